@@ -1,0 +1,5 @@
+"""Fetches, builds, checks and times real programs under each mitigation.
+
+Only `run_command` and `chart` may import anything outside the standard library, so that
+`benchmarks/programs` works on a machine without the virtual environment.
+"""

@@ -1,0 +1,69 @@
+"""The options and error handling that both commands share."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from .builder import Builder
+from .system import ROOT, Failure, usable_cores
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, description: str | None) -> None:
+        super().__init__(
+            description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}\n")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def add_build_options(parser: Parser) -> None:
+    parser.add_argument(
+        "--build-dir",
+        type=Path,
+        default=ROOT / "build",
+        metavar="DIR",
+        help="where Fenceline was built (default: build)",
+    )
+    parser.add_argument(
+        "--cache-dir",
+        type=Path,
+        default=ROOT / "third_party",
+        metavar="DIR",
+        help="where sources and builds are kept (default: third_party)",
+    )
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=positive,
+        default=len(usable_cores()),
+        metavar="N",
+        help="compile jobs and test shards (default: one for each core)",
+    )
+
+
+def make_builder(options: argparse.Namespace) -> Builder:
+    return Builder(options.cache_dir.resolve(), options.build_dir.resolve(), options.jobs)
+
+
+def print_error(error: Exception) -> None:
+    print(f"error: {error}", file=sys.stderr, flush=True)
+
+
+def run_main(main: Callable[[], int]) -> NoReturn:
+    try:
+        sys.exit(main())
+    except (Failure, OSError) as error:
+        print_error(error)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
