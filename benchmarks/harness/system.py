@@ -32,25 +32,32 @@ class Usage:
         return f"signal {-self.status}" if self.status < 0 else f"exit status {self.status}"
 
 
-def execute(
-    command: Sequence[str],
-    folder: Path,
-    output: IO[bytes],
-    environment: Mapping[str, str] | None = None,
-) -> Usage:
-    """Run `command` in `folder`, with both of its output streams sent to `output`."""
-    with subprocess.Popen(
+def start(
+    command: Sequence[str], folder: Path, output: IO[bytes], environment: Mapping[str, str]
+) -> subprocess.Popen[bytes]:
+    """Start `command` in `folder`, with both of its output streams sent to `output`."""
+    return subprocess.Popen(
         command,
         cwd=folder,
         env=environment,
         stdin=subprocess.DEVNULL,
         stdout=output,
         stderr=subprocess.STDOUT,
-    ) as process:
-        # Unlike getrusage, wait4 reports this child alone.
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
+    )
+
+
+def reap(process: subprocess.Popen[bytes]) -> Usage:
+    # Unlike getrusage, wait4 reports this child alone.
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
     return Usage(process.returncode, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+
+
+def execute(
+    command: Sequence[str], folder: Path, output: IO[bytes], environment: Mapping[str, str]
+) -> Usage:
+    with start(command, folder, output, environment) as process:
+        return reap(process)
 
 
 def capture(command: Sequence[str], folder: Path | None = None) -> str:

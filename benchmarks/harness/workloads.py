@@ -2,12 +2,14 @@
 
 import json
 import re
+import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import IO
 
 from .builder import Build
-from .system import BENCHMARKS, Failure, execute, telling_line
+from .system import BENCHMARKS, Failure, Usage, reap, start, telling_line
 
 # CPU seconds for each separately timed part of a workload.
 Times = dict[str, float]
@@ -61,7 +63,7 @@ class Workload:
     read: Callable[[str, float], Outcome]
 
 
-# Each takes a fraction of a second when plain, so that paired runs meet the same noise.
+# Each takes a fraction of a second when plain, which leaves time for many rounds.
 WORKLOADS = {
     "sqlite": Workload(("--memdb", "--size", "15", "--verify"), read_speedtest),
     "lua": Workload((str(BENCHMARKS / "workloads" / "mixed.lua"),), read_lua),
@@ -72,13 +74,22 @@ WORKLOADS = {
 
 def run_workload(build: Build, expected: Outcome | None = None) -> Outcome:
     """Run `build` once, and fail unless it gives the answer of `expected`."""
+    with tempfile.TemporaryFile() as output, start_workload(build, output) as process:
+        return judge(build, reap(process), output, expected)
+
+
+def start_workload(build: Build, output: IO[bytes]) -> subprocess.Popen[bytes]:
+    command = [str(build.binary), *WORKLOADS[build.program.name].arguments]
+    # An empty environment keeps settings such as LUA_INIT out of the measurement.
+    return start(command, build.folder, output, {})
+
+
+def judge(build: Build, usage: Usage, file: IO[bytes], expected: Outcome | None) -> Outcome:
+    """Read what a finished run wrote to `file`, and compare it with `expected`."""
     workload = WORKLOADS[build.program.name]
     what = f"{build.program.name} [{build.configuration.name}]"
-    with tempfile.TemporaryFile() as file:
-        # An empty environment keeps settings such as LUA_INIT out of the measurement.
-        usage = execute([str(build.binary), *workload.arguments], build.folder, file, {})
-        file.seek(0)
-        output = file.read().decode(errors="replace")
+    file.seek(0)
+    output = file.read().decode(errors="replace")
     if usage.status != 0:
         raise Failure(f"{what}: {build.binary} ended with {usage.ending}: {telling_line(output)}")
     try:

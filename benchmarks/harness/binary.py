@@ -1,0 +1,23 @@
+"""Static figures of a finished binary."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .system import capture, require_tool
+
+OBJDUMP = "llvm-objdump-22"
+
+
+@dataclass(frozen=True)
+class CodeFigures:
+    # All executable sections, so that thunks and pads count.
+    text_bytes: int
+    fences: int
+
+
+def inspect(binary: Path) -> CodeFigures:
+    require_tool(OBJDUMP, "llvm-22")
+    listing = capture([OBJDUMP, "--section-headers", "-d", "--no-show-raw-insn", str(binary)])
+    sizes = re.findall(r"^ *\d+ \S+ +([0-9a-f]+) [0-9a-f ]+ TEXT$", listing, re.MULTILINE)
+    return CodeFigures(sum(int(size, 16) for size in sizes), listing.count("\tlfence"))

@@ -1,0 +1,74 @@
+"""Writes results as Markdown and as JSON."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from .results import Row, Table, median_seconds
+from .stats import CONFIDENCE, Estimate
+
+LEGEND = (
+    f"Times are medians of paired ratios of CPU time, with {CONFIDENCE:.0%} confidence intervals. "
+    "Overhead is time over plain, minus 1. Text size, compile time and compile memory are over "
+    "plain; the last two come from one build each."
+)
+
+
+def to_json(context: Mapping[str, str], tables: Sequence[Table]) -> str:
+    document = {"context": context, "tables": [asdict(table) for table in tables]}
+    return json.dumps(document, indent=1) + "\n"
+
+
+def to_markdown(context: Mapping[str, str], tables: Sequence[Table]) -> str:
+    blocks = ["\n".join(f"- {key}: {value}" for key, value in context.items()), LEGEND]
+    for table in tables:
+        blocks += [f"### {table.title}", _grid([_cells(row) for row in table.rows])]
+        if table.rows[0].parts:
+            blocks += ["Time over plain, part by part:", _grid(list(map(_part_cells, table.rows)))]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _cells(row: Row) -> dict[str, str]:
+    cells = {
+        "configuration": f"`{row.configuration}`",
+        "time over plain": _estimate(row.time),
+        "peer": f"`{row.peer}`" if row.peer else "",
+        "time over peer": _estimate(row.time_over_peer) if row.time_over_peer else "",
+        "overhead over peer's": _optional(row.overhead_over_peer),
+        "text size": f"{row.text:.2f}",
+        "compile time": f"{row.compile_time:.2f}",
+        "compile memory": f"{row.compile_memory:.2f}",
+    }
+    if measurement := row.measurement:
+        cells["fences"] = f"{measurement.code.fences:,}"
+        cells["text KiB"] = f"{measurement.code.text_bytes / 1024:,.0f}"
+        cells["seconds"] = f"{median_seconds(measurement):.3g}"
+        cells["runs"] = str(len(measurement.samples))
+    return cells
+
+
+def _part_cells(row: Row) -> dict[str, str]:
+    parts = {part: _estimate(time) for part, time in row.parts.items()}
+    return {"configuration": f"`{row.configuration}`"} | parts
+
+
+def _optional(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}"
+
+
+def _estimate(estimate: Estimate) -> str:
+    digits = 3 if estimate.value < 2 else 2
+    text = f"{estimate.value:.{digits}f}"
+    if estimate.interval:
+        low, high = estimate.interval
+        text += f" ({low:.{digits}f}–{high:.{digits}f})"
+    return text
+
+
+def _grid(rows: Sequence[Mapping[str, str]]) -> str:
+    """Lay out a table that also reads well in a terminal, leaving out empty columns."""
+    columns = [name for name in rows[0] if any(row[name] for row in rows)]
+    lines = [columns, *([row[name] for name in columns] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

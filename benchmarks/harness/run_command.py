@@ -1,0 +1,156 @@
+"""Build programs plain, with clang's own mitigations and with Fenceline's, and time them.
+
+Writes results.md, results.json and results.svg. Plain and each configuration's stock peer are
+always included. `control` is the plain binary again: its ratio shows the machine's noise.
+
+Example: benchmarks/run --program lua --config randpoline --config control --rounds 60
+"""
+
+import argparse
+import platform
+import re
+import shlex
+import sys
+from collections.abc import Mapping
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
+
+from . import chart, cli, report
+from .binary import inspect
+from .builder import Build, Builder
+from .configurations import CONTROL, OURS, STOCK, Configuration, expand, with_baselines
+from .recipes import PROGRAMS, REAL_PROGRAMS
+from .results import Measurement, Table, mean_of, summarise
+from .system import Failure, usable_cores
+from .timing import collect, pinned
+from .toolchain import compiler_version
+
+DEFAULT_CONFIGURATIONS = (CONTROL.name, "ours", "stock")
+
+
+def _parser() -> cli.Parser:
+    parser = cli.Parser(__doc__)
+    parser.add_argument(
+        "--program",
+        action="append",
+        choices=PROGRAMS,
+        help=f"repeatable (default: {', '.join(REAL_PROGRAMS)})",
+    )
+    parser.add_argument(
+        "--config",
+        "--selection",
+        action="append",
+        metavar="NAME",
+        help=f"any Fenceline list; ours (for {'; '.join(OURS)}); stock (for "
+        f"{'; '.join(each.name for each in STOCK)}); or control. Repeatable "
+        f"(default: {', '.join(DEFAULT_CONFIGURATIONS)})",
+    )
+    parser.add_argument(
+        "--rounds",
+        type=cli.positive,
+        default=24,
+        metavar="N",
+        help="runs of each configuration; slow ones get fewer (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--turn",
+        type=cli.positive,
+        default=5,
+        metavar="MS",
+        help="how long plain runs before the next build takes over the core; 10000 runs them "
+        "one after the other, for a quiet machine (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--core", type=int, metavar="N", help="the core to run on (default: the last)"
+    )
+    parser.add_argument(
+        "--output",
+        type=Path,
+        metavar="DIR",
+        help="where the results go (default: results, in the cache folder)",
+    )
+    parser.add_argument("--build-only", action="store_true", help="fill the cache and stop")
+    parser.add_argument(
+        "--rebuild", action="store_true", help="ignore the cache, to measure compile times anew"
+    )
+    cli.add_build_options(parser)
+    return parser
+
+
+def _choose_core(options: argparse.Namespace) -> int:
+    cores = usable_cores()
+    core: int = cores[-1] if options.core is None else options.core
+    if core not in cores:
+        raise Failure(f"core {core} is not available; choose from {', '.join(map(str, cores))}")
+    return core
+
+
+def _build_all(
+    builder: Builder, program: str, configurations: list[Configuration], rebuild: bool
+) -> dict[str, Build]:
+    return {
+        each.name: builder.build(PROGRAMS[program], each, afresh=rebuild and each != CONTROL)
+        for each in configurations
+    }
+
+
+def _measure(program: str, builds: Mapping[str, Build], options: argparse.Namespace) -> Table:
+    # Off a terminal, redraws pile up in the log.
+    interval = 0.5 if sys.stderr.isatty() else 30
+    progress = partial(tqdm, desc=f"timing {program}", unit="group", mininterval=interval)
+    samples = collect(builds, options.rounds, options.turn / 1000, progress)
+    measurements = [
+        Measurement(build.configuration, samples[name], inspect(build.binary), build.compile)
+        for name, build in builds.items()
+    ]
+    return summarise(PROGRAMS[program].title, measurements)
+
+
+def _context() -> dict[str, str]:
+    cpu = Path("/proc/cpuinfo").read_text()
+    fields = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", cpu, re.MULTILINE))
+    return {
+        "command": f"`{shlex.join(['benchmarks/run', *sys.argv[1:]])}`",
+        "date": date.today().isoformat(),
+        "CPU": f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})",
+        "kernel": platform.release(),
+        "compiler": compiler_version(),
+    }
+
+
+def main() -> int:
+    options = _parser().parse_args()
+    builder = cli.make_builder(options)
+    core = _choose_core(options)
+    configurations = with_baselines(expand(options.config or DEFAULT_CONFIGURATIONS))
+    if len(configurations) == 1 and not options.build_only:
+        raise Failure("there is nothing to compare with plain; add another --config")
+    builder.require_compilers(configurations)
+    output: Path = options.output or builder.cache / "results"
+    output.mkdir(parents=True, exist_ok=True)
+
+    builds = {
+        program: _build_all(builder, program, configurations, options.rebuild)
+        for program in dict.fromkeys(options.program or REAL_PROGRAMS)
+    }
+    if options.build_only:
+        return 0
+    with pinned(core):
+        measured = {name: _measure(name, builds[name], options) for name in builds}
+
+    tables = [table for name, table in measured.items() if name in REAL_PROGRAMS]
+    if len(tables) > 1:
+        tables.append(mean_of(tables))
+    tables += [table for name, table in measured.items() if name not in REAL_PROGRAMS]
+
+    context = _context()
+    markdown = report.to_markdown(context, tables)
+    (output / "results.md").write_text(markdown, encoding="utf-8")
+    (output / "results.json").write_text(report.to_json(context, tables), encoding="utf-8")
+    chart.draw(tables, output / "results.svg")
+    print(markdown)
+    print(f"wrote results.md, results.json and results.svg in {output}", file=sys.stderr)
+    return 0
