@@ -1,0 +1,98 @@
+# RUN: %python %s
+"""From made-up samples to the table and the JSON, and from a run's output to its verdict."""
+
+import json
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
+
+from harness.binary import CodeFigures
+from harness.builder import Build
+from harness.configurations import PLAIN, expand, parse, with_baselines
+from harness.recipes import SQLITE
+from harness.report import to_json, to_markdown
+from harness.results import Measurement, Table, mean_of, summarise
+from harness.system import Failure, Usage
+from harness.timing import Sample
+from harness.workloads import run_workload
+
+# The machine's speed in each round, which pairing must cancel.
+DRIFT = (1, 2, 1.5, 3, 1.1, 4)
+
+
+def table(title: str, ours: float, peer: float) -> Table:
+    def measured(name: str, factor: float) -> Measurement:
+        samples = [Sample(n, {"all": t * factor}, {"all": t}) for n, t in enumerate(DRIFT)]
+        code = CodeFigures(int(2048 * factor), fences=0 if name == "plain" else 1234)
+        return Measurement(parse(name), samples, code, Usage(0, 10 * factor, 100))
+
+    return summarise(
+        title, [measured("plain", 1), measured("stock-slh", peer), measured("slh", ours)]
+    )
+
+
+class ReportTest(unittest.TestCase):
+    def test_markdown_puts_each_figure_under_its_heading(self) -> None:
+        lines = to_markdown({}, [table("Toy", ours=1.5, peer=3)]).splitlines()
+        grid = [[cell.strip() for cell in line.split("|")] for line in lines if "|" in line]
+        row = dict(zip(grid[0], grid[-1], strict=True))
+        self.assertEqual(row["configuration"], "`slh`")
+        self.assertEqual(row["time over plain"], "1.500 (1.500–1.500)")
+        self.assertEqual(row["time over peer"], "0.500 (0.500–0.500)")
+        self.assertEqual(row["overhead over peer's"], "0.25")
+        self.assertEqual((row["text size"], row["compile time"]), ("1.50", "1.50"))
+        self.assertEqual(row["fences"], "1,234")
+
+    def test_mean_overhead_comes_from_the_geometric_means(self) -> None:
+        row = mean_of([table("A", ours=1, peer=2), table("B", ours=4, peer=8)]).rows[-1]
+        self.assertAlmostEqual(row.time.value, 2)
+        self.assertAlmostEqual(row.overhead_over_peer or 0, (2 - 1) / (4 - 1))
+
+    def test_a_peer_without_overhead_gives_no_overhead_ratio(self) -> None:
+        self.assertIsNone(table("Toy", ours=1.5, peer=1).rows[-1].overhead_over_peer)
+
+    def test_json_keeps_the_samples(self) -> None:
+        row = json.loads(to_json({}, [table("Toy", ours=2, peer=3)]))["tables"][0]["rows"][-1]
+        self.assertEqual(row["time"]["value"], 2)
+        times = [sample["plain"]["all"] for sample in row["measurement"]["samples"]]
+        self.assertEqual(times, list(DRIFT))
+
+
+class ConfigurationTest(unittest.TestCase):
+    def test_plain_and_the_peer_are_added_once(self) -> None:
+        chosen = with_baselines(expand(["randpoline", "retpoline", "plain"]))
+        names = [each.name for each in chosen]
+        self.assertEqual(names, ["plain", "stock-retpoline", "randpoline", "retpoline"])
+
+    def test_malformed_names_are_refused(self) -> None:
+        for name in ("", "slh,", "slh seses", "stock-shl"):
+            with self.subTest(name), self.assertRaises(Failure):
+                parse(name)
+
+
+class AnswerTest(unittest.TestCase):
+    def speedtest(self, count: int, digit: str, status: int = 0) -> Build:
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        binary = folder / "speedtest1"
+        binary.write_text(f"#!/bin/sh\necho Verification Hash: {count} {digit * 48}\nexit {status}")
+        binary.chmod(0o755)
+        return Build(SQLITE, PLAIN, folder, binary, Usage(0, 1, 1))
+
+    def test_only_the_plain_answer_from_a_clean_exit_passes(self) -> None:
+        expected = run_workload(self.speedtest(9, "a"))
+        self.assertEqual(run_workload(self.speedtest(9, "a"), expected).answer, expected.answer)
+        with self.assertRaisesRegex(Failure, "bbb' where plain gives .*aaa"):
+            run_workload(self.speedtest(9, "b"), expected)
+        with self.assertRaisesRegex(Failure, "exit status 3"):
+            run_workload(self.speedtest(9, "a", status=3), expected)
+
+    def test_a_hash_of_nothing_is_refused(self) -> None:
+        with self.assertRaisesRegex(Failure, "no hash of results"):
+            run_workload(self.speedtest(0, "a"))
+
+
+if __name__ == "__main__":
+    unittest.main()
