@@ -1,0 +1,27 @@
+// Changes to the shape of a function after register allocation. They keep the
+// successor lists and the live-in lists right.
+
+#ifndef FENCELINE_PASSES_BLOCKS_H
+#define FENCELINE_PASSES_BLOCKS_H
+
+#include "Passes/Context.h"
+
+namespace fenceline {
+
+/// A new, empty block placed right after \p Block.
+llvm::MachineBasicBlock &addBlockAfter(llvm::MachineBasicBlock &Block);
+
+/// Moves \p First and all that follows it into a new block, which takes over
+/// the successors and which \p Block then falls into.
+llvm::MachineBasicBlock &splitBlock(llvm::MachineBasicBlock &Block,
+                                    llvm::MachineBasicBlock::iterator First);
+
+void recomputeLiveIn(llvm::MachineBasicBlock &Block);
+
+/// Leaves each block with one conditional jump at most, and no conditional
+/// tail call, so that code can be put on any edge and before any exit.
+void separateConditionalJumps(const Context &C);
+
+} // namespace fenceline
+
+#endif

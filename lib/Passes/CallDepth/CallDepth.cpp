@@ -1,0 +1,6 @@
+#include "Passes/Passes.h"
+
+namespace fenceline {
+void prepareCallDepth(const Context &) {}
+void trackCallDepth(const Context &) {}
+} // namespace fenceline

@@ -1,0 +1,35 @@
+// The mitigations. Plugin/Pipeline.cpp says where each of these runs. Each
+// looks at the function's policy and does nothing if it is not asked for.
+
+#ifndef FENCELINE_PASSES_PASSES_H
+#define FENCELINE_PASSES_PASSES_H
+
+#include "Passes/Context.h"
+
+namespace fenceline {
+
+// Speculative load hardening.
+void reserveSLHState(const Context &C);
+void traceSLHEdges(const Context &C);
+void hardenLoads(const Context &C);
+void keepPoisonInRegister(const Context &C);
+
+// Randpolines and retpolines.
+void prepareIndirectBranches(const Context &C);
+void exposeIndirectBranches(const Context &C);
+void protectIndirectBranches(const Context &C);
+
+// Call-depth tracking.
+void prepareCallDepth(const Context &C);
+void trackCallDepth(const Context &C);
+
+// Speculative execution side effect suppression.
+void suppressSideEffects(const Context &C);
+
+// What the passes cannot protect.
+void refuseUnsupported(const Context &C);
+void takeLastLook(const Context &C);
+
+} // namespace fenceline
+
+#endif

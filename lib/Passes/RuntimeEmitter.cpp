@@ -1,0 +1,60 @@
+// Module-level assembly is printed before any function is compiled, too early
+// to know what will be needed. So the text travels as inline assembly in an
+// empty function at the end of the module, which the pipeline reaches last.
+
+#include "Passes/RuntimeEmitter.h"
+#include "Runtime/Embedded.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static constexpr StringLiteral CarrierAttribute = "fenceline-runtime";
+
+static void replaceAll(std::string &Text, StringRef From, StringRef To) {
+  SmallVector<StringRef> Parts;
+  StringRef(Text).split(Parts, From);
+  Text = join(Parts, To);
+}
+
+static void appendCarrier(Module &M, StringRef Assembly) {
+  LLVMContext &C = M.getContext();
+  FunctionType *Signature = FunctionType::get(Type::getVoidTy(C), false);
+  Function *Carrier = Function::Create(Signature, GlobalValue::PrivateLinkage,
+                                       "__fenceline_runtime", M);
+  Carrier->addFnAttr(CarrierAttribute);
+  Carrier->addFnAttr(Attribute::Naked);
+  Carrier->addFnAttr(Attribute::NoUnwind);
+  Carrier->addFnAttr(Attribute::NoInline);
+  Carrier->addFnAttr(Attribute::OptimizeNone);
+  BasicBlock *Body = BasicBlock::Create(C, "", Carrier);
+  CallInst::Create(InlineAsm::get(Signature, Assembly, "", true), "", Body);
+  new UnreachableInst(C, Body);
+}
+
+void RuntimeEmitter::require(Module &M, StringRef File,
+                             ArrayRef<Parameter> Parameters) {
+  std::string Key = File.str();
+  for (const Parameter &P : Parameters)
+    Key += "," + P.Value;
+  if (!Emitted.insert(Key).second)
+    return;
+
+  std::string Text = runtimeSource(File).str();
+  if (Text.empty())
+    reportFatalInternalError("fenceline: no run-time file '" + File + "'");
+  for (const Parameter &P : Parameters)
+    replaceAll(Text, ("@" + P.Name + "@").str(), P.Value);
+  // In inline assembly, '$' starts an operand.
+  replaceAll(Text, "$", "$$");
+  appendCarrier(M, ".pushsection .text\n" + Text + "\n.popsection");
+}
+
+bool RuntimeEmitter::isCarrier(const Function &F) {
+  return F.hasFnAttribute(CarrierAttribute);
+}
+
+} // namespace fenceline

@@ -1,0 +1,189 @@
+#include "Plugin/Pipeline.h"
+#include "Passes/BranchTargets.h"
+#include "Passes/Passes.h"
+#include "Plugin/Options.h"
+#include "Plugin/Report.h"
+#include "Policy/Attributes.h"
+#include "Policy/Selection.h"
+#include "llvm/CodeGen/MachineFunctionPass.h"
+#include "llvm/CodeGen/MachineInstrBundle.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/PassInfo.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+/// KCFI ties its check to the call so that nothing is moved between them. The
+/// passes that move code have all run.
+static void dissolveBundles(const Context &C) {
+  for (MachineBasicBlock &Block : C.MF)
+    for (MachineInstr &MI : make_early_inc_range(Block.instrs())) {
+      if (MI.isBundledWithSucc())
+        MI.unbundleFromSucc();
+      for (MachineOperand &Operand : MI.all_uses())
+        Operand.setIsInternalRead(false);
+      if (MI.isBundle())
+        MI.eraseFromParent();
+    }
+}
+
+namespace {
+
+using Step = void (*)(const Context &);
+
+struct Stage {
+  StringLiteral Name;
+  /// The LLVM pass that it follows, at every optimisation level.
+  StringLiteral Anchor;
+  ArrayRef<Step> Steps;
+};
+
+constexpr Step BeforeAllocation[] = {reserveBranchRegisters,
+                                     prepareIndirectBranches, prepareCallDepth,
+                                     reserveSLHState};
+constexpr Step BeforeLayout[] = {traceSLHEdges};
+// SLH sees the branches as the program has them, before thunks hide them. Call
+// depth comes after it, because its branch at each return is SLH's one
+// exemption.
+constexpr Step AfterLayout[] = {
+    refuseUnsupported,       dissolveBundles,     exposeIndirectBranches,
+    moveTargetsToRegisters,  hardenLoads,         trackCallDepth,
+    protectIndirectBranches, keepPoisonInRegister};
+// SESES is last, so that it also fences what the others added.
+constexpr Step BeforePrinting[] = {suppressSideEffects, takeLastLook};
+
+constexpr Stage Stages[] = {
+    {"fenceline-reserve", "twoaddressinstruction", BeforeAllocation},
+    {"fenceline-edges", "kcfi", BeforeLayout},
+    {"fenceline-harden", "funclet-layout", AfterLayout},
+    {"fenceline-fence", "unpack-mi-bundles", BeforePrinting}};
+constexpr unsigned StageCount = std::size(Stages);
+
+struct FunctionRecord {
+  Policy P;
+  FunctionState State;
+  unsigned StagesDone = 0;
+};
+
+/// Shared by the passes of one pipeline. ThinLTO makes one for each thread.
+struct ModuleRecord {
+  std::optional<Target> X;
+  RuntimeEmitter Runtime;
+  DenseMap<const Function *, FunctionRecord> Functions;
+};
+
+class StagePass : public MachineFunctionPass {
+public:
+  StagePass(unsigned Index, std::shared_ptr<ModuleRecord> Record)
+      : MachineFunctionPass(IDs[Index]), Index(Index),
+        Record(std::move(Record)) {}
+
+  StringRef getPassName() const override { return Stages[Index].Name; }
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    auto Entry = Record->Functions.find(&MF.getFunction());
+    if (Entry == Record->Functions.end() || Entry->second.StagesDone != Index)
+      return false;
+    FunctionRecord &F = Entry->second;
+    for (Step Run : Stages[Index].Steps)
+      Run({MF, F.P, *Record->X, F.State, Record->Runtime});
+    ++F.StagesDone;
+    return true;
+  }
+
+  static inline char IDs[StageCount];
+
+private:
+  unsigned Index;
+  std::shared_ptr<ModuleRecord> Record;
+};
+
+/// Decides the policies before code generation, and checks afterwards that
+/// every stage ran: LLVM says nothing when an anchor is not in the pipeline.
+class SupervisorPass : public ImmutablePass {
+public:
+  SupervisorPass(TargetMachine &TM, std::shared_ptr<ModuleRecord> Record)
+      : ImmutablePass(ID), TM(TM), Record(std::move(Record)) {}
+
+  StringRef getPassName() const override { return "fenceline-supervisor"; }
+
+  bool doInitialization(Module &M) override {
+    applyOptions(M);
+    warnAboutGaps(M);
+    removeLinkGuard(M);
+    StringMap<Policy> Parsed;
+    for (const Function &F : M) {
+      StringRef Selection = selectionOf(F);
+      if (F.isDeclarationForLinker() || Selection.empty())
+        continue;
+      auto [Entry, IsNew] = Parsed.try_emplace(Selection);
+      if (IsNew)
+        if (Error E = parseSelection(Selection).moveInto(Entry->second))
+          reportError(M, "in '" + F.getName() + "': " + toString(std::move(E)));
+      Record->Functions[&F].P = Entry->second;
+    }
+    if (!Record->Functions.empty() && !checkTarget(M, TM.getTargetTriple()))
+      Record->Functions.clear();
+    if (!Record->Functions.empty())
+      Record->X.emplace(*TM.getMCInstrInfo(), *TM.getMCRegisterInfo());
+    return true;
+  }
+
+  bool doFinalization(Module &M) override {
+    // With -stop-before or -stop-after the output is MIR, not a program.
+    if (Record->Functions.empty() ||
+        !TargetPassConfig::willCompleteCodeGenPipeline())
+      return false;
+    for (const Function &F : M) {
+      auto Entry = Record->Functions.find(&F);
+      if (Entry != Record->Functions.end() &&
+          Entry->second.StagesDone != StageCount) {
+        const Stage &Missed = Stages[Entry->second.StagesDone];
+        reportError(M, "'" + Missed.Name + "' did not run on '" + F.getName() +
+                           "'; drop the option that removes LLVM's '" +
+                           Missed.Anchor + "' pass from the pipeline");
+      } else if (F.getName().starts_with("OUTLINED_FUNCTION_")) {
+        reportError(M, "the machine outliner moved hardened code out of its "
+                       "function; build without it");
+      }
+    }
+    return false;
+  }
+
+  static inline char ID;
+
+private:
+  TargetMachine &TM;
+  std::shared_ptr<ModuleRecord> Record;
+};
+
+/// Lets -stop-after and -print-after name the stages.
+struct StageRegistration {
+  StageRegistration() {
+    for (unsigned I = 0; I != StageCount; ++I)
+      PassRegistry::getPassRegistry()->registerPass(
+          *new PassInfo(Stages[I].Name, Stages[I].Name, &StagePass::IDs[I],
+                        nullptr, false, false),
+          /*ShouldFree=*/true);
+  }
+};
+
+} // namespace
+
+static const StageRegistration Registration;
+
+void extendPipeline(TargetMachine &TM, PassManagerBase &PM,
+                    TargetPassConfig &Config) {
+  auto Record = std::make_shared<ModuleRecord>();
+  PM.add(new SupervisorPass(TM, Record));
+  if (TM.getTargetTriple().getArch() != Triple::x86_64)
+    return;
+  for (unsigned I = 0; I != StageCount; ++I)
+    if (const PassInfo *Anchor =
+            PassRegistry::getPassRegistry()->getPassInfo(Stages[I].Anchor))
+      Config.insertPass(Anchor->getTypeInfo(), new StagePass(I, Record));
+}
+
+} // namespace fenceline

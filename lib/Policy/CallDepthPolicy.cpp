@@ -1,0 +1,13 @@
+#include "Policy/Policy.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+OptionGroup callDepthOptions() {
+  return {{},
+          [](const Policy &) -> Error { return Error::success(); },
+          [](const Policy &, std::vector<std::string> &) {}};
+}
+
+} // namespace fenceline

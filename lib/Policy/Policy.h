@@ -1,0 +1,26 @@
+// What is asked for one function. Every pass reads this and nothing else.
+
+#ifndef FENCELINE_POLICY_POLICY_H
+#define FENCELINE_POLICY_POLICY_H
+
+#include "Policy/CallDepthPolicy.h"
+#include "Policy/IndirectPolicy.h"
+#include "Policy/SESESPolicy.h"
+#include "Policy/SLHPolicy.h"
+
+namespace fenceline {
+
+struct Policy {
+  SLHPolicy SLH;
+  SESESPolicy SESES;
+  IndirectPolicy Indirect;
+  CallDepthPolicy CallDepth;
+
+  bool hardensAnything() const {
+    return SLH.isOn() || SESES.isOn() || Indirect.isOn() || CallDepth.isOn();
+  }
+};
+
+} // namespace fenceline
+
+#endif

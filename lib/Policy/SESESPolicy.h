@@ -1,0 +1,27 @@
+#ifndef FENCELINE_POLICY_SESESPOLICY_H
+#define FENCELINE_POLICY_SESESPOLICY_H
+
+#include "Policy/Option.h"
+
+namespace fenceline {
+
+enum class SESESLevel : uint8_t { Off, Full, ControlFlow };
+
+struct SESESPolicy {
+  SESESLevel Level = SESESLevel::Off;
+  // The SESES paper's six experiments.
+  bool OnlyFirstFence = false;
+  bool OnlyNonConstantBranches = false;
+  bool OmitBranchFences = false;
+  bool SkipBlocksWithoutLoads = false;
+  bool SkipBlocksWithOneLoad = false;
+  bool FenceDataInvariant = true;
+
+  bool isOn() const { return Level != SESESLevel::Off; }
+};
+
+OptionGroup sesesOptions();
+
+} // namespace fenceline
+
+#endif

@@ -1,0 +1,44 @@
+#include "Policy/Policy.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static constexpr Option Options[] = {
+    {"slh", "Speculative load hardening: loads (default), strong or lfence",
+     [](Policy &P, StringRef Value) {
+       return parseChoice(P.SLH.Level, Value,
+                          {{"loads", SLHLevel::Loads},
+                           {"strong", SLHLevel::Strong},
+                           {"lfence", SLHLevel::Fences}});
+     }},
+    {"slh-fence-calls",
+     "Fence entries and return sites; leave the stack pointer alone",
+     [](Policy &P, StringRef Value) {
+       return parseFlag(P.SLH.FenceCalls, Value);
+     }},
+    {"slh-track-calls", "=false: track wrong paths within a function only",
+     [](Policy &P, StringRef Value) {
+       return parseFlag(P.SLH.TrackCalls, Value);
+     }},
+};
+
+static Error validate(const Policy &P) {
+  if (!P.SLH.masks() && (P.SLH.FenceCalls || !P.SLH.TrackCalls))
+    return createStringError("'slh-fence-calls' and 'slh-track-calls' need "
+                             "'slh=loads' or 'slh=strong'; add one of them");
+  if (P.SLH.FenceCalls && !P.SLH.TrackCalls)
+    return createStringError("'slh-fence-calls' contradicts "
+                             "'slh-track-calls=false'; choose one");
+  return Error::success();
+}
+
+static void listWeakenings(const Policy &P, std::vector<std::string> &Out) {
+  if (!P.SLH.TrackCalls)
+    Out.emplace_back("'slh-track-calls=false' weakens the guarantee: a wrong "
+                     "path that crosses a call or a return is not stopped");
+}
+
+OptionGroup slhOptions() { return {Options, validate, listWeakenings}; }
+
+} // namespace fenceline

@@ -1,0 +1,28 @@
+// The list syntax: "slh=strong,randpoline". The wrapper's flag, the FENCELINE
+// variable and the IR attribute all use it.
+
+#ifndef FENCELINE_POLICY_SELECTION_H
+#define FENCELINE_POLICY_SELECTION_H
+
+#include "Policy/Option.h"
+#include "Policy/Policy.h"
+
+namespace fenceline {
+
+llvm::SmallVector<const Option *> allOptions();
+
+/// The items of \p List, without surrounding space or empty items.
+llvm::SmallVector<llvm::StringRef> splitSelection(llvm::StringRef List);
+
+/// Applies one item, "name" or "name=value".
+llvm::Error applyItem(Policy &P, llvm::StringRef Item);
+
+/// A later item overrides an earlier one of the same name.
+llvm::Expected<Policy> parseSelection(llvm::StringRef List);
+
+/// One sentence for each setting that weakens a guarantee.
+std::vector<std::string> listWeakenings(const Policy &P);
+
+} // namespace fenceline
+
+#endif

@@ -1,0 +1,122 @@
+#include "X86/Builder.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static const MCInstrDesc &describe(const MachineBasicBlock &Block,
+                                   unsigned Opcode) {
+  return Block.getParent()->getSubtarget().getInstrInfo()->get(Opcode);
+}
+
+Builder::Builder(const Target &X, MachineBasicBlock &Block,
+                 MachineBasicBlock::iterator Before)
+    : X(X), Block(Block), Before(Before), Location(Block.findDebugLoc(Before)) {
+}
+
+Builder Builder::before(const Target &X, MachineInstr &MI) {
+  return {X, *MI.getParent(), MI.getIterator()};
+}
+
+Builder Builder::after(const Target &X, MachineInstr &MI) {
+  Builder B(X, *MI.getParent(), std::next(MI.getIterator()));
+  B.Location = MI.getDebugLoc();
+  return B;
+}
+
+Builder Builder::atStart(const Target &X, MachineBasicBlock &Block) {
+  return {X, Block, firstInsertionPoint(X, Block)};
+}
+
+MachineInstrBuilder Builder::emit(unsigned Opcode) const {
+  return BuildMI(Block, Before, Location, describe(Block, Opcode));
+}
+
+MachineInstrBuilder Builder::emit(unsigned Opcode, Register Result) const {
+  return BuildMI(Block, Before, Location, describe(Block, Opcode), Result);
+}
+
+void Builder::fence() const { emit(X.Op.LFENCE); }
+
+void Builder::copy(MCRegister To, MCRegister From) const {
+  emit(X.Op.MOV64rr, To).addReg(From);
+}
+
+void Builder::setTo(MCRegister To, int32_t Value) const {
+  if (Value < 0)
+    emit(X.Op.MOV64ri32, To).addImm(Value);
+  else
+    emit(X.Op.MOV32ri, X.resize(To, RegisterKind::Doubleword))
+        .addImm(Value)
+        .addReg(To, RegState::ImplicitDefine);
+}
+
+void Builder::load(MCRegister To, const Address &From) const {
+  addAddress(emit(X.Op.MOV64rm, To), From);
+}
+
+void Builder::loadAddress(MCRegister To, const Address &Of) const {
+  addAddress(emit(X.Op.LEA64r, To), Of);
+}
+
+void Builder::bitwiseOr(MCRegister To, MCRegister With) const {
+  emit(X.Op.OR64rr, To).addReg(To).addReg(With);
+}
+
+void Builder::moveIf(Condition C, MCRegister To, MCRegister From) const {
+  emit(X.Op.CMOV64rr, To).addReg(To).addReg(From).addImm(uint8_t(C));
+}
+
+void Builder::jump(MachineBasicBlock &To) const {
+  emit(X.Op.JMP_1).addMBB(&To);
+}
+
+void Builder::jumpIf(Condition C, MachineBasicBlock &To) const {
+  emit(X.Op.JCC_1).addMBB(&To).addImm(uint8_t(C));
+}
+
+const MachineInstrBuilder &addAddress(const MachineInstrBuilder &MIB,
+                                      const Address &A) {
+  return MIB.addReg(A.Base)
+      .addImm(A.Scale)
+      .addReg(A.Index)
+      .add(A.Displacement)
+      .addReg(A.Segment);
+}
+
+MachineBasicBlock::iterator firstInsertionPoint(const Target &X,
+                                                MachineBasicBlock &Block) {
+  auto Point = Block.begin();
+  bool MayPassLabel = Block.isEHPad();
+  for (MachineInstr &MI : Block) {
+    bool StaysFirst =
+        MI.isCFIInstruction() || (MI.isEHLabel() && MayPassLabel) ||
+        is_contained<unsigned>({X.Op.ENDBR64, TargetOpcode::FENTRY_CALL,
+                                TargetOpcode::PATCHABLE_FUNCTION_ENTER,
+                                TargetOpcode::PATCHABLE_OP},
+                               MI.getOpcode());
+    if (StaysFirst)
+      Point = std::next(MI.getIterator());
+    else if (!MI.isDebugInstr())
+      break;
+    MayPassLabel &= !MI.isEHLabel();
+  }
+  return Point;
+}
+
+void retarget(MachineInstr &MI, unsigned Opcode,
+              const MachineOperand &NewTarget) {
+  SmallVector<MachineOperand> Kept(
+      drop_begin(MI.operands(), MI.getDesc().getNumOperands()));
+  while (MI.getNumOperands() != 0)
+    MI.removeOperand(MI.getNumOperands() - 1);
+  MI.setDesc(describe(*MI.getParent(), Opcode));
+  MI.dropMemRefs(*MI.getMF());
+  MI.addOperand(NewTarget);
+  for (const MachineOperand &Operand : Kept)
+    MI.addOperand(Operand);
+}
+
+} // namespace fenceline

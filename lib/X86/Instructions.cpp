@@ -1,0 +1,122 @@
+#include "X86/Instructions.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/InlineAsm.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+namespace {
+enum AddressOperand : uint8_t {
+  BaseOperand,
+  ScaleOperand,
+  IndexOperand,
+  DisplacementOperand,
+  SegmentOperand
+};
+} // namespace
+
+Address Address::read(const MachineInstr &MI, unsigned First) {
+  auto RegisterAt = [&](unsigned I) {
+    return MI.getOperand(First + I).getReg().asMCReg();
+  };
+  return {RegisterAt(BaseOperand), MI.getOperand(First + DisplacementOperand),
+          RegisterAt(IndexOperand),
+          unsigned(MI.getOperand(First + ScaleOperand).getImm()),
+          RegisterAt(SegmentOperand)};
+}
+
+void Address::write(MachineInstr &MI, unsigned First) const {
+  auto SetRegister = [&](unsigned I, MCRegister R) {
+    MI.getOperand(First + I).ChangeToRegister(R, /*isDef=*/false);
+  };
+  SetRegister(BaseOperand, Base);
+  SetRegister(IndexOperand, Index);
+  SetRegister(SegmentOperand, Segment);
+  MI.getOperand(First + ScaleOperand).setImm(Scale);
+  // A symbolic displacement can only be the one that is already there.
+  if (Displacement.isImm())
+    MI.getOperand(First + DisplacementOperand)
+        .ChangeToImmediate(Displacement.getImm());
+}
+
+std::optional<Address> addressOf(const Target &X, const MachineInstr &MI) {
+  if (std::optional<uint8_t> First = X.traits(MI.getOpcode()).AddressIndex)
+    return Address::read(MI, *First);
+  return std::nullopt;
+}
+
+bool emitsNoCode(const MachineInstr &MI) {
+  if (MI.isInlineAsm())
+    return StringRef(MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName())
+        .trim()
+        .empty();
+  return MI.isMetaInstruction();
+}
+
+Transfer transferOf(const Target &X, const MachineInstr &MI) {
+  unsigned Opcode = MI.getOpcode();
+  if (emitsNoCode(MI))
+    return Transfer::None;
+  if (MI.isInlineAsm() || Opcode == X.Op.KCFI_CHECK)
+    return Transfer::Hidden;
+  if (Opcode == X.Op.TLS_addr64 || Opcode == X.Op.TLS_base_addr64 ||
+      Opcode == X.Op.TLS_desc64)
+    return Transfer::TLSCall;
+  if (Opcode == X.Op.JCC_1)
+    return Transfer::ConditionalJump;
+  if (Opcode == X.Op.JMP_1)
+    return Transfer::Jump;
+  if (Opcode == X.Op.TAILJMPd64_CC)
+    return Transfer::ConditionalTailCall;
+
+  const MCInstrDesc &Desc = MI.getDesc();
+  if (Desc.isIndirectBranch())
+    return Transfer::IndirectJump;
+  if (Desc.isCall()) {
+    if (Desc.getNumOperands() == 0 || Opcode <= TargetOpcode::GENERIC_OP_END)
+      return Transfer::Hidden;
+    bool IsDirect = Desc.operands()[0].OperandType == MCOI::OPERAND_PCREL;
+    if (Desc.isReturn())
+      return IsDirect ? Transfer::TailCall : Transfer::IndirectTailCall;
+    return IsDirect ? Transfer::Call : Transfer::IndirectCall;
+  }
+  if (Desc.isReturn())
+    return Transfer::Return;
+  return Desc.isBranch() ? Transfer::Hidden : Transfer::None;
+}
+
+bool isNoTrack(const Target &X, const MachineInstr &MI) {
+  return is_contained(
+      {X.Op.JMP64r_NT, X.Op.JMP64m_NT, X.Op.CALL64r_NT, X.Op.CALL64m_NT},
+      MI.getOpcode());
+}
+
+Condition conditionOf(const MachineInstr &Jump) {
+  return Condition(Jump.getOperand(1).getImm());
+}
+
+unsigned operandFlag(const MachineFunction &MF, StringRef Name) {
+  const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
+  for (auto [Flag, FlagName] :
+       TII.getSerializableDirectMachineOperandTargetFlags())
+    if (Name == FlagName)
+      return Flag;
+  reportFatalUsageError("fenceline: this LLVM's X86 target has no '" + Name +
+                        "'; rebuild Fenceline against it");
+}
+
+bool isGOTEntry(const MachineFunction &MF, const Address &A) {
+  unsigned Flag = A.Displacement.getTargetFlags();
+  return Flag != 0 && (Flag == operandFlag(MF, "x86-gotpcrel") ||
+                       Flag == operandFlag(MF, "x86-gottpoff"));
+}
+
+bool hasFeature(const MachineFunction &MF, StringRef Feature) {
+  return MF.getSubtarget().checkFeatures(Feature);
+}
+
+} // namespace fenceline

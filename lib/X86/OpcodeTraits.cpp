@@ -1,0 +1,129 @@
+// Opcodes are judged by LLVM's flags and by their family: the leading capitals
+// of the name, such as ADD for ADD64rm. The lists name what is known to be
+// harmless, so a new opcode is the worst case until it is added.
+
+#include "X86/OpcodeTraits.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+/// Whether \p Family is one of \p Words. A final '*' matches any ending.
+static bool isListed(StringRef Family, StringRef Words) {
+  return any_of(split(Words, ' '), [Family](StringRef Word) {
+    return Word.consume_back("*") ? Family.starts_with(Word) : Family == Word;
+  });
+}
+
+static bool isInvariantInteger(StringRef Family) {
+  return isListed(Family,
+                  "ADC ADCX ADD ADOX AND ANDN BEXTR BLSI BLSMSK BLSR BSWAP BT "
+                  "BTC BTR BTS BZHI CBW CDQ CDQE CMOV CMP CQO CRC CWD CWDE DEC "
+                  "ENDBR IMUL INC LEA LEAVE LZCNT MOV MOVBE MOVSX MOVZX MUL "
+                  "MULX NEG NOOP* NOT OR POP POPCNT POPP PUSH PUSHP ROL ROR "
+                  "RORX SAR SARX SBB SETCC SETZUCC SHL SHLD SHLDROT SHLX SHR "
+                  "SHRD SHRDROT SHRX SUB TEST TZCNT XCHG XOR");
+}
+
+/// Moves, shuffles, logic, integer arithmetic and the cipher instructions.
+static bool isInvariantVector(StringRef Name, StringRef Family) {
+  // With a mask register, the data decides which addresses are touched.
+  if (Name.contains('m') && Name.contains('k'))
+    return false;
+  Family.consume_front("V");
+  return isListed(
+      Family,
+      "AESDEC AESDECLAST AESENC AESENCLAST AESIMC AESKEYGENASSIST ALIGN* "
+      "ANDNP* "
+      "ANDP* BLEND* BROADCAST* EXTRACT* GF INSERT* KAND* KMOV* KNOT* KOR* "
+      "KSHIFT* KUNPCK* KXNOR* KXOR* LDDQU MOV MOVAP* MOVDDUP MOVDI MOVDQ* "
+      "MOVHLPS MOVHP* MOVLHPS MOVLP* MOVMSK* MOVNT* MOVPDI MOVPQI* MOVQI "
+      "MOVSD* "
+      "MOVSHDUP MOVSLDUP MOVSS* MOVUP* MOVZPQILo MOVZPQIL ORP* PABS* PACK* "
+      "PADD* PALIGNR* PAND* PAVG* PBLEND* PBROADCAST* PCLMULQDQ* PCMPEQ* "
+      "PCMPGT* PERM* PEXTR* PHADD* PHSUB* PINSR* PMADD* PMAX* PMIN* PMOV* "
+      "PMUL* "
+      "POR* PROL* PROR* PSADBW* PSHUF* PSIGN* PSLL* PSRA* PSRL* PSUB* "
+      "PTERNLOG* "
+      "PTEST* PUNPCK* PXOR* SHA SHUF* UNPCK* XORP* ZEROALL ZEROUPPER");
+}
+
+static bool isX87(StringRef Name) {
+  return isListed(Name,
+                  "ABS_F* ADD_F* CHS_F* CMOVB_F CMOVBE_F CMOVE_F CMOVNB_F "
+                  "CMOVNBE_F CMOVNE_F CMOVNP_F CMOVP_F COM_F* COMP_F* "
+                  "DIV_F* DIVR_F* FLDCW* FNSTCW* ILD_F* IST_F* ISTT_F* "
+                  "LD_F* MUL_F* SQRT_F* ST_F* SUB_F* SUBR_F* TST_F* "
+                  "UCOM_F* WAIT XAM_F* XCH_F");
+}
+
+/// LLVM gives these unmodelled side effects, but none is a hidden access.
+static bool hasOnlyVisibleAccesses(StringRef Name, StringRef Family) {
+  return isX87(Name) ||
+         isListed(Family, "DIV IDIV ENDBR LCMPXCHG LEA LOCK LXADD OR XCHG "
+                          "VCOMPRESS* VEXPAND* VPCOMPRESS* VPEXPAND* VZERO*");
+}
+
+/// A bit number in a register can reach far beyond the address operand.
+static bool reachesPastOperand(StringRef Name) {
+  Name.consume_front("LOCK_");
+  return Name.starts_with("BT") &&
+         (Name.ends_with("mr") || Name.ends_with("rm"));
+}
+
+static std::optional<uint8_t> findAddress(const MCInstrDesc &Desc) {
+  auto IsMemory = [](const MCOperandInfo &Operand) {
+    return Operand.OperandType == MCOI::OPERAND_MEMORY;
+  };
+  ArrayRef<MCOperandInfo> Operands = Desc.operands();
+  if (count_if(Operands, IsMemory) != 5)
+    return std::nullopt;
+  return find_if(Operands, IsMemory) - Operands.begin();
+}
+
+static Access classifyAccess(StringRef Name, StringRef Family,
+                             const MCInstrDesc &Desc) {
+  if (isListed(Name, "LFENCE MFENCE SFENCE PAUSE TRAP UBSAN_UD1 INT3") ||
+      isListed(Family, "LEA NOOP*"))
+    return Access::None;
+  if (isListed(Name, "REP_MOVS* REP_STOS*"))
+    return Access::String;
+  // Calls, returns and jumps have side effects that the passes know about.
+  bool IsControl = Desc.isCall() || Desc.isReturn() || Desc.isBranch();
+  if ((Desc.hasUnmodeledSideEffects() && !IsControl &&
+       !hasOnlyVisibleAccesses(Name, Family)) ||
+      reachesPastOperand(Name) || isListed(Family, "TLS* MOVDIR ENQCMD*"))
+    return Access::Unknown;
+  if (findAddress(Desc))
+    return Access::Operand;
+  if (isListed(Family, "PUSH PUSHF PUSHP POP POPF POPP LEAVE"))
+    return Access::Stack;
+  return Desc.mayLoad() || Desc.mayStore() ? Access::Unknown : Access::None;
+}
+
+OpcodeTraits classifyOpcode(StringRef Name, const MCInstrDesc &Desc) {
+  StringRef Family = Name.take_while(isUpper);
+  OpcodeTraits Traits;
+  Traits.Memory = classifyAccess(Name, Family, Desc);
+  if (Traits.Memory == Access::Unknown)
+    return Traits;
+
+  if (Traits.Memory == Access::Operand)
+    Traits.AddressIndex = findAddress(Desc);
+  // A few opcodes with an address operand carry neither flag.
+  bool IsUnflagged = !Desc.mayLoad() && !Desc.mayStore();
+  bool Touches = Traits.Memory != Access::None;
+  Traits.Loads = Touches && (Desc.mayLoad() || IsUnflagged);
+  Traits.Stores = Touches && (Desc.mayStore() || IsUnflagged);
+
+  bool HasNoData = isListed(Name, "LFENCE MFENCE SFENCE PAUSE TRAP UBSAN_UD1 "
+                                  "INT3 PREFETCH*");
+  if (HasNoData || (!isX87(Name) && (isInvariantInteger(Family) ||
+                                     isInvariantVector(Name, Family))))
+    Traits.Time = Timing::Invariant;
+  return Traits;
+}
+
+} // namespace fenceline

@@ -1,0 +1,37 @@
+import os
+import shlex
+from pathlib import Path
+
+import lit.formats
+
+source = Path(config.fenceline_source)
+build = Path(config.fenceline_build)
+
+config.name = "Fenceline"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".c", ".cpp", ".ll", ".s", ".py", ".test"]
+config.excludes = ["Inputs", "oracle", "lit.cfg.py"]
+config.test_source_root = str(source / "test")
+config.test_exec_root = str(build / "test")
+config.environment["PATH"] = config.llvm_bin + os.pathsep + config.environment["PATH"]
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+
+
+def quoted(path):
+    return shlex.quote(str(path))
+
+
+plugin = quoted(build / "lib/Fenceline.so")
+config.substitutions += [
+    ("%cases", "%python %S/Inputs/run_cases.py %fenceline-cc %fenceline-cxx %t"),
+    ("%fenceline-cc", quoted(build / "bin/fenceline-cc")),
+    ("%fenceline-cxx", quoted(build / "bin/fenceline-c++")),
+    ("%clang", quoted(Path(config.llvm_bin) / "clang")),
+    ("%plugin", plugin),
+    ("%llc", f"llc -load {plugin} -mtriple=x86_64-linux-gnu -verify-machineinstrs"),
+    # Hardened assembly of a C file, checked by LLVM's machine verifier.
+    ("%asm", quoted(build / "bin/fenceline-cc") + " -mllvm -verify-machineinstrs -S -o -"),
+    ("%python", quoted(source / ".venv/bin/python")),
+    ("%root", quoted(source)),
+]
+config.recursiveExpansionLimit = 2

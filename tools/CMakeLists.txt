@@ -1,0 +1,15 @@
+add_executable(fenceline-cc fenceline-cc/Main.cpp fenceline-cc/CommandLine.cpp)
+# The archives themselves: loading libLLVM would add to every compilation, and
+# the targets ask for compression libraries that we do not use.
+target_link_libraries(fenceline-cc PRIVATE FencelineSelection
+  $<TARGET_FILE:LLVMSupport> $<TARGET_FILE:LLVMDemangle>)
+target_link_options(fenceline-cc PRIVATE -Wl,--gc-sections -Wl,--as-needed)
+target_compile_definitions(fenceline-cc PRIVATE FENCELINE_CLANG="${FENCELINE_CLANG}")
+add_dependencies(fenceline-cc Fenceline)
+add_custom_command(TARGET fenceline-cc POST_BUILD
+  COMMAND "${CMAKE_COMMAND}" -E create_symlink fenceline-cc
+    "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fenceline-c++"
+  # The wrapper finds the headers beside its own folder.
+  COMMAND "${CMAKE_COMMAND}" -E create_symlink "${PROJECT_SOURCE_DIR}/include"
+    "${PROJECT_BINARY_DIR}/include"
+  VERBATIM)
