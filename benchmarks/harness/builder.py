@@ -90,7 +90,7 @@ class Builder:
                     continue
                 what = f"{program.name}{'' if name == 'main' else f' {name}'}"
                 what += f" [{configuration.name}]"
-                print(f"building {what}", file=sys.stderr, flush=True)
+                sys.stderr.write(f"building {what}\n")
                 usage = self._run_stage(stage, toolchain, folder / f"{name}.log", what)
                 if build_key(program, toolchain) != key:
                     shutil.rmtree(folder)

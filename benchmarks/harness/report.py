@@ -10,7 +10,7 @@ from .stats import CONFIDENCE, Estimate
 LEGEND = (
     f"Times are medians of paired ratios of CPU time, with {CONFIDENCE:.0%} confidence intervals. "
     "Overhead is time over plain, minus 1. Text size, compile time and compile memory are over "
-    "plain; the last two come from one build each."
+    "plain. Compile time comes from one build each, and is only rough without `--rebuild`."
 )
 
 

@@ -12,6 +12,8 @@ import re
 import shlex
 import sys
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -74,7 +76,9 @@ def _parser() -> cli.Parser:
     )
     parser.add_argument("--build-only", action="store_true", help="fill the cache and stop")
     parser.add_argument(
-        "--rebuild", action="store_true", help="ignore the cache, to measure compile times anew"
+        "--rebuild",
+        action="store_true",
+        help="build everything anew, side by side on one core, for precise compile times",
     )
     cli.add_build_options(parser)
     return parser
@@ -88,13 +92,14 @@ def _choose_core(options: argparse.Namespace) -> int:
     return core
 
 
-def _build_all(
-    builder: Builder, program: str, configurations: list[Configuration], rebuild: bool
-) -> dict[str, Build]:
-    return {
-        each.name: builder.build(PROGRAMS[program], each, afresh=rebuild and each != CONTROL)
-        for each in configurations
-    }
+def _rebuild_together(
+    builder: Builder, program: str, configurations: list[Configuration], core: int
+) -> None:
+    """Let the builds share one core, so that their compile times meet the same noise."""
+    build = partial(replace(builder, jobs=1).build, PROGRAMS[program], afresh=True)
+    distinct = [each for each in configurations if each != CONTROL]
+    with pinned(core), ThreadPoolExecutor(len(distinct)) as pool:
+        list(pool.map(build, distinct))
 
 
 def _measure(program: str, builds: Mapping[str, Build], options: argparse.Namespace) -> Table:
@@ -132,10 +137,13 @@ def main() -> int:
     output: Path = options.output or builder.cache / "results"
     output.mkdir(parents=True, exist_ok=True)
 
-    builds = {
-        program: _build_all(builder, program, configurations, options.rebuild)
-        for program in dict.fromkeys(options.program or REAL_PROGRAMS)
-    }
+    builds = {}
+    for program in dict.fromkeys(options.program or REAL_PROGRAMS):
+        if options.rebuild:
+            _rebuild_together(builder, program, configurations, core)
+        builds[program] = {
+            each.name: builder.build(PROGRAMS[program], each) for each in configurations
+        }
     if options.build_only:
         return 0
     with pinned(core):

@@ -2,8 +2,8 @@
 """The statistics, and the schedule that makes their samples pairs."""
 
 import math
+import os
 import random
-import subprocess
 import sys
 import tempfile
 import unittest
@@ -16,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
 from harness.configurations import expand
 from harness.schedule import plan, stride
 from harness.stats import FEWEST_SAMPLES, Estimate, combine, estimate, ratio
+from harness.system import start
 from harness.turns import Player, take_turns
 
 
@@ -66,8 +67,9 @@ class TurnsTest(unittest.TestCase):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         # Run one after the other, the first would give up waiting and exit with 1.
         waits = "for i in $(seq 500); do [ -e flag ] && exit 7; sleep 0.01; done; exit 1"
+        output = self.enterContext(tempfile.TemporaryFile())
         players = [
-            Player(partial(subprocess.Popen[bytes], ["sh", "-c", script], cwd=folder), 0.005)
+            Player(partial(start, ["sh", "-c", script], folder, output, os.environ), 0.005)
             for script in (waits, "sleep 0.05; touch flag")
         ]
         self.assertEqual([usage.status for usage in take_turns(players)], [7, 0])
