@@ -19,8 +19,8 @@ static unsigned registerForm(const Target &X, const MachineInstr &Branch,
   case Transfer::IndirectCall:
     return NoTrack ? X.Op.CALL64r_NT : X.Op.CALL64r;
   default:
-    // Only the second form's register class has %r10.
-    return R == X.Reg.R11 ? X.Op.TAILJMPr64 : X.Op.TAILJMPr64_REX;
+    // LLVM's tail call cannot name %r10. A jump is the same instruction.
+    return R == X.Reg.R11 ? X.Op.TAILJMPr64 : X.Op.JMP64r;
   }
 }
 

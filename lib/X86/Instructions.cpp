@@ -74,8 +74,11 @@ Transfer transferOf(const Target &X, const MachineInstr &MI) {
     return Transfer::ConditionalTailCall;
 
   const MCInstrDesc &Desc = MI.getDesc();
+  // A tail call through %r10 is a jump that keeps the call's register mask.
   if (Desc.isIndirectBranch())
-    return Transfer::IndirectJump;
+    return any_of(MI.operands(), std::mem_fn(&MachineOperand::isRegMask))
+               ? Transfer::IndirectTailCall
+               : Transfer::IndirectJump;
   if (Desc.isCall()) {
     if (Desc.getNumOperands() == 0 || Opcode <= TargetOpcode::GENERIC_OP_END)
       return Transfer::Hidden;

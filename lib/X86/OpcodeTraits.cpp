@@ -88,8 +88,6 @@ static Access classifyAccess(StringRef Name, StringRef Family,
   if (isListed(Name, "LFENCE MFENCE SFENCE PAUSE TRAP UBSAN_UD1 INT3") ||
       isListed(Family, "LEA NOOP*"))
     return Access::None;
-  if (isListed(Name, "REP_MOVS* REP_STOS*"))
-    return Access::String;
   // Calls, returns and jumps have side effects that the passes know about.
   bool IsControl = Desc.isCall() || Desc.isReturn() || Desc.isBranch();
   if ((Desc.hasUnmodeledSideEffects() && !IsControl &&

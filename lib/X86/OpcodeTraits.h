@@ -14,7 +14,6 @@ enum class Access : uint8_t {
   None,
   Operand, ///< Through its address operand.
   Stack,   ///< At the stack pointer: push, pop.
-  String,  ///< Through %rsi and %rdi, %rcx times.
   Unknown  ///< Anywhere, for all we know.
 };
 
