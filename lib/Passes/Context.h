@@ -14,6 +14,8 @@ namespace fenceline {
 struct FunctionState {
   /// The register that SLH keeps its state in; none if it uses fences.
   llvm::MCRegister SLHState;
+  /// Whether a callee may return with the return address gone from the stack.
+  bool HasUncheckableReturns = false;
 };
 
 struct Context {

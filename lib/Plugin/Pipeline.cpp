@@ -56,7 +56,7 @@ constexpr Step BeforePrinting[] = {suppressSideEffects, takeLastLook};
 
 constexpr Stage Stages[] = {
     {"fenceline-reserve", "twoaddressinstruction", BeforeAllocation},
-    {"fenceline-edges", "kcfi", BeforeLayout},
+    {"fenceline-edges", "gc-analysis", BeforeLayout},
     {"fenceline-harden", "funclet-layout", AfterLayout},
     {"fenceline-fence", "unpack-mi-bundles", BeforePrinting}};
 constexpr unsigned StageCount = std::size(Stages);

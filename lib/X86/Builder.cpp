@@ -69,6 +69,41 @@ void Builder::moveIf(Condition C, MCRegister To, MCRegister From) const {
   emit(X.Op.CMOV64rr, To).addReg(To).addReg(From).addImm(uint8_t(C));
 }
 
+void Builder::maskLanes(MCRegister To, MCRegister From, MCRegister Mask,
+                        MCRegister Scratch) const {
+  RegisterKind Width = X.kindOf(From);
+  MCRegister Lanes = X.resize(Scratch, Width);
+  unsigned Or = X.Op.VPORrr;
+  if (Width == RegisterKind::ZMM) {
+    emit(X.Op.VPBROADCASTQrZrr, Lanes).addReg(Mask);
+    Or = X.Op.VPORQZrr;
+  } else if (!hasFeature(*Block.getParent(), "+avx")) {
+    emit(X.Op.MOV64toPQIrr, Scratch).addReg(Mask);
+    emit(X.Op.PUNPCKLQDQrr, Lanes).addReg(Scratch).addReg(Scratch);
+    // Without AVX there are no gathers, so To and From are the same.
+    Or = X.Op.PORrr;
+  } else if (Width == RegisterKind::XMM) {
+    emit(X.Op.VMOV64toPQIrr, Scratch).addReg(Mask);
+    emit(X.Op.VPUNPCKLQDQrr, Lanes).addReg(Scratch).addReg(Scratch);
+  } else {
+    emit(X.Op.VMOV64toPQIrr, Scratch).addReg(Mask);
+    emit(X.Op.VPBROADCASTQYrr, Lanes).addReg(Scratch);
+    Or = X.Op.VPORYrr;
+  }
+  emit(Or, To).addReg(From).addReg(Lanes);
+}
+
+void Builder::loadExtended(MCRegister To, const Address &From,
+                           RegisterKind Width) const {
+  if (Width == RegisterKind::Quadword)
+    return load(To, From);
+  unsigned Opcode = Width == RegisterKind::Byte   ? X.Op.MOVZX32rm8
+                    : Width == RegisterKind::Word ? X.Op.MOVZX32rm16
+                                                  : X.Op.MOV32rm;
+  addAddress(emit(Opcode, X.resize(To, RegisterKind::Doubleword)), From)
+      .addReg(To, RegState::ImplicitDefine);
+}
+
 void Builder::jump(MachineBasicBlock &To) const {
   emit(X.Op.JMP_1).addMBB(&To);
 }

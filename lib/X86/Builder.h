@@ -29,6 +29,13 @@ public:
   void loadAddress(llvm::MCRegister To, const Address &Of) const;
   void bitwiseOr(llvm::MCRegister To, llvm::MCRegister With) const;
   void moveIf(Condition C, llvm::MCRegister To, llvm::MCRegister From) const;
+  /// To = From | Mask in each 64-bit lane. Overwrites the vector \p Scratch,
+  /// which may be \p To but not \p From.
+  void maskLanes(llvm::MCRegister To, llvm::MCRegister From,
+                 llvm::MCRegister Mask, llvm::MCRegister Scratch) const;
+  /// Loads a value of size \p Width and clears the rest of \p To.
+  void loadExtended(llvm::MCRegister To, const Address &From,
+                    RegisterKind Width) const;
   void jump(llvm::MachineBasicBlock &To) const;
   void jumpIf(Condition C, llvm::MachineBasicBlock &To) const;
 

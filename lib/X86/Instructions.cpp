@@ -1,4 +1,5 @@
 #include "X86/Instructions.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
@@ -98,8 +99,64 @@ bool isNoTrack(const Target &X, const MachineInstr &MI) {
       MI.getOpcode());
 }
 
-Condition conditionOf(const MachineInstr &Jump) {
-  return Condition(Jump.getOperand(1).getImm());
+static bool movesConstant(const Target &X, const MachineInstr &MI) {
+  return is_contained(
+      {X.Op.MOV32ri, X.Op.MOV32ri64, X.Op.MOV64ri, X.Op.MOV64ri32},
+      MI.getOpcode());
+}
+
+bool setsToImmediate(const Target &X, const MachineInstr &MI) {
+  if (MI.getOpcode() == X.Op.XOR32rr)
+    return MI.getOperand(1).getReg() == MI.getOperand(2).getReg();
+  return movesConstant(X, MI) && MI.getOperand(1).isImm();
+}
+
+bool setsToSymbol(const Target &X, const MachineInstr &MI) {
+  if (MI.getOpcode() == X.Op.MOV64rm)
+    return isGOTEntry(*MI.getMF(), Address::read(MI, 1));
+  return movesConstant(X, MI) && !MI.getOperand(1).isImm();
+}
+
+bool usesHighByte(const Target &X, const MachineInstr &MI) {
+  // These forms allow a high byte, and so forbid the rest whether or not.
+  return MI.getMF()
+             ->getSubtarget()
+             .getInstrInfo()
+             ->getName(MI.getOpcode())
+             .ends_with("_NOREX") ||
+         any_of(MI.explicit_operands(), [&X](const MachineOperand &Operand) {
+           return Operand.isReg() &&
+                  X.kindOf(Operand.getReg()) == RegisterKind::HighByte;
+         });
+}
+
+std::optional<RegisterKind> comparedWidth(const Target &X,
+                                          const MachineInstr &MI) {
+  if (!MI.isCompare() || !X.traits(MI.getOpcode()).AddressIndex ||
+      MI.getNumExplicitDefs() != 0 || usesHighByte(X, MI))
+    return std::nullopt;
+  const TargetInstrInfo &TII = *MI.getMF()->getSubtarget().getInstrInfo();
+  StringRef Name = TII.getName(MI.getOpcode());
+  if ((!Name.consume_front("CMP") && !Name.consume_front("TEST")) ||
+      !TII.getOpcodeAfterMemoryUnfold(MI.getOpcode(), true, false))
+    return std::nullopt;
+  return StringSwitch<std::optional<RegisterKind>>(Name)
+      .StartsWith("8", RegisterKind::Byte)
+      .StartsWith("16", RegisterKind::Word)
+      .StartsWith("32", RegisterKind::Doubleword)
+      .StartsWith("64", RegisterKind::Quadword)
+      .Default(std::nullopt);
+}
+
+bool canMaskLanes(const Target &X, const MachineInstr &MI, MCRegister Vector) {
+  if (X.kindOf(Vector) == RegisterKind::ZMM)
+    return true;
+  return X.setOf(Vector) && (X.kindOf(Vector) == RegisterKind::XMM ||
+                             hasFeature(*MI.getMF(), "+avx2"));
+}
+
+Condition conditionOf(const MachineInstr &MI) {
+  return Condition(MI.getOperand(MI.getDesc().getNumOperands() - 1).getImm());
 }
 
 unsigned operandFlag(const MachineFunction &MF, StringRef Name) {

@@ -19,6 +19,10 @@ struct Address {
   /// Reads the five operands of \p MI from \p First on.
   static Address read(const llvm::MachineInstr &MI, unsigned First);
   void write(llvm::MachineInstr &MI, unsigned First) const;
+
+  bool sumsSameRegisters(const Address &O) const {
+    return Base == O.Base && Index == O.Index && Scale == O.Scale;
+  }
 };
 
 std::optional<Address> addressOf(const Target &X, const llvm::MachineInstr &MI);
@@ -54,8 +58,25 @@ bool emitsNoCode(const llvm::MachineInstr &MI);
 /// Whether CET lets the indirect branch \p MI land without an endbr64.
 bool isNoTrack(const Target &X, const llvm::MachineInstr &MI);
 
-/// Only for Transfer::ConditionalJump.
-Condition conditionOf(const llvm::MachineInstr &Jump);
+/// Whether \p MI sets a register to a number that is part of the instruction.
+bool setsToImmediate(const Target &X, const llvm::MachineInstr &MI);
+
+/// Whether \p MI sets a register to a symbol's address, or to its GOT entry.
+bool setsToSymbol(const Target &X, const llvm::MachineInstr &MI);
+
+/// Such an instruction cannot also name %r8 to %r15.
+bool usesHighByte(const Target &X, const llvm::MachineInstr &MI);
+
+/// The size of the memory operand, if \p MI is a cmp or test that has one.
+std::optional<RegisterKind> comparedWidth(const Target &X,
+                                          const llvm::MachineInstr &MI);
+
+/// Whether Builder::maskLanes() can read \p Vector in the function of \p MI.
+bool canMaskLanes(const Target &X, const llvm::MachineInstr &MI,
+                  llvm::MCRegister Vector);
+
+/// Only for a conditional jump or move.
+Condition conditionOf(const llvm::MachineInstr &MI);
 
 /// The number of a relocation flag, from its name in MIR, such as "x86-plt".
 unsigned operandFlag(const llvm::MachineFunction &MF, llvm::StringRef Name);

@@ -1,0 +1,162 @@
+// The state crosses calls and returns in the stack pointer's high bits, which
+// plain code leaves alone. It is merged after the epilogue, so that restoring
+// the stack pointer from the frame pointer cannot erase it.
+//
+// A return site does not trust that it was the one returned to. It compares its
+// own address with the one that `ret` used, and builds the poison afresh.
+
+#include "Analysis/Liveness.h"
+#include "Passes/Blocks.h"
+#include "Passes/SLH/SLH.h"
+#include "llvm/MC/MCContext.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+/// Sets the bits above user space, and keeps the address canonical.
+static constexpr unsigned StateShift = 47;
+
+static void spreadSignBit(const Target &X, const Builder &B, MCRegister R) {
+  B.emit(X.Op.SAR64ri, R).addReg(R).addImm(63);
+}
+
+static void readState(const Context &C, const Builder &B) {
+  B.copy(C.State.SLHState, C.X.Reg.RSP);
+  spreadSignBit(C.X, B, C.State.SLHState);
+}
+
+void slh::passState(const Context &C, MachineInstr &Before) {
+  MCRegister State = C.State.SLHState;
+  Builder B = Builder::before(C.X, Before);
+  B.emit(C.X.Op.SHL64ri, State).addReg(State).addImm(StateShift);
+  B.bitwiseOr(C.X.Reg.RSP, State);
+}
+
+void slh::receiveState(const Context &C) {
+  MachineBasicBlock &Entry = C.MF.front();
+  RegisterSet State = C.X.setOf(C.State.SLHState);
+  RegisterSet Live = Entry.succ_empty() ? RegisterSet() : State;
+  for (const MachineInstr &MI : reverse(Entry))
+    Live = effectsOf(C.X, MI).liveBefore(Live);
+  if (!Live.contains(State))
+    return;
+  Builder B = Builder::atStart(C.X, Entry);
+  if (C.P.SLH.TrackCalls)
+    readState(C, B);
+  else
+    B.setTo(C.State.SLHState, 0);
+}
+
+static Address returnSiteOf(const Context &C, MachineInstr &Call) {
+  if (!Call.getPostInstrSymbol())
+    Call.setPostInstrSymbol(C.MF, C.MF.getContext().createTempSymbol());
+  return {C.X.Reg.RIP,
+          MachineOperand::CreateMCSymbol(Call.getPostInstrSymbol())};
+}
+
+/// The red zone keeps the popped return address safe from signal handlers.
+static void checkInRedZone(const Context &C, MachineInstr &Call) {
+  const Target &X = C.X;
+  Builder B = Builder::after(X, Call);
+  readState(C, B);
+  B.loadAddress(X.Reg.R11, returnSiteOf(C, Call));
+  addAddress(B.emit(X.Op.CMP64rm).addReg(X.Reg.R11),
+             {X.Reg.RSP, MachineOperand::CreateImm(-8)});
+  B.setTo(X.Reg.R11, -1);
+  B.moveIf(Condition::NotEqual, C.State.SLHState, X.Reg.R11);
+  slh::maskFramePointers(C, B);
+}
+
+/// Without a red zone, the callee leaves its return address in %r11. A plain
+/// callee does not, so a mismatch leads to a fence before it can poison.
+static void checkHandedOver(const Context &C, MachineInstr &Call) {
+  const Target &X = C.X;
+  MCRegister State = C.State.SLHState;
+  MachineBasicBlock &Block = *Call.getParent();
+  MachineBasicBlock &Rest = splitBlock(Block, std::next(Call.getIterator()));
+  MachineBasicBlock &Mismatch = addBlockAfter(C.MF.back());
+  Block.addSuccessor(&Mismatch, BranchProbability::getZero());
+  Mismatch.addSuccessor(&Rest, BranchProbability::getOne());
+
+  Call.addRegisterDefined(X.Reg.R11);
+  Call.clearRegisterDeads(X.Reg.R11);
+  Builder B = Builder::after(X, Call);
+  B.loadAddress(State, returnSiteOf(C, Call));
+  B.emit(X.Op.SUB64rr, State).addReg(State).addReg(X.Reg.R11);
+  B.setTo(X.Reg.R11, -1);
+  B.jumpIf(Condition::NotEqual, Mismatch);
+
+  Builder Slow(X, Mismatch, Mismatch.end());
+  Slow.fence();
+  Slow.emit(X.Op.SUB64rr, State).addReg(State).addReg(State);
+  Slow.jump(Rest);
+
+  Builder Join(X, Rest, Rest.begin());
+  Join.moveIf(Condition::NotEqual, State, X.Reg.R11);
+  Join.bitwiseOr(State, X.Reg.RSP);
+  spreadSignBit(X, Join, State);
+  slh::maskFramePointers(C, Join);
+  recomputeLiveIn(Rest);
+  recomputeLiveIn(Mismatch);
+}
+
+static void handOverReturnAddress(const Target &X, MachineInstr &Return) {
+  Builder::before(X, Return).load(X.Reg.R11, {X.Reg.RSP});
+  Return.addOperand(
+      MachineOperand::CreateReg(X.Reg.R11, /*isDef=*/false, /*isImp=*/true));
+}
+
+static bool hasRedZone(const Context &C) {
+  return !C.MF.getFunction().hasFnAttribute(Attribute::NoRedZone);
+}
+
+static void checkReturnSite(const Context &C, MachineInstr &Call,
+                            RegisterSet LiveAfter) {
+  const Target &X = C.X;
+  const SLHPolicy &P = C.P.SLH;
+  RegisterSet Needed = X.setOf(X.Reg.R11) | RegisterSet::flags();
+  bool HasRoom = (effectsOf(X, Call).Writes - LiveAfter).contains(Needed);
+  // Plain code could have put anything in %r11.
+  bool IsTrusted = hasRedZone(C) || P.Level != SLHLevel::Strong;
+  if (!C.State.SLHState || P.FenceCalls || C.State.HasUncheckableReturns ||
+      !HasRoom || !IsTrusted)
+    slh::fenceAndReset(C, Builder::after(X, Call));
+  else if (!P.TrackCalls)
+    readState(C, Builder::after(X, Call));
+  else if (hasRedZone(C))
+    checkInRedZone(C, Call);
+  else
+    checkHandedOver(C, Call);
+}
+
+void slh::checkReturns(const Context &C) {
+  const Target &X = C.X;
+  bool HandsOver = C.State.SLHState && !hasRedZone(C) && C.P.SLH.TrackCalls &&
+                   !C.P.SLH.FenceCalls && C.P.SLH.Level == SLHLevel::Loads;
+  SmallVector<std::pair<MachineInstr *, RegisterSet>> Calls;
+  for (MachineBasicBlock &Block : C.MF) {
+    RegisterSet Live = liveOut(X, Block);
+    bool IsFollowed = any_of(Block.successors(), [](MachineBasicBlock *Next) {
+      return !Next->isEHPad();
+    });
+    // Backwards, so that splitting a block at each call stays linear.
+    for (MachineInstr &MI : reverse(Block)) {
+      Transfer Kind = transferOf(X, MI);
+      if (Kind == Transfer::Call || Kind == Transfer::IndirectCall) {
+        if (IsFollowed)
+          Calls.emplace_back(&MI, Live);
+        else // It never returns, but `ret` may still be predicted to here.
+          Builder::after(X, MI).emit(X.Op.INT3);
+      }
+      Live = effectsOf(X, MI).liveBefore(Live);
+      IsFollowed |= !emitsNoCode(MI);
+      if (Kind == Transfer::Return && HandsOver && !(Live & X.setOf(X.Reg.R11)))
+        handOverReturnAddress(X, MI);
+    }
+  }
+  for (auto [Call, LiveAfter] : Calls)
+    checkReturnSite(C, *Call, LiveAfter);
+}
+
+} // namespace fenceline

@@ -1,0 +1,96 @@
+// Keeps %r10 away from the register allocator, in this function only. To LLVM
+// it looks like a hidden argument and result: live into each block, used at the
+// block's end, and passed to and from each call. The ABI does not change.
+
+#include "Analysis/Liveness.h"
+#include "Passes/Passes.h"
+#include "Passes/SLH/SLH.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static bool isCallLike(const Target &X, const MachineInstr &MI) {
+  return MI.isCall() || transferOf(X, MI) == Transfer::TLSCall;
+}
+
+/// Static chains, system calls in inline assembly and a few calling conventions
+/// need %r10 or %r11 for themselves. Such a function is fenced instead.
+static bool canSpareRegister(const Context &C) {
+  const Target &X = C.X;
+  RegisterSet State = X.setOf(X.Reg.R10);
+  RegisterSet Helper = X.setOf(X.Reg.R11);
+  if (C.isNaked() || !volatileRegisters(X, C.MF).contains(State | Helper) ||
+      (liveIn(X, C.MF.front()) & State))
+    return false;
+  for (const MachineBasicBlock &Block : C.MF)
+    for (const MachineInstr &MI : Block) {
+      RegisterEffects Effects = effectsOf(X, MI);
+      if (isCallLike(X, MI) ? bool(Effects.Reads & (State | Helper))
+                            : bool((Effects.Reads | Effects.Writes) & State))
+        return false;
+    }
+  return true;
+}
+
+static void addUse(MachineInstr &MI, MCRegister R) {
+  MI.addOperand(MachineOperand::CreateReg(R, /*isDef=*/false, /*isImp=*/true));
+}
+
+static void keepLive(const Context &C, MachineBasicBlock &Block) {
+  MCRegister State = C.State.SLHState;
+  Block.addLiveIn(State);
+  for (MachineInstr &MI : Block)
+    if (isCallLike(C.X, MI) && !MI.isTerminator()) {
+      addUse(MI, State);
+      MI.addRegisterDefined(State);
+      MI.clearRegisterDeads(State);
+    }
+
+  // A use at the very end needs an instruction that nothing moves or removes.
+  if (Block.getFirstTerminator() == Block.end()) {
+    Builder End(C.X, Block, Block.end());
+    MachineBasicBlock *Next = Block.getNextNode();
+    if (Next && Block.isSuccessor(Next) && !Next->isEHPad())
+      End.jump(*Next);
+    else
+      End.emit(TargetOpcode::FAKE_USE);
+  }
+  addUse(*Block.getLastNonDebugInstr(), State);
+}
+
+/// Looks at calls while their frames are still explicit. Arguments on the stack
+/// cannot be masked, so a call that hands any to plain code is fenced.
+static void inspectCalls(const Context &C, MachineBasicBlock &Block) {
+  const TargetInstrInfo &TII = *C.MF.getSubtarget().getInstrInfo();
+  bool HasStackArguments = false;
+  for (MachineInstr &MI : Block) {
+    if (TII.isFrameSetup(MI))
+      HasStackArguments = TII.getFrameSize(MI) != 0;
+    else if (TII.isFrameInstr(MI) && MI.getOperand(1).getImm() != 0)
+      C.State.HasUncheckableReturns = true; // The callee pops its arguments.
+    if (!MI.isCall())
+      continue;
+    // A tail call may pass on the function's own.
+    if (MI.isReturn())
+      HasStackArguments = C.MF.getFrameInfo().getNumFixedObjects() != 0;
+    if (HasStackArguments && slh::mayReachPlainCode(MI))
+      Builder::before(C.X, MI).fence();
+  }
+}
+
+void reserveSLHState(const Context &C) {
+  if (!C.P.SLH.masks() || !canSpareRegister(C))
+    return;
+  C.State.SLHState = C.X.Reg.R10;
+  C.State.HasUncheckableReturns = C.MF.exposesReturnsTwice();
+  for (MachineBasicBlock &Block : C.MF) {
+    inspectCalls(C, Block);
+    keepLive(C, Block);
+  }
+}
+
+} // namespace fenceline

@@ -1,0 +1,61 @@
+// Speculative load hardening: what its files share.
+//
+// Guarantee: on a mispredicted path, `loads` reveals nothing that it read from
+// a variable address, and `strong` nothing at all. `lfence` stops the path.
+// Assumes that cmov is not predicted, and that nothing is mapped near address
+// 0. Leaves open: store bypass, injected loads, and targets that an attacker
+// put into the predictor.
+//
+//     cmpq   %rsi, %rdi            movq    %rsp, %r10     # the caller's state
+//     jae    .Lout                 sarq    $63, %r10
+//     movzbl (%rdx,%rdi), %eax     cmpq    %rsi, %rdi
+//     retq                         jae     .Lout
+//                                  cmovaeq ones, %r10     # wrong edge: poison
+//                                  movzbl  (%rdx,%rdi), %eax
+//                                  orq     %r10, %rax     # mask
+//                                  shlq    $47, %r10
+//                                  orq     %r10, %rsp     # tell the caller
+//                                  retq
+//
+// The state stays in %r10 from the first instruction to the last, so no store
+// can reach it, and all the rest is done on final code: see docs/design.md.
+
+#ifndef FENCELINE_PASSES_SLH_SLH_H
+#define FENCELINE_PASSES_SLH_SLH_H
+
+#include "Passes/Context.h"
+#include "X86/Builder.h"
+
+namespace fenceline::slh {
+
+/// Whether \p Call may reach code that ignores the state.
+bool mayReachPlainCode(const llvm::MachineInstr &Call);
+
+/// Whether code that we have not seen may call the function.
+bool isReachableFromOutside(const llvm::Function &F);
+
+/// The stack pointer, and the frame and base pointers if they are in use.
+llvm::SmallVector<llvm::MCRegister, 3> frameRegisters(const Context &C);
+
+/// Ends any wrong path. The state is then known to be clean.
+void fenceAndReset(const Context &C, const Builder &B);
+
+/// After a mispredicted return or jump, the frame pointer is another
+/// function's, and may hold anything.
+void maskFramePointers(const Context &C, const Builder &B);
+
+/// Whether the edge from \p Block to \p Successor updates the state at once.
+bool isTraced(const Context &C, const llvm::MachineBasicBlock &Block,
+              const llvm::MachineBasicBlock &Successor);
+
+/// Fences each place that a wrong path can reach without the state showing it.
+void fenceUntracedPaths(const Context &C);
+
+void checkReturns(const Context &C);
+void passState(const Context &C, llvm::MachineInstr &Before);
+/// Comes last, when it is known whether anything uses the state.
+void receiveState(const Context &C);
+
+} // namespace fenceline::slh
+
+#endif
