@@ -4,10 +4,96 @@ using namespace llvm;
 
 namespace fenceline {
 
-OptionGroup indirectOptions() {
-  return {{},
-          [](const Policy &) -> Error { return Error::success(); },
-          [](const Policy &, std::vector<std::string> &) {}};
+template <uint64_t RandpolinePolicy::*Field, uint64_t Min, uint64_t Max>
+static Error setNumber(Policy &P, StringRef Value) {
+  return parseNumber(P.Indirect.Randpoline.*Field, Value, Min, Max);
 }
+
+template <bool RandpolinePolicy::*Field>
+static Error setFlag(Policy &P, StringRef Value) {
+  return parseFlag(P.Indirect.Randpoline.*Field, Value);
+}
+
+static constexpr Option Options[] = {
+    {"retpoline", "Turn indirect branches into returns; needs no run-time",
+     [](Policy &P, StringRef Value) {
+       return parseFlag(P.Indirect.Retpoline, Value);
+     }},
+    {"randpoline",
+     "Branch from a random address: direct (default), register (weaker)",
+     [](Policy &P, StringRef Value) {
+       return parseChoice(
+           P.Indirect.Randpoline.Kind, Value,
+           {{"direct", Hop::Direct}, {"register", Hop::Register}});
+     }},
+    {"randpoline-bits", "=N: the pad has 2^N slots (default 12)",
+     setNumber<&RandpolinePolicy::Bits, 9, 18>},
+    {"randpoline-levels", "=N: chain N random jumps (default 1)",
+     setNumber<&RandpolinePolicy::Levels, 1, 4>},
+    {"randpoline-seed", "=N: seed of the compile-time part (default 0)",
+     setNumber<&RandpolinePolicy::Seed, 0, UINT64_MAX>},
+    {"randpoline-rerandomize",
+     "Draw new slots for each: process (default), routine, branch",
+     [](Policy &P, StringRef Value) {
+       return parseChoice(P.Indirect.Randpoline.Renew, Value,
+                          {{"process", Renewal::Process},
+                           {"routine", Renewal::Routine},
+                           {"branch", Renewal::Branch}});
+     }},
+    {"randpoline-every", "=N: draw new slots every N indirect branches",
+     setNumber<&RandpolinePolicy::EveryBranches, 1, 65536>},
+    {"randpoline-timer", "=N: draw new slots every N milliseconds",
+     setNumber<&RandpolinePolicy::EveryMilliseconds, 1, 86'400'000>},
+    {"randpoline-flush",
+     "Have Linux flush the predictor when it switches to or from the program",
+     setFlag<&RandpolinePolicy::FlushesPredictor>},
+    {"randpoline-require",
+     "Stop at start-up instead of falling back to the retpoline",
+     setFlag<&RandpolinePolicy::RefusesFallback>},
+};
+
+static bool isRefined(const RandpolinePolicy &R) {
+  return R.Bits != RandpolinePolicy::DefaultBits || R.Levels != 1 || R.Seed ||
+         R.Renew != Renewal::Process || R.EveryBranches ||
+         R.EveryMilliseconds || R.FlushesPredictor || R.RefusesFallback;
+}
+
+static Error validate(const Policy &P) {
+  const RandpolinePolicy &R = P.Indirect.Randpoline;
+  if (R.Kind == Hop::None && isRefined(R))
+    return createStringError("the 'randpoline-...' options refine "
+                             "'randpoline'; add it or drop them");
+  if (R.Kind == Hop::Direct && (R.Renew != Renewal::Process || R.EveryBranches))
+    return createStringError(
+        "the direct hop cannot re-randomise by routine or by branch; use "
+        "'randpoline=register', or 'randpoline-timer'");
+  if (R.Kind == Hop::Register && R.EveryMilliseconds)
+    return createStringError(
+        "a timer cannot reach other threads' registers; use "
+        "'randpoline=direct', or 'randpoline-every'");
+  if (R.Kind == Hop::Register && R.Levels != 1)
+    return createStringError("the register hop has one level; use "
+                             "'randpoline=direct', or 'randpoline-bits'");
+  if (R.Renew == Renewal::Branch && R.EveryBranches)
+    return createStringError("'randpoline-rerandomize=branch' contradicts "
+                             "'randpoline-every'; drop one");
+  return Error::success();
+}
+
+static void listWeakenings(const Policy &P, std::vector<std::string> &Out) {
+  if (!P.Indirect.usesRandpoline())
+    return;
+  const RandpolinePolicy &R = P.Indirect.Randpoline;
+  if (R.Kind == Hop::Register)
+    Out.emplace_back("'randpoline=register' weakens the guarantee: the hop is "
+                     "itself an indirect branch at a known address");
+  if (R.Bits < RandpolinePolicy::DefaultBits)
+    Out.push_back(("'randpoline-bits=" + Twine(R.Bits) +
+                   "' weakens the guarantee: one guess in " +
+                   Twine(1 << R.Bits) + " finds a slot")
+                      .str());
+}
+
+OptionGroup indirectOptions() { return {Options, validate, listWeakenings}; }
 
 } // namespace fenceline

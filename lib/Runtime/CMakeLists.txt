@@ -11,4 +11,36 @@ function(fenceline_embed_runtime name)
 endfunction()
 
 fenceline_glob(assembly user/*.s)
-fenceline_embed_runtime(FencelineRuntime ${assembly})
+fenceline_glob(sources user/*.c)
+fenceline_glob(headers user/*.h "${PROJECT_SOURCE_DIR}/include/*.h")
+
+# The parts written in C are hardened too, by a plugin that does not hold them.
+fenceline_embed_runtime(FencelineThunks ${assembly})
+fenceline_add_plugin(FencelineFirstStage FencelineThunks)
+set_target_properties(FencelineFirstStage PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+# Calls into libc go through the GOT and a thunk that is named later: whoever
+# emits the file gives the parameter RETPOLINE. The output must suit GNU as too.
+set(runtime_flags --target=x86_64-linux-gnu -std=gnu11 -Os -Wall -Wextra -fPIC
+  -fvisibility=hidden -ffreestanding -fno-stack-protector -mgeneral-regs-only
+  -fasynchronous-unwind-tables -fcf-protection=branch -mharden-sls=all
+  -fno-plt -mretpoline-external-thunk -fno-integrated-as -fno-verbose-asm
+  "-I${PROJECT_SOURCE_DIR}/include"
+  "-fpass-plugin=$<TARGET_FILE:FencelineFirstStage>" -mllvm -fenceline-seses)
+
+set(grouper "${PROJECT_SOURCE_DIR}/cmake/GroupRuntime.cmake")
+set(compiled "")
+foreach(source IN LISTS sources)
+  get_filename_component(stem "${source}" NAME_WE)
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${stem}.s")
+  add_custom_command(OUTPUT "${output}"
+    COMMAND "${FENCELINE_CLANG}" ${runtime_flags} -S "${source}" -o "${output}.raw"
+    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${output}.raw" "-DOUTPUT=${output}"
+      "-DGROUP=__fenceline_${stem}_v1" -P "${grouper}"
+    DEPENDS "${source}" ${headers} "${grouper}" FencelineFirstStage
+    VERBATIM)
+  list(APPEND compiled "${output}")
+endforeach()
+
+fenceline_embed_runtime(FencelineRuntime ${assembly} ${compiled})

@@ -1,0 +1,48 @@
+# Makes INPUT, the compiler's assembly for one C file of the run-time, fit to be
+# pasted into any object file: OUTPUT is one COMDAT group, named GROUP, with
+# weak symbols and labels of its own.
+
+file(READ "${INPUT}" text)
+
+# Whatever describes the whole object file is for the user's own code to say.
+string(REGEX REPLACE "[ \t]*#[^\n]*" "" text "\n${text}")
+string(REGEX REPLACE "\n\t\\.(file|ident|att_syntax)[^\n]*" "" text "${text}")
+string(REGEX REPLACE
+  "\n\t\\.section\t\"?\\.note[^\n]*(\n\t\\.(p2align|long|asciz)[^\n]*)*" ""
+  text "${text}")
+
+function(move_to_group pattern section flags type)
+  string(REGEX REPLACE "\n\t(\\.section\t)?\\.${pattern}[^\n]*"
+    "\n\t.section ${section},\"${flags}G\",@${type},${GROUP},comdat"
+    text "${text}")
+  set(text "${text}" PARENT_SCOPE)
+endfunction()
+move_to_group(text .text.${GROUP} ax progbits)
+move_to_group(rodata .rodata.${GROUP} a progbits)
+move_to_group(bss .bss.${GROUP} aw nobits)
+move_to_group(data .data.${GROUP} aw progbits)
+move_to_group(init_array .init_array aw init_array)
+move_to_group(fini_array .fini_array aw fini_array)
+
+# `.weak` would also weaken the user's own references to a symbol of libc.
+string(REGEX MATCHALL "\\.weak\t[^\n]*" imports "${text}")
+list(FILTER imports EXCLUDE REGEX "__fenceline_")
+list(TRANSFORM imports REPLACE ".*\t" "")
+foreach(import IN LISTS imports)
+  string(REPLACE "\t.weak\t${import}\n" "" text "${text}")
+  string(REGEX REPLACE "([\t ])${import}@" "\\1${GROUP}_${import}@" text "${text}")
+  set(text "\n\t.weakref ${GROUP}_${import}, ${import}${text}")
+endforeach()
+
+string(REPLACE ".globl" ".weak" text "${text}")
+string(REPLACE ".L" ".L${GROUP}_" text "${text}")
+string(REPLACE "__x86_indirect_thunk_r11" "@RETPOLINE@" text "${text}")
+string(REGEX REPLACE "\n\n+" "\n" text "${text}")
+
+string(REGEX REPLACE "\n(\\.L)?__fenceline_[^\n]*:" "" rest "${text}")
+if(rest MATCHES "\n([^\t\n]+:|\t\\.(comm|local)[^\n]*|\t\\.section\t[^\n]*)")
+  message(FATAL_ERROR "${INPUT}: '${CMAKE_MATCH_1}' could clash with the "
+    "user's code; inline it, or make it a global that starts with __fenceline_")
+endif()
+
+file(WRITE "${OUTPUT}" "${text}")

@@ -1,0 +1,84 @@
+// A PLT stub is an indirect jump that the linker adds, out of our reach.
+// Clang's -fno-plt avoids it only for functions that the file declares. This
+// finishes the job for exported functions that it defines, for ifuncs, and for
+// calls that the compiler makes up:
+//
+//     callq f@PLT          callq *f@GOTPCREL(%rip)
+
+#include "Analysis/Liveness.h"
+#include "Passes/Blocks.h"
+#include "Passes/Passes.h"
+#include "X86/Builder.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static bool mayUsePLT(const Context &C, const MachineInstr &MI) {
+  if (!is_contained(
+          {Transfer::Call, Transfer::TailCall, Transfer::ConditionalTailCall},
+          transferOf(C.X, MI)))
+    return false;
+  const MachineOperand &Callee = MI.getOperand(0);
+  if (unsigned Flag = Callee.getTargetFlags())
+    return Flag == operandFlag(C.MF, "x86-plt");
+  if (Callee.isGlobal())
+    return isa_and_nonnull<GlobalIFunc>(Callee.getGlobal()->getAliaseeObject());
+  return Callee.isSymbol() &&
+         C.MF.getFunction().getFnAttribute("probe-stack").getValueAsString() ==
+             Callee.getSymbolName();
+}
+
+/// A stack probe is made after register allocation, and clobbers nothing.
+static void claimScratch(const Context &C, MachineInstr &Call) {
+  const Target &X = C.X;
+  if (effectsOf(X, Call).Replaces.contains(X.setOf(X.Reg.R11)))
+    return;
+  RegisterSet Free = volatileRegisters(X, C.MF) - liveBefore(X, Call);
+  for (MCRegister R : {X.Reg.R11, X.Reg.R10})
+    if (Free.contains(X.setOf(R))) {
+      MachineInstrBuilder(C.MF, Call)
+          .addReg(R, RegState::ImplicitDefine | RegState::Dead);
+      return;
+    }
+}
+
+static void callThroughGOT(const Context &C, MachineInstr &Call) {
+  const Target &X = C.X;
+  bool Returns = transferOf(X, Call) == Transfer::Call;
+  if (Returns)
+    claimScratch(C, Call);
+  MachineOperand Entry = Call.getOperand(0);
+  Entry.setTargetFlags(operandFlag(C.MF, "x86-gotpcrel"));
+  MachineOperand None = MachineOperand::CreateReg(0, /*isDef=*/false);
+  // The base comes first; then scale, index, displacement and segment.
+  SmallVector<MachineOperand> Rest = {MachineOperand::CreateImm(1), None, Entry,
+                                      None};
+  append_range(Rest, drop_begin(Call.operands()));
+  while (Call.getNumOperands() != 1)
+    Call.removeOperand(Call.getNumOperands() - 1);
+  retarget(Call, Returns ? X.Op.CALL64m : X.Op.TAILJMPm64,
+           MachineOperand::CreateReg(X.Reg.RIP, /*isDef=*/false));
+  for (const MachineOperand &Operand : Rest)
+    Call.addOperand(Operand);
+}
+
+void exposeIndirectBranches(const Context &C) {
+  if (!C.P.Indirect.isOn() || !C.MF.getFunction().getParent()->getRtLibUseGOT())
+    return;
+  SmallVector<MachineInstr *> Calls;
+  for (MachineBasicBlock &Block : C.MF)
+    for (MachineInstr &MI : Block)
+      if (mayUsePLT(C, MI))
+        Calls.push_back(&MI);
+  // There is no conditional jump through memory.
+  if (any_of(Calls, [&C](const MachineInstr *Call) {
+        return transferOf(C.X, *Call) == Transfer::ConditionalTailCall;
+      }))
+    separateConditionalJumps(C);
+  for (MachineInstr *Call : Calls)
+    callThroughGOT(C, *Call);
+}
+
+} // namespace fenceline

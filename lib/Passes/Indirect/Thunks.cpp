@@ -1,0 +1,191 @@
+#include "Passes/Indirect/Thunks.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+/// The number changes with the contract between thunks and run-time.
+static constexpr StringLiteral Prefix = "__fenceline_randpoline_v1_";
+
+namespace {
+enum class Fences : uint8_t { Without, With };
+enum class ShadowStack : uint8_t { Never, Possible };
+/// The last priorities that belong to the implementation, in running order.
+enum class Priority : uint8_t { SetUp = 98, AfterSetUp = 99 };
+} // namespace
+
+static void require(const Context &C, StringRef File,
+                    ArrayRef<RuntimeEmitter::Parameter> Parameters) {
+  C.Runtime.require(*C.MF.getFunction().getParent(), File, Parameters);
+}
+
+static Fences fencesOf(const Context &C) {
+  return C.P.SESES.isOn() ? Fences::With : Fences::Without;
+}
+
+static std::string suffix(Fences F) {
+  return F == Fences::With ? "_fenced" : "";
+}
+
+static RuntimeEmitter::Parameter parameter(Fences F) {
+  return {"FENCE", F == Fences::With ? "lfence" : ""};
+}
+
+static std::string registerNumber(const Context &C, BranchShape Shape) {
+  return Shape.TargetRegister == C.X.Reg.R11 ? "11" : "10";
+}
+
+static std::string spell(const Context &C, BranchShape Shape) {
+  return "r" + registerNumber(C, Shape) + (Shape.IsNoTrack ? "_notrack" : "");
+}
+
+static std::string requireRetpoline(const Context &C, BranchShape Shape,
+                                    ShadowStack Shadow, Fences F) {
+  bool ChecksShadow = Shadow == ShadowStack::Possible;
+  // Only the path for a shadow stack has a branch that CET tracks.
+  Shape.IsNoTrack &= ChecksShadow;
+  std::string Name = std::string("__fenceline_retpoline_") +
+                     (Shape.IsJump ? "jump_" : "call_") + spell(C, Shape) +
+                     (ChecksShadow ? "_shadow" : "") + suffix(F);
+  require(C, "retpoline.s",
+          {{"NAME", Name},
+           {"REGISTER", "%r" + registerNumber(C, Shape)},
+           {"RED_ZONE", Shape.IsJump ? "128" : "0"},
+           {"SHADOW", utostr(ChecksShadow)},
+           {"NOTRACK", Shape.IsNoTrack ? "notrack" : ""},
+           {"FENCED", utostr(F == Fences::With)},
+           parameter(F)});
+  return Name;
+}
+
+std::string requireRetpoline(const Context &C, BranchShape Shape) {
+  const Module &M = *C.MF.getFunction().getParent();
+  return requireRetpoline(C, Shape,
+                          M.getModuleFlag("cf-protection-return")
+                              ? ShadowStack::Possible
+                              : ShadowStack::Never,
+                          fencesOf(C));
+}
+
+/// Files with different options share a randpoline, so its slow path is the
+/// retpoline that suits them all.
+static std::string requireFallback(const Context &C, BranchShape Shape) {
+  Shape.IsJump = true;
+  return requireRetpoline(C, Shape, ShadowStack::Possible, Fences::With);
+}
+
+static void requireCompiled(const Context &C, StringRef File) {
+  require(C, File, {{"RETPOLINE", requireFallback(C, {C.X.Reg.R11})}});
+}
+
+static void requireConstructor(const Context &C, StringRef Function,
+                               Priority When, uint64_t Argument = 0) {
+  require(C, "randpoline_constructor.s",
+          {{"NAME", (Prefix + Function + "_" + Twine(Argument)).str()},
+           {"FUNCTION", ("__fenceline_randpoline_" + Function).str()},
+           {"ARGUMENT", utostr(Argument)},
+           {"PRIORITY", utostr(unsigned(When))}});
+}
+
+static void requireRuntime(const Context &C) {
+  const RandpolinePolicy &P = C.P.Indirect.Randpoline;
+  requireCompiled(C, "randpoline.s");
+  requireConstructor(C, "start", Priority::SetUp);
+  if (P.EveryMilliseconds) {
+    requireCompiled(C, "randpoline_timer.s");
+    requireConstructor(C, "start_timer", Priority::AfterSetUp,
+                       P.EveryMilliseconds);
+  }
+  if (P.FlushesPredictor) {
+    requireCompiled(C, "randpoline_flush.s");
+    requireConstructor(C, "start_flushing", Priority::SetUp);
+  }
+  if (P.RefusesFallback) {
+    requireCompiled(C, "randpoline_require.s");
+    requireConstructor(C, "refuse_fallback", Priority::AfterSetUp);
+  }
+}
+
+namespace {
+struct Pad {
+  std::string Name;
+  uint64_t Size;
+  /// Keeps the bits of a number that make it a multiple of the slot's size
+  /// inside the pad.
+  uint64_t Mask;
+};
+} // namespace
+
+static Pad requirePad(const Context &C, BranchShape Shape) {
+  uint64_t Bits = C.P.Indirect.Randpoline.Bits;
+  uint64_t SlotSize = Shape.IsNoTrack ? 8 : 4;
+  // Half of each cache line stays empty.
+  uint64_t Size = 2 * SlotSize << Bits;
+  std::string Name =
+      (Prefix + "pad_" + spell(C, Shape) + "_" + Twine(Bits)).str();
+  require(C, "randpoline_pad.s",
+          {{"NAME", Name},
+           {"NUMBER", registerNumber(C, Shape)},
+           {"NOTRACK", utostr(Shape.IsNoTrack)},
+           {"SIZE", utostr(Size)}});
+  return {Name, Size, Size - SlotSize};
+}
+
+std::string requireDirectHops(const Context &C, BranchShape Shape) {
+  const RandpolinePolicy &P = C.P.Indirect.Randpoline;
+  std::string Name = (Prefix + "hops_" + spell(C, Shape) + "_" + Twine(P.Bits) +
+                      "x" + Twine(P.Levels))
+                         .str();
+  Pad Slots = requirePad(C, Shape);
+  require(C, "randpoline_hops.s",
+          {{"NAME", Name},
+           {"REGISTER", "%r" + registerNumber(C, Shape)},
+           {"PAD", Slots.Name},
+           {"MASK", utostr(Slots.Mask)},
+           {"RELAYS", utostr(P.Levels - 1)},
+           {"RELAY_SIZE", utostr(uint64_t(HopSize) << P.Bits)},
+           {"FALLBACK", requireFallback(C, Shape)}});
+  requireRuntime(C);
+  return Name;
+}
+
+std::string requireRegisterStep(const Context &C) {
+  std::string Name = (Prefix + "step" + suffix(fencesOf(C))).str();
+  require(C, "randpoline_step.s",
+          {{"NAME", Name},
+           {"FENCED", utostr(fencesOf(C) == Fences::With)},
+           parameter(fencesOf(C))});
+  return Name;
+}
+
+std::string requireRegisterHop(const Context &C, BranchShape Shape) {
+  const RandpolinePolicy &P = C.P.Indirect.Randpoline;
+  uint64_t Period = P.Renew == Renewal::Branch ? 1 : P.EveryBranches;
+  std::string Name =
+      (Prefix + "register_" + spell(C, Shape) + "_" + Twine(P.Bits) +
+       (Period ? "_every" + utostr(Period) : "") + suffix(fencesOf(C)))
+          .str();
+  Pad Slots = requirePad(C, Shape);
+  require(C, "randpoline_register_hop.s",
+          {{"NAME", Name},
+           {"PAD", Slots.Name},
+           {"PAD_BITS", utostr(Log2_64(Slots.Size))},
+           {"MASK", utostr(Slots.Mask)},
+           {"PERIOD", utostr(Period)},
+           {"STEP", Period ? requireRegisterStep(C) : ""},
+           {"FALLBACK", requireFallback(C, Shape)},
+           parameter(fencesOf(C))});
+  requireCompiled(C, "randpoline_register.s");
+  requireRuntime(C);
+  return Name;
+}
+
+std::string requireIdentityDescriptor(const Context &C) {
+  std::string Name = "__fenceline_tls_identity" + suffix(fencesOf(C));
+  require(C, "retpoline_tls.s",
+          {{"NAME", Name}, {"FENCED", utostr(fencesOf(C) == Fences::With)}});
+  return Name;
+}
+
+} // namespace fenceline

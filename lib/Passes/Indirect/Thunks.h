@@ -1,0 +1,36 @@
+// Names the thunks of a function's policy, and has each emitted along with the
+// run-time that it needs. A name spells out everything that shapes the code,
+// so that the linker only merges copies that are alike.
+
+#ifndef FENCELINE_PASSES_INDIRECT_THUNKS_H
+#define FENCELINE_PASSES_INDIRECT_THUNKS_H
+
+#include "Passes/Context.h"
+
+namespace fenceline {
+
+/// What a thunk has to know about the branch that it stands in for.
+struct BranchShape {
+  /// %r11 or %r10.
+  llvm::MCRegister TargetRegister;
+  /// A jump inside a function, where the red zone and the flags may be live.
+  bool IsJump = false;
+  bool IsNoTrack = false;
+};
+
+/// The layout of the page of direct hops.
+constexpr unsigned HopSize = 8;
+constexpr unsigned HopCount = 4096 / HopSize;
+
+std::string requireRetpoline(const Context &C, BranchShape Shape);
+std::string requireDirectHops(const Context &C, BranchShape Shape);
+/// Takes the site's constant in %r10d.
+std::string requireRegisterHop(const Context &C, BranchShape Shape);
+/// The function that moves the register hop on to new slots.
+std::string requireRegisterStep(const Context &C);
+/// A TLS descriptor whose function returns its argument.
+std::string requireIdentityDescriptor(const Context &C);
+
+} // namespace fenceline
+
+#endif

@@ -1,0 +1,174 @@
+// Points the direct hops at random slots: at start-up, in a forked child and on
+// request. A failure leaves them as they were, at first on the retpoline.
+//
+// There is no lock. A table is filled in private and swapped in by one system
+// call, and every entry of every version leads to the target. So threads may
+// branch, fork and re-randomise at any time, in a signal handler too.
+
+#include "randpoline_internal.h"
+#include <cpuid.h>
+#include <linux/errno.h>
+#include <linux/mman.h>
+
+enum { PageSize = 4096, HopSize = 8, JumpSize = 5, UpperHalfOfLine = 32 };
+
+/// Written by randpoline_hops.s. It is read-only, and addresses are relative to
+/// their field, so that a stray write cannot choose what we map, or where.
+struct HopTable {
+  /// Zero in the copy that the linker chose.
+  int32_t Chosen;
+  int32_t Hops;
+  int32_t Pad;
+  uint32_t SlotMask;
+  uint32_t Relays;
+  uint32_t RelaySize;
+};
+
+extern HIDDEN WEAK const struct HopTable __start___fenceline_hop_tables_v1[];
+extern HIDDEN WEAK const struct HopTable __stop___fenceline_hop_tables_v1[];
+
+extern WEAK void *__dso_handle;
+WEAK int __register_atfork(void (*)(void), void (*)(void), void (*)(void),
+                           void *);
+WEAK int pthread_atfork(void (*)(void), void (*)(void), void (*)(void));
+
+bool __fenceline_randpoline_started;
+bool __fenceline_randpoline_hops_are_set;
+
+HELPER int drawFromKernel(char *Bytes, size_t Size) {
+  // Early in boot, waiting for entropy could stall the whole system.
+  enum { DoNotBlock = 1 };
+  while (Size != 0) {
+    long Got =
+        systemCall(__NR_getrandom, (long)Bytes, Size, DoNotBlock, 0, 0, 0);
+    if (Got == -EINTR)
+      continue;
+    // A seccomp filter can report success and do nothing.
+    if (Got <= 0)
+      return Got ? Got : -EIO;
+    Bytes += Got;
+    Size -= Got;
+  }
+  return 0;
+}
+
+HELPER bool drawFromCPU(uint64_t *Words, size_t Count) {
+  unsigned Leaf = 1, Features;
+  __asm__("cpuid" : "+a"(Leaf), "=c"(Features) : : "rbx", "rdx");
+  if (!(Features & bit_RDRND))
+    return false;
+  for (unsigned Failures = 0; Count != 0;) {
+    uint64_t Word;
+    bool IsValid;
+    __asm__ volatile("rdrand %0" : "=r"(Word), "=@ccc"(IsValid));
+    // Some AMD CPUs get stuck on all ones, and still report success.
+    if (IsValid && Word != UINT64_MAX) {
+      Words[--Count] = Word;
+      Failures = 0;
+    } else if (++Failures == 10) {
+      return false;
+    }
+  }
+  return true;
+}
+
+int __fenceline_randpoline_draw(uint64_t *Words, size_t Count) {
+  int Error = drawFromKernel((char *)Words, Count * sizeof *Words);
+  return Error && !drawFromCPU(Words, Count) ? Error : 0;
+}
+
+HELPER uintptr_t addressIn(const int32_t *Field) {
+  return (uintptr_t)Field + *Field;
+}
+
+/// jmp; int3; int3; int3
+HELPER uint64_t encodeHop(uint32_t From, uint32_t To) {
+  return 0xcccccc00000000e9 | (uint64_t)(To - From - JumpSize) << 8;
+}
+
+/// Turns each random word into a jump to somewhere in the next level.
+HELPER void writeHops(const struct HopTable *Table, uint64_t *Words,
+                      size_t Size) {
+  size_t Pad = addressIn(&Table->Pad) - addressIn(&Table->Hops);
+  size_t NextLevel = PageSize;
+  for (size_t Offset = 0; Offset != Size; Offset += HopSize, ++Words) {
+    if (Offset == NextLevel)
+      NextLevel += Table->RelaySize;
+    size_t To = NextLevel == Size
+                    ? Pad + ((*Words & Table->SlotMask) | UpperHalfOfLine)
+                    : NextLevel + (*Words & (Table->RelaySize - HopSize));
+    *Words = encodeHop(Offset, To);
+  }
+}
+
+HELPER int replaceHops(const struct HopTable *Table) {
+  size_t Size = PageSize + Table->Relays * Table->RelaySize;
+  long Fresh = systemCall(__NR_mmap, 0, Size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (Fresh <= 0)
+    return Fresh ? Fresh : -EIO;
+  long Error = __fenceline_randpoline_draw((uint64_t *)Fresh, Size / HopSize);
+  if (!Error) {
+    writeHops(Table, (uint64_t *)Fresh, Size);
+    Error =
+        systemCall(__NR_mprotect, Fresh, Size, PROT_READ | PROT_EXEC, 0, 0, 0);
+  }
+  if (!Error) {
+    long Moved =
+        systemCall(__NR_mremap, Fresh, Size, Size,
+                   MREMAP_MAYMOVE | MREMAP_FIXED, addressIn(&Table->Hops), 0);
+    if (Moved > 0)
+      return 0;
+    Error = Moved ? Moved : -EIO;
+  }
+  systemCall(__NR_munmap, Fresh, Size, 0, 0, 0, 0);
+  return Error;
+}
+
+int __fenceline_randpoline_rerandomize(void) {
+  int Error = 0;
+  for (const struct HopTable *Table = __start___fenceline_hop_tables_v1;
+       Table != __stop___fenceline_hop_tables_v1; ++Table)
+    if (Table->Chosen == 0)
+      Error = replaceHops(Table) ?: Error;
+  if (!Error)
+    __atomic_store_n(&__fenceline_randpoline_hops_are_set, true,
+                     __ATOMIC_RELAXED);
+  if (__fenceline_randpoline_seed_gs)
+    Error = __fenceline_randpoline_seed_gs() ?: Error;
+  return Error;
+}
+
+int __fenceline_randpoline_mode(void) {
+  if (__atomic_load_n(&__fenceline_randpoline_hops_are_set, __ATOMIC_RELAXED)) {
+    if (!__fenceline_randpoline_owns_gs)
+      return FENCELINE_RANDPOLINE_DIRECT;
+    if (__fenceline_randpoline_owns_gs())
+      return FENCELINE_RANDPOLINE_REGISTER;
+  }
+  uint64_t ShadowStack = 0;
+  __asm__ volatile("rdsspq %0" : "+r"(ShadowStack));
+  return ShadowStack ? FENCELINE_RANDPOLINE_LFENCE
+                     : FENCELINE_RANDPOLINE_RETPOLINE;
+}
+
+void __fenceline_randpoline_on_fork(void (*Handler)(void)) {
+  // glibc keeps pthread_atfork in an archive, which a weak reference does not
+  // search.
+  if (__register_atfork)
+    __register_atfork(NULL, NULL, Handler, &__dso_handle);
+  else if (pthread_atfork)
+    pthread_atfork(NULL, NULL, Handler);
+}
+
+void __fenceline_randpoline_in_child(void) {
+  __fenceline_randpoline_rerandomize();
+}
+
+void __fenceline_randpoline_start(void) {
+  if (__fenceline_randpoline_started)
+    return;
+  __fenceline_randpoline_started = true;
+  __fenceline_randpoline_rerandomize();
+  __fenceline_randpoline_on_fork(__fenceline_randpoline_in_child);
+}

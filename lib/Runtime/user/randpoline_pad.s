@@ -1,0 +1,33 @@
+# The pad: SIZE bytes of slots, each an indirect jump and a trap. Slots fill
+# only the upper half of each cache line, because Indirect Target Selection
+# affects branches that end in the lower half.
+#
+# They are written as data, which assembles many times faster.
+
+	.section .text.@NAME@,"axG",@progbits,@NAME@,comdat
+	.weak	@NAME@
+	.hidden	@NAME@
+	.type	@NAME@,@function
+	.balign	64
+@NAME@:
+	# See retpoline.s.
+	.cfi_startproc
+	.cfi_signal_frame
+	.cfi_def_cfa %rsp, 0
+	.cfi_register %rip, %r@NUMBER@
+.if @NOTRACK@
+	# notrack jmpq *%rNUMBER; int3; int3; int3; int3
+	.set	.L@NAME@, 0xcccccccce0ff413e + ((@NUMBER@ - 8) << 24)
+.rept @SIZE@ / 64
+	.fill	32, 1, 0xcc
+	.quad	.L@NAME@, .L@NAME@, .L@NAME@, .L@NAME@
+.endr
+.else
+.rept @SIZE@ / 64
+	.fill	32, 1, 0xcc
+	# jmpq *%rNUMBER; int3
+	.fill	8, 4, 0xcce0ff41 + ((@NUMBER@ - 8) << 16)
+.endr
+.endif
+	.cfi_endproc
+	.size	@NAME@, .-@NAME@

@@ -1,0 +1,45 @@
+# Advances the generator in the GS base, if that is ours, and clears the count.
+# Keeps every register but the flags.
+
+	.section .text.@NAME@,"axG",@progbits,@NAME@,comdat
+	.weak	@NAME@
+	.hidden	@NAME@
+	.type	@NAME@,@function
+	.balign	16
+@NAME@:
+	.cfi_startproc
+	@FENCE@
+	pushq	%rax
+	.cfi_def_cfa_offset 16
+	@FENCE@
+	cmpb	$0, __fenceline_randpoline_has_gs(%rip)
+	@FENCE@
+	je	1f
+	@FENCE@
+	rdgsbase %rax
+	testb	$1, %al
+	@FENCE@
+	jz	1f
+	# Linear congruential, modulo 2^30. The period is full, because the
+	# multiplier is 1 modulo 4 and the increment is odd.
+	shrq	$17, %rax
+	imull	$0x2c9277b5, %eax, %eax
+	addl	$0x1e3779b9, %eax
+	andl	$0x3fffffff, %eax
+	shlq	$17, %rax
+	orq	$1, %rax
+	@FENCE@
+	wrgsbase %rax
+1:
+	@FENCE@
+	popq	%rax
+	.cfi_def_cfa_offset 8
+.if @FENCED@
+	lfence
+	shlq	$0, (%rsp)
+	lfence
+.endif
+	retq
+	int3
+	.cfi_endproc
+	.size	@NAME@, .-@NAME@

@@ -1,0 +1,73 @@
+# Goes to the address in REGISTER by returning to it. The return is predicted
+# from the call just before it, into a loop that does nothing.
+#
+# Keeps every register, the flags, and RED_ZONE bytes below the stack pointer.
+# SHADOW adds a path for a CET shadow stack, which forbids such a return.
+
+	.section .text.@NAME@,"axG",@progbits,@NAME@,comdat
+	.weak	@NAME@
+	.hidden	@NAME@
+	.type	@NAME@,@function
+	.balign	32
+@NAME@:
+	# A jump leaves no return address. So an unwinder is told that the target
+	# was interrupted at its first instruction, which is true of a call too.
+	.cfi_startproc
+	.cfi_signal_frame
+	.cfi_def_cfa %rsp, 0
+	.cfi_register %rip, @REGISTER@
+.if @RED_ZONE@
+	leaq	-@RED_ZONE@(%rsp), %rsp
+	.cfi_def_cfa_offset @RED_ZONE@
+.endif
+.if @SHADOW@
+	@FENCE@
+	pushq	%rcx
+	.cfi_def_cfa_offset @RED_ZONE@+8
+	.cfi_rel_offset %rcx, 0
+	movl	$0, %ecx
+	# A no-op without a shadow stack, on CPUs older than CET too.
+	rdsspq	%rcx
+	@FENCE@
+	jrcxz	1f
+	@FENCE@
+	popq	%rcx
+	.cfi_def_cfa_offset @RED_ZONE@
+	.cfi_restore %rcx
+	leaq	@RED_ZONE@(%rsp), %rsp
+	.cfi_def_cfa_offset 0
+	lfence
+	@NOTRACK@ jmpq *@REGISTER@
+	int3
+1:
+	.cfi_def_cfa_offset @RED_ZONE@+8
+	.cfi_rel_offset %rcx, 0
+	@FENCE@
+	popq	%rcx
+	.cfi_def_cfa_offset @RED_ZONE@
+	.cfi_restore %rcx
+.endif
+	@FENCE@
+	callq	3f
+2:
+	pause
+	lfence
+	jmp	2b
+	int3
+3:
+	.cfi_def_cfa_offset @RED_ZONE@+8
+	@FENCE@
+	movq	@REGISTER@, (%rsp)
+.if @FENCED@
+	lfence
+	shlq	$0, (%rsp)
+	lfence
+.endif
+.if @RED_ZONE@
+	retq	$@RED_ZONE@
+.else
+	retq
+.endif
+	int3
+	.cfi_endproc
+	.size	@NAME@, .-@NAME@
