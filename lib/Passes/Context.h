@@ -3,6 +3,7 @@
 #ifndef FENCELINE_PASSES_CONTEXT_H
 #define FENCELINE_PASSES_CONTEXT_H
 
+#include "Passes/CallDepth/ModuleState.h"
 #include "Passes/RuntimeEmitter.h"
 #include "Policy/Policy.h"
 #include "X86/Target.h"
@@ -24,6 +25,7 @@ struct Context {
   const Target &X;
   FunctionState &State;
   RuntimeEmitter &Runtime;
+  CallDepthState &CallDepth;
 
   /// Fails the compilation. \p Message gives the cause and the way out.
   void error(const llvm::MachineInstr *Where, const llvm::Twine &Message) const;

@@ -71,6 +71,7 @@ struct FunctionRecord {
 struct ModuleRecord {
   std::optional<Target> X;
   RuntimeEmitter Runtime;
+  CallDepthState CallDepth;
   DenseMap<const Function *, FunctionRecord> Functions;
 };
 
@@ -88,7 +89,7 @@ public:
       return false;
     FunctionRecord &F = Entry->second;
     for (Step Run : Stages[Index].Steps)
-      Run({MF, F.P, *Record->X, F.State, Record->Runtime});
+      Run({MF, F.P, *Record->X, F.State, Record->Runtime, Record->CallDepth});
     ++F.StagesDone;
     return true;
   }

@@ -1,0 +1,12 @@
+// What call-depth tracking keeps from one function of a module to the next.
+
+#ifndef FENCELINE_PASSES_CALLDEPTH_MODULESTATE_H
+#define FENCELINE_PASSES_CALLDEPTH_MODULESTATE_H
+
+namespace fenceline {
+
+struct CallDepthState {};
+
+} // namespace fenceline
+
+#endif
