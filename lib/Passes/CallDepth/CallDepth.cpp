@@ -1,6 +1,245 @@
+// Call-depth tracking.
+//
+// Guarantee: in an unbroken chain of hardened frames, no return finds the
+// return stack buffer empty. A per-thread counter is a lower bound on the
+// entries left. A frame credits it before its deep calls and debits it after
+// them; a debit that reaches zero fills the buffer with calls that lead to
+// traps. docs/call-depth.md has the argument.
+// Assumes a buffer of at least 'call-depth-entries' entries.
+// Leaves open: what plain code, signal handlers and the kernel take out.
+//
+//     pushq %rbx                   sarl  $3, %fs:__fenceline_depth@tpoff
+//     callq g                      pushq %rbx
+//     popq  %rbx                   callq g
+//     retq                         popq  %rbx
+//                                  shll  $3, %fs:__fenceline_depth@tpoff
+//                                  je    __fenceline_depth_stuff_16
+//                                  retq
+//
+// A tail call debits as a return does, so a chain of them counts as one frame.
+//
+// 'call-depth=confuse' counts nothing. Each return goes to a thunk in which the
+// stack pointer picks one of several ret instructions.
+
+#include "Analysis/CallDepthPlan.h"
+#include "Analysis/Liveness.h"
+#include "Passes/Blocks.h"
+#include "Passes/CallDepth/Padding.h"
+#include "Passes/CallDepth/Sites.h"
+#include "Passes/CallDepth/Thunks.h"
 #include "Passes/Passes.h"
+#include "llvm/IR/GlobalIFunc.h"
+#include "llvm/IR/InlineAsm.h"
+
+using namespace llvm;
 
 namespace fenceline {
-void prepareCallDepth(const Context &) {}
-void trackCallDepth(const Context &) {}
+
+using Place = CallDepthPlan::Place;
+
+/// An interrupt handler is entered without a call and left without a ret.
+static bool isTracked(const Context &C) {
+  return C.P.CallDepth.isOn() && !C.isNaked() &&
+         C.MF.getFunction().getCallingConv() != CallingConv::X86_INTR;
+}
+
+static bool isDeepCall(const Context &C, const MachineInstr &MI) {
+  switch (transferOf(C.X, MI)) {
+  case Transfer::Call: {
+    const Function *Callee = certainCallee(MI);
+    return !Callee || !C.CallDepth.Heights.isShallow(*Callee);
+  }
+  case Transfer::IndirectCall:
+    return true;
+  case Transfer::TLSCall:
+    // One entry, except on a thread's first access, which runs plain code.
+    return C.P.CallDepth.Strict;
+  default:
+    return MI.isInlineAsm() &&
+           assemblyMayCall(
+               MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName());
+  }
+}
+
+/// Whether plain code may run after the last return that checks the counter.
+static bool mayLeaveHardenedCode(const Context &C, const MachineInstr &Call) {
+  const Function *Callee = Call.isCall() ? certainCallee(Call) : nullptr;
+  return !Callee || !policyOf(*Callee).CallDepth.Strict ||
+         C.CallDepth.Heights.mayTailCallDeep(*Callee);
+}
+
+namespace {
+
+/// Applies a plan.
+class Accountant {
+public:
+  explicit Accountant(const Context &C)
+      : C(C), X(C.X), Depth(C), Thunks(requireDepthThunks(C, Depth)),
+        Placement(C.P.CallDepth.placement()),
+        Volatile(volatileRegisters(X, C.MF)) {}
+
+  void apply(const CallDepthPlan &Plan);
+
+private:
+  RegisterSet liveAt(Place P) const {
+    return P.Before == P.Block->end() ? liveOut(X, *P.Block)
+                                      : liveBefore(X, *P.Before);
+  }
+  MachineInstr &credit(const Builder &B, RegisterSet Live);
+  void creditAtEntry();
+  void debitAtExits(ArrayRef<MachineInstr *> Exits);
+  void clearAfter(MachineInstr &Call);
+
+  const Context &C;
+  const Target &X;
+  Counter Depth;
+  DepthThunks Thunks;
+  CallDepthPlacement Placement;
+  RegisterSet Volatile;
+};
+
+} // namespace
+
+MachineInstr &Accountant::credit(const Builder &B, RegisterSet Live) {
+  if (Placement != CallDepthPlacement::Thunk &&
+      Depth.isReachableWith(Volatile - Live))
+    return Depth.credit(B, Volatile - Live);
+  MachineInstr &Call = callThunk(C, B, Thunks.Enter);
+  listSite(C, Call, Site::Call);
+  return Call;
+}
+
+void Accountant::creditAtEntry() {
+  Builder B = atEntry(C);
+  MachineInstr &Credit = credit(B, liveIn(X, C.MF.front()));
+  if (hasPadding(C, C.MF.getFunction()))
+    endPadding(C, Credit);
+}
+
+void Accountant::debitAtExits(ArrayRef<MachineInstr *> Exits) {
+  // An inline debit takes 11 bytes more than a jump. Layout puts the likeliest
+  // return first, and only that one gets it.
+  bool MayInline = Placement == CallDepthPlacement::Inline &&
+                   !C.MF.getFunction().hasOptSize();
+  for (MachineInstr *Exit : Exits) {
+    RegisterSet Free = Volatile - liveBefore(X, *Exit);
+    if (!isBareReturn(C, *Exit)) {
+      if (!jumpPastPadding(C, *Exit))
+        listSite(C, callThunkAtExit(C, *Exit, Thunks.Return), Site::Return);
+    } else if (MayInline && Depth.isReachableWith(Free)) {
+      Depth.debit(Builder::before(X, *Exit), Free);
+      returnThroughThunkIfZero(C, *Exit, Thunks.Stuff);
+      MayInline = false;
+    } else {
+      listSite(C, returnThroughThunk(C, *Exit, Thunks.Return), Site::Return);
+    }
+  }
+}
+
+/// Inline whatever the placement: a call would overwrite the return address
+/// that SLH is about to check.
+void Accountant::clearAfter(MachineInstr &Call) {
+  Place After = {Call.getParent(), std::next(Call.getIterator())};
+  while (After.Before != After.Block->end() && After.Before->isCFIInstruction())
+    ++After.Before;
+  RegisterSet Live = liveAt(After);
+  if (!Depth.isReachableWith(Volatile - Live) ||
+      (Depth.home() == Counter::Home::Shared && (Live & RegisterSet::flags())))
+    return C.error(&Call, "'call-depth-strict' needs the flags and one free "
+                          "register after this call; drop it for this file");
+  Depth.clear({X, *After.Block, After.Before}, Volatile - Live);
+}
+
+void Accountant::apply(const CallDepthPlan &Plan) {
+  // First, so that a debit that directly follows a call finds the zero.
+  if (C.P.CallDepth.Strict)
+    for (MachineInstr *Call : Plan.DeepCalls)
+      if (mayLeaveHardenedCode(C, *Call))
+        clearAfter(*Call);
+  for (Place P : Plan.Credits)
+    credit({X, *P.Block, P.Before}, liveAt(P));
+  for (Place P : Plan.Debits)
+    listSite(C, callThunk(C, {X, *P.Block, P.Before}, Thunks.Return),
+             Site::Return);
+  debitAtExits(Plan.Exits);
+  if (Plan.CreditsAtEntry)
+    creditAtEntry();
+}
+
+static void confuseReturns(const Context &C) {
+  for (MachineBasicBlock &Block : C.MF) {
+    auto Exit = Block.getLastNonDebugInstr();
+    if (Exit == Block.end() || transferOf(C.X, *Exit) != Transfer::Return)
+      continue;
+    bool IsBare = isBareReturn(C, *Exit);
+    unsigned Popped =
+        Exit->getOpcode() == C.X.Op.RETI64 ? Exit->getOperand(0).getImm() : 0;
+    MachineInstr &Jump =
+        returnThroughThunk(C, *Exit, requireConfuseThunk(C, Popped));
+    if (IsBare)
+      listSite(C, Jump, Site::Return);
+  }
+}
+
+/// Whether this is an ifunc resolver that may get to our TLS word.
+static bool mayRunBeforeTLS(const Context &C) {
+  const CallDepthPolicy &P = C.P.CallDepth;
+  const Function &F = C.MF.getFunction();
+  return !P.Counter && P.Thunks == CallDepthThunks::Builtin &&
+         any_of(F.users(), IsaPred<GlobalIFunc>) &&
+         !C.CallDepth.Heights.isShallow(F);
+}
+
+static StringRef describe(const CallDepthPlan &Plan) {
+  if (Plan.CreditsAtEntry)
+    return "counts its frame on every path";
+  if (Plan.Credits.empty())
+    return "needs no accounting";
+  return "counts its frame only on paths that make a deep call";
+}
+
+static CallDepthPlan makePlan(const Context &C) {
+  CallDepthPlan Plan = planCallDepth(
+      C.X, C.MF, [&C](const MachineInstr &MI) { return isDeepCall(C, MI); });
+  if (!hasPadding(C, C.MF.getFunction()))
+    return Plan;
+  CallDepthPlan Whole = planWholeFunction(C.X, C.MF);
+  Whole.DeepCalls = std::move(Plan.DeepCalls);
+  return Whole;
+}
+
+/// Frees %r11 after the calls whose convention would keep every register.
+void prepareCallDepth(const Context &C) {
+  if (!isTracked(C) || !C.P.CallDepth.Strict ||
+      Counter(C).home() != Counter::Home::Shared)
+    return;
+  for (MachineBasicBlock &Block : C.MF)
+    for (MachineInstr &MI : Block)
+      if (isDeepCall(C, MI) && !MI.isInlineAsm() &&
+          !effectsOf(C.X, MI).Replaces.contains(C.X.setOf(C.X.Reg.R11)))
+        MachineInstrBuilder(C.MF, MI).addReg(
+            C.X.Reg.R11, RegState::ImplicitDefine | RegState::Dead);
+}
+
+void trackCallDepth(const Context &C) {
+  if (!isTracked(C))
+    return;
+  if (C.P.CallDepth.Mode == CallDepthMode::Confuse)
+    return confuseReturns(C);
+
+  CallDepthPlan Plan = makePlan(C);
+  if (any_of(Plan.Exits, [&C](const MachineInstr *Exit) {
+        return transferOf(C.X, *Exit) == Transfer::ConditionalTailCall;
+      })) {
+    separateConditionalJumps(C);
+    Plan = makePlan(C);
+  }
+  if (Plan.CreditsAtEntry || !Plan.Credits.empty())
+    Accountant(C).apply(Plan);
+  C.remark("CallDepth",
+           "call depth: '" + C.MF.getName() + "' " + describe(Plan));
+  if (mayRunBeforeTLS(C))
+    callThunk(C, atEntry(C), requireEarlyThunk(C));
+}
+
 } // namespace fenceline

@@ -3,9 +3,16 @@
 #ifndef FENCELINE_PASSES_CALLDEPTH_MODULESTATE_H
 #define FENCELINE_PASSES_CALLDEPTH_MODULESTATE_H
 
+#include "Analysis/CallDepthHeights.h"
+#include "llvm/ADT/StringMap.h"
+
 namespace fenceline {
 
-struct CallDepthState {};
+struct CallDepthState {
+  CallHeights Heights;
+  /// Finding an opcode by its name is slow.
+  llvm::StringMap<unsigned> Opcodes;
+};
 
 } // namespace fenceline
 

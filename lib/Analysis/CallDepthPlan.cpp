@@ -1,0 +1,206 @@
+#include "Analysis/CallDepthPlan.h"
+#include "Analysis/Liveness.h"
+#include "X86/Builder.h"
+#include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
+#include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
+#include "llvm/CodeGen/MachineDominators.h"
+#include "llvm/CodeGen/MachineLoopInfo.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+using Place = CallDepthPlan::Place;
+using BlockSet = df_iterator_default_set<MachineBasicBlock *>;
+
+/// Each try walks the function, so this keeps the search linear.
+static constexpr unsigned MaxHeadsTried = 8;
+/// More brackets than this take more room than counting the whole frame.
+static constexpr unsigned MaxBrackets = 2;
+
+static SmallVector<MachineInstr *, 1> exitsOf(const Target &X,
+                                              MachineBasicBlock &Block) {
+  SmallVector<MachineInstr *, 1> Exits;
+  for (MachineInstr &MI : Block.terminators())
+    if (is_contained({Transfer::Return, Transfer::TailCall,
+                      Transfer::ConditionalTailCall,
+                      Transfer::IndirectTailCall},
+                     transferOf(X, MI)))
+      Exits.push_back(&MI);
+  return Exits;
+}
+
+/// Whether control can come back into \p MF other than by a return.
+static bool hasSideEntrance(const MachineFunction &MF) {
+  return MF.exposesReturnsTwice() ||
+         any_of(MF, [](const MachineBasicBlock &Block) {
+           // The second is where __builtin_longjmp lands.
+           return Block.isEHPad() || Block.isMachineBlockAddressTaken();
+         });
+}
+
+static SmallVector<MachineInstr *>
+findDeepCalls(const Target &X, MachineFunction &MF,
+              function_ref<bool(const MachineInstr &)> IsDeepCall) {
+  BlockSet MayReturn;
+  for (MachineBasicBlock &Block : MF)
+    if (!exitsOf(X, Block).empty())
+      for (MachineBasicBlock *Earlier :
+           inverse_depth_first_ext(&Block, MayReturn))
+        (void)Earlier;
+  // A shallow callee may still call deep, if it then throws or jumps out.
+  bool CountsAll = !MayReturn.empty() && hasSideEntrance(MF);
+  SmallVector<MachineInstr *> Calls;
+  for (MachineBasicBlock &Block : MF)
+    if (CountsAll || MayReturn.contains(&Block))
+      for (MachineInstr &MI : Block)
+        if (IsDeepCall(MI) ||
+            (CountsAll && transferOf(X, MI) == Transfer::Call))
+          Calls.push_back(&MI);
+  return Calls;
+}
+
+/// The first place from \p From on, and not among the terminators.
+static std::optional<Place> findDeadFlags(const Target &X,
+                                          MachineBasicBlock &Block,
+                                          MachineBasicBlock::iterator From) {
+  std::optional<Place> Found;
+  RegisterSet Live = liveOut(X, Block);
+  for (auto At = Block.end();; Live = effectsOf(X, *--At).liveBefore(Live)) {
+    bool FollowsTerminator =
+        At != Block.begin() && std::prev(At)->isTerminator();
+    // An unwind directive belongs to the instruction before it.
+    bool SplitsDirective = At != Block.end() && At->isCFIInstruction();
+    if (!(Live & RegisterSet::flags()) && !FollowsTerminator &&
+        !SplitsDirective)
+      Found = {&Block, At};
+    if (At == From)
+      return Found;
+  }
+}
+
+/// The plan that credits in \p Head, if no path passes through it twice and no
+/// exit is shared between paths that do pass and paths that do not.
+static std::optional<CallDepthPlan>
+planRegion(const Target &X, MachineBasicBlock &Head,
+           const MachineDominatorTree &Dominators) {
+  BlockSet Region;
+  for (MachineBasicBlock *Block : depth_first_ext(&Head, Region))
+    if (Block->isSuccessor(&Head) ||
+        (!exitsOf(X, *Block).empty() && !Dominators.dominates(&Head, Block)))
+      return std::nullopt;
+  std::optional<Place> Credit =
+      findDeadFlags(X, Head, firstInsertionPoint(X, Head));
+  if (!Credit)
+    return std::nullopt;
+  CallDepthPlan Plan;
+  Plan.Credits.push_back(*Credit);
+  for (MachineBasicBlock &Block : *Head.getParent())
+    if (Region.contains(&Block))
+      append_range(Plan.Exits, exitsOf(X, Block));
+  return Plan;
+}
+
+static CallDepthPlan planSmallestRegion(const Target &X, MachineFunction &MF,
+                                        ArrayRef<MachineInstr *> Calls,
+                                        MachineDominatorTree &Dominators) {
+  MachineBasicBlock *Head = nullptr;
+  for (MachineInstr *Call : Calls)
+    if (MachineBasicBlock *Block = Call->getParent();
+        Dominators.isReachableFromEntry(Block))
+      Head = Head ? Dominators.findNearestCommonDominator(Head, Block) : Block;
+  for (unsigned Try = 0; Head && Head != &MF.front() && Try != MaxHeadsTried;
+       ++Try) {
+    if (std::optional<CallDepthPlan> Plan = planRegion(X, *Head, Dominators))
+      return *Plan;
+    Head = Dominators.getNode(Head)->getIDom()->getBlock();
+  }
+  return planWholeFunction(X, MF);
+}
+
+/// Skips the check with which SLH reads a return address back from the stack.
+static MachineBasicBlock::iterator afterReturnSite(const Target &X,
+                                                   MachineInstr &Call) {
+  MachineBasicBlock::iterator After = std::next(Call.getIterator());
+  for (MachineInstr &MI : make_range(After, Call.getParent()->end())) {
+    if (MI.isCall())
+      break;
+    std::optional<Address> A = addressOf(X, MI);
+    if (A && A->Base == X.Reg.RSP && A->Displacement.isImm() &&
+        A->Displacement.getImm() < 0)
+      After = std::next(MI.getIterator());
+  }
+  return After;
+}
+
+/// The plan that credits and debits around the calls of each block.
+static std::optional<CallDepthPlan>
+planBrackets(const Target &X, ArrayRef<MachineInstr *> Calls) {
+  CallDepthPlan Plan;
+  while (!Calls.empty()) {
+    MachineBasicBlock &Block = *Calls.front()->getParent();
+    ArrayRef<MachineInstr *> Run = Calls.take_while(
+        [&Block](MachineInstr *Call) { return Call->getParent() == &Block; });
+    Calls = Calls.drop_front(Run.size());
+    std::optional<Place> Debit =
+        findDeadFlags(X, Block, afterReturnSite(X, *Run.back()));
+    if (!Debit || Plan.Debits.size() == MaxBrackets)
+      return std::nullopt;
+    Plan.Credits.push_back({&Block, Run.front()->getIterator()});
+    Plan.Debits.push_back(*Debit);
+  }
+  return Plan;
+}
+
+/// A bracket costs a call more than a region, so it has to run less often.
+static bool runsLessOften(const CallDepthPlan &Brackets,
+                          const CallDepthPlan &Region, MachineFunction &MF,
+                          MachineDominatorTree &Dominators) {
+  MachineBranchProbabilityInfo Probabilities;
+  MachineLoopInfo Loops(Dominators);
+  MachineBlockFrequencyInfo Frequencies(MF, Probabilities, Loops);
+  BlockFrequency Sum;
+  for (const Place &Credit : Brackets.Credits)
+    Sum += Frequencies.getBlockFreq(Credit.Block);
+  BlockFrequency Whole =
+      Region.CreditsAtEntry
+          ? Frequencies.getEntryFreq()
+          : Frequencies.getBlockFreq(Region.Credits.front().Block);
+  return Sum < Whole * BranchProbability(2, 3);
+}
+
+static CallDepthPlan choosePlan(const Target &X, MachineFunction &MF,
+                                ArrayRef<MachineInstr *> Calls) {
+  // Around assembly, the flags and the red zone may be in use.
+  if (hasSideEntrance(MF) ||
+      any_of(Calls, [](MachineInstr *Call) { return !Call->isCall(); }))
+    return planWholeFunction(X, MF);
+  MachineDominatorTree Dominators(MF);
+  CallDepthPlan Region = planSmallestRegion(X, MF, Calls, Dominators);
+  std::optional<CallDepthPlan> Brackets = planBrackets(X, Calls);
+  return Brackets && runsLessOften(*Brackets, Region, MF, Dominators)
+             ? *Brackets
+             : Region;
+}
+
+CallDepthPlan planWholeFunction(const Target &X, MachineFunction &MF) {
+  CallDepthPlan Plan;
+  Plan.CreditsAtEntry = true;
+  for (MachineBasicBlock &Block : MF)
+    append_range(Plan.Exits, exitsOf(X, Block));
+  return Plan;
+}
+
+CallDepthPlan
+planCallDepth(const Target &X, MachineFunction &MF,
+              function_ref<bool(const MachineInstr &)> IsDeepCall) {
+  SmallVector<MachineInstr *> Calls = findDeepCalls(X, MF, IsDeepCall);
+  if (Calls.empty())
+    return {};
+  CallDepthPlan Plan = choosePlan(X, MF, Calls);
+  Plan.DeepCalls = std::move(Calls);
+  return Plan;
+}
+
+} // namespace fenceline

@@ -1,0 +1,90 @@
+// The count is a run of ones from the top of a 32-bit word. An arithmetic shift
+// right lengthens it and saturates; a shift left shortens it and tests it. Zero
+// stays zero, so a new thread stuffs at its first counted return.
+
+#include "Passes/CallDepth/Counter.h"
+#include "Analysis/Liveness.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static constexpr unsigned CounterBits = 32;
+
+/// Entries that the count never promises: for a shallow call, the uncounted
+/// frame that makes it, a thunk on top, and one to spare while the branch that
+/// decides on stuffing is unresolved.
+static constexpr unsigned ReservedEntries = CallHeights::ShallowHeight + 3;
+
+static Counter::Home chooseHome(const Context &C) {
+  if (C.P.CallDepth.Counter)
+    return Counter::Home::User;
+  bool MayBeShared =
+      C.MF.getTarget().isPositionIndependent() &&
+      C.MF.getFunction().getParent()->getPIELevel() == PIELevel::Default;
+  return MayBeShared ? Counter::Home::Shared : Counter::Home::Executable;
+}
+
+Counter::Counter(const Context &C) : C(C), Where(chooseHome(C)) {}
+
+unsigned Counter::step() const {
+  return divideCeil(CounterBits, C.P.CallDepth.entries() - ReservedEntries);
+}
+
+bool Counter::isReachableWith(RegisterSet Free) const {
+  return Where != Home::Shared || pickScratch(C.X, Free).isValid();
+}
+
+static Address userAddress(const Context &C, const CounterLocation &Location) {
+  Address A = {MCRegister(), MachineOperand::CreateImm(Location.Offset)};
+  if (!Location.Symbol.empty())
+    A = {C.X.Reg.RIP, C.symbol(Location.Symbol)};
+  if (!Location.Segment.empty())
+    A.Segment = Location.Segment == "fs" ? C.X.Reg.FS : C.X.Reg.GS;
+  return A;
+}
+
+Address Counter::locate(const Builder &B, RegisterSet Free) const {
+  if (Where == Home::User)
+    return userAddress(C, *C.P.CallDepth.Counter);
+  const Target &X = C.X;
+  MachineOperand Word = C.symbol("__fenceline_depth");
+  Address A;
+  A.Segment = X.Reg.FS;
+  if (Where == Home::Executable) {
+    Word.setTargetFlags(operandFlag(C.MF, "x86-tpoff"));
+    A.Displacement = Word;
+    return A;
+  }
+  Word.setTargetFlags(operandFlag(C.MF, "x86-gottpoff"));
+  A.Base = pickScratch(X, Free);
+  B.load(A.Base, {X.Reg.RIP, Word});
+  addAddress(B.emit(X.Op.ADD64rm, A.Base).addReg(A.Base),
+             {X.Reg.RIP, C.symbol("__fenceline_depth_distance")});
+  return A;
+}
+
+MachineInstr &Counter::change(const Builder &B, RegisterSet Free,
+                              StringRef Opcode, unsigned Operand) const {
+  unsigned &Number = C.CallDepth.Opcodes[Opcode];
+  if (Number == 0)
+    Number = C.X.opcodeNamed(Opcode);
+  Address A = locate(B, Free);
+  return *addAddress(B.emit(Number), A).addImm(Operand);
+}
+
+MachineInstr &Counter::credit(const Builder &B, RegisterSet Free) const {
+  return change(B, Free, "SAR32mi", step());
+}
+
+MachineInstr &Counter::debit(const Builder &B, RegisterSet Free) const {
+  return change(B, Free, "SHL32mi", step());
+}
+
+MachineInstr &Counter::clear(const Builder &B, RegisterSet Free) const {
+  return change(B, Free, "MOV32mi", 0);
+}
+
+} // namespace fenceline

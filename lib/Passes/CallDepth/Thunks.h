@@ -1,0 +1,34 @@
+// Names the thunks that fit a function's policy, and has them emitted.
+
+#ifndef FENCELINE_PASSES_CALLDEPTH_THUNKS_H
+#define FENCELINE_PASSES_CALLDEPTH_THUNKS_H
+
+#include "Passes/CallDepth/Counter.h"
+
+namespace fenceline {
+
+/// The thunks change no register but the flags.
+struct DepthThunks {
+  /// Called, to credit.
+  llvm::MachineOperand Enter;
+  /// Debits, stuffs if it has to, and returns. Called, or jumped to.
+  llvm::MachineOperand Return;
+  /// Stuffs and returns. The user's thunks need not have it.
+  llvm::MachineOperand Stuff;
+};
+
+DepthThunks requireDepthThunks(const Context &C, const Counter &Depth);
+
+/// Called first by an ifunc resolver, which may run before there is any TLS.
+llvm::MachineOperand requireEarlyThunk(const Context &C);
+
+/// Stands in for a return that also pops \p PoppedBytes.
+llvm::MachineOperand requireConfuseThunk(const Context &C,
+                                         unsigned PoppedBytes);
+
+/// The start-up code behind 'call-depth-when=affected'.
+void requireSwitch(const Context &C);
+
+} // namespace fenceline
+
+#endif
