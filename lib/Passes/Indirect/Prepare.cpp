@@ -12,7 +12,10 @@ void prepareIndirectBranches(const Context &C) {
   const IndirectPolicy &P = C.P.Indirect;
   if (!P.isOn())
     return;
-  bool NeedsScratch = P.usesRandpoline() && P.Randpoline.Kind == Hop::Register;
+  // SLH keeps the program's values out of %r10 by itself, and would take our
+  // claim for a reason not to use it.
+  bool NeedsScratch = P.usesRandpoline() &&
+                      P.Randpoline.Kind == Hop::Register && !C.P.SLH.masks();
   for (MachineBasicBlock &Block : C.MF)
     for (MachineInstr &MI : make_early_inc_range(Block)) {
       Transfer Kind = transferOf(C.X, MI);

@@ -72,13 +72,21 @@ static void redirect(const Target &X, MachineInstr &Branch,
 }
 
 /// The register hop overwrites %r10 and the flags.
-static bool suitsRegisterHop(const Target &X, const MachineInstr &Branch) {
-  RegisterEffects Effects = effectsOf(X, Branch);
+static bool suitsRegisterHop(const Context &C, const MachineInstr &Branch) {
+  const Target &X = C.X;
   RegisterSet Scratch = X.setOf(X.Reg.R10);
-  if (!Effects.Replaces.contains(Scratch) || Effects.Reads.contains(Scratch))
+  if (Branch.getOperand(0).getReg() == X.Reg.R10)
     return false;
-  return transferOf(X, Branch) != Transfer::IndirectJump ||
-         !liveOut(X, *Branch.getParent()).contains(RegisterSet::flags());
+  if (transferOf(X, Branch) != Transfer::IndirectJump) {
+    RegisterEffects Effects = effectsOf(X, Branch);
+    return (Effects.Replaces - Effects.Reads).contains(Scratch);
+  }
+  RegisterSet Live = liveOut(X, *Branch.getParent());
+  // SLH has folded its state into the target, and rebuilds it on arrival.
+  if (C.State.SLHState == X.Reg.R10)
+    Live -= Scratch;
+  return (volatileRegisters(X, C.MF) - Live)
+      .contains(Scratch | RegisterSet::flags());
 }
 
 static void useRegisterHop(const Context &C, MachineInstr &Branch,
@@ -113,7 +121,7 @@ static void useRandpolines(const Context &C, ArrayRef<MachineInstr *> Sites) {
   SiteNumbers Numbers(P.Seed, C.MF.getName());
   unsigned ByRegister = 0;
   for (MachineInstr *Branch : Sites) {
-    if (P.Kind == Hop::Register && suitsRegisterHop(C.X, *Branch)) {
+    if (P.Kind == Hop::Register && suitsRegisterHop(C, *Branch)) {
       useRegisterHop(C, *Branch, Numbers);
       ++ByRegister;
     } else {

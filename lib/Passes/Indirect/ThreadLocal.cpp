@@ -5,10 +5,10 @@
 // address. So the sign says which function to call, and the call is ours:
 //
 //     leaq  x@tlsdesc(%rip), %rax      leaq   x@tlsdesc(%rip), %rax
-//     callq *x@tlscall(%rax)           leaq   identity(%rip), %r11
+//     callq *x@tlscall(%rax)           leaq   identity(%rip), %rcx
 //                                      testq  %rax, %rax
-//                                      cmovgq %rax, %r11
-//                                      callq  *(%r11)
+//                                      cmovgq %rax, %rcx
+//                                      callq  *(%rcx)
 //
 // Calls to __tls_get_addr become the same, plus the thread pointer.
 
@@ -63,12 +63,12 @@ void exposeThreadLocalCall(const Context &C, MachineInstr &Access) {
   // LLVM has already set up a call frame around the access.
   Builder B = Builder::before(X, Access);
   loadDescriptor(C, B, Access);
-  B.loadAddress(X.Reg.R11, {X.Reg.RIP, C.symbol(requireIdentityDescriptor(C))});
+  B.loadAddress(X.Reg.RCX, {X.Reg.RIP, C.symbol(requireIdentityDescriptor(C))});
   B.emit(X.Op.TEST64rr).addReg(X.Reg.RAX).addReg(X.Reg.RAX);
-  B.moveIf(Greater, X.Reg.R11, X.Reg.RAX);
+  B.moveIf(Greater, X.Reg.RCX, X.Reg.RAX);
   // A descriptor's function should keep all registers, but glibc's has lost
   // vector registers when it allocates. Assume no more than of any C function.
-  addAddress(B.emit(X.Op.CALL64m), {X.Reg.R11})
+  addAddress(B.emit(X.Op.CALL64m), {X.Reg.RCX})
       .addRegMask(C.MF.getSubtarget().getRegisterInfo()->getCallPreservedMask(
           C.MF, CallingConv::C))
       .addReg(X.Reg.RAX, RegState::Implicit)

@@ -36,7 +36,9 @@
 	.type	@NAME@_table,@object
 	.balign	4
 @NAME@_table:
-	.long	@NAME@_table - .
+	# The assembler would work out a plain difference by itself.
+	.reloc	., R_X86_64_PC32, @NAME@_table
+	.long	0
 	.long	@NAME@ - .
 	.long	@PAD@ - .
 	.long	@MASK@, @RELAYS@, @RELAY_SIZE@

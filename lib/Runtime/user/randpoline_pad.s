@@ -9,6 +9,8 @@
 	.hidden	@NAME@
 	.type	@NAME@,@function
 	.balign	64
+	.type	@NAME@.copy,@function
+@NAME@.copy:
 @NAME@:
 	# See retpoline.s.
 	.cfi_startproc
@@ -31,3 +33,4 @@
 .endif
 	.cfi_endproc
 	.size	@NAME@, .-@NAME@
+	.size	@NAME@.copy, .-@NAME@

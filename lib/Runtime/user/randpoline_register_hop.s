@@ -9,6 +9,8 @@
 	.hidden	@NAME@
 	.type	@NAME@,@function
 	.balign	64
+	.type	@NAME@.copy,@function
+@NAME@.copy:
 @NAME@:
 	# See retpoline.s.
 	.cfi_startproc
@@ -81,3 +83,4 @@
 	int3
 	.cfi_endproc
 	.size	@NAME@, .-@NAME@
+	.size	@NAME@.copy, .-@NAME@

@@ -9,6 +9,9 @@
 	.hidden	@NAME@
 	.type	@NAME@,@function
 	.balign	32
+	# ThinLTO leaves unused copies, which lose the weak name but keep this one.
+	.type	@NAME@.copy,@function
+@NAME@.copy:
 @NAME@:
 	# A jump leaves no return address. So an unwinder is told that the target
 	# was interrupted at its first instruction, which is true of a call too.
@@ -71,3 +74,4 @@
 	int3
 	.cfi_endproc
 	.size	@NAME@, .-@NAME@
+	.size	@NAME@.copy, .-@NAME@
