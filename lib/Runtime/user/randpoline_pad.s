@@ -19,16 +19,17 @@
 	.cfi_register %rip, %r@NUMBER@
 .if @NOTRACK@
 	# notrack jmpq *%rNUMBER; int3; int3; int3; int3
-	.set	.L@NAME@, 0xcccccccce0ff413e + ((@NUMBER@ - 8) << 24)
+	.set	.Lfenceline_slot, 0xcccccccce0ff413e + ((@NUMBER@ - 8) << 24)
 .rept @SIZE@ / 64
-	.fill	32, 1, 0xcc
-	.quad	.L@NAME@, .L@NAME@, .L@NAME@, .L@NAME@
+	.skip	32, 0xcc
+	.quad	.Lfenceline_slot, .Lfenceline_slot, .Lfenceline_slot, .Lfenceline_slot
 .endr
 .else
-.rept @SIZE@ / 64
-	.fill	32, 1, 0xcc
 	# jmpq *%rNUMBER; int3
-	.fill	8, 4, 0xcce0ff41 + ((@NUMBER@ - 8) << 16)
+	.set	.Lfenceline_slot, 0xcce0ff41 + ((@NUMBER@ - 8) << 16)
+.rept @SIZE@ / 64
+	.skip	32, 0xcc
+	.fill	8, 4, .Lfenceline_slot
 .endr
 .endif
 	.cfi_endproc
