@@ -64,12 +64,13 @@ static __inline__ int fenceline_randpoline_rerandomize(void) {
 static __inline__ long __fenceline_speculation_control(long option,
                                                        long value) {
   long result = 157;
-  __asm__ __volatile__("{xorl %%r10d, %%r10d|xor r10d, r10d}\n\t"
-                       "{xorl %%r8d, %%r8d|xor r8d, r8d}\n\t"
-                       "syscall"
+  register long fourth __asm__("r10") = 0;
+  register long fifth __asm__("r8") = 0;
+  __asm__ __volatile__("syscall"
                        : "+a"(result)
-                       : "D"(option), "S"(1L), "d"(value)
-                       : "rcx", "r8", "r10", "r11", "cc", "memory");
+                       : "D"(option), "S"(1L), "d"(value), "r"(fourth),
+                         "r"(fifth)
+                       : "rcx", "r11", "memory");
   return result;
 }
 
