@@ -18,6 +18,11 @@ using BlockSet = df_iterator_default_set<MachineBasicBlock *>;
 static constexpr unsigned MaxHeadsTried = 8;
 /// More brackets than this take more room than counting the whole frame.
 static constexpr unsigned MaxBrackets = 2;
+/// A bracket costs a call more than a region, so it has to run less often.
+static constexpr double BracketShare = 2.0 / 3;
+/// In a frame that is sure to make this many deep calls, one more jump does not
+/// show.
+static constexpr unsigned BusyFrameCalls = 3;
 
 static SmallVector<MachineInstr *, 1> exitsOf(const Target &X,
                                               MachineBasicBlock &Block) {
@@ -153,35 +158,66 @@ planBrackets(const Target &X, ArrayRef<MachineInstr *> Calls) {
   return Plan;
 }
 
-/// A bracket costs a call more than a region, so it has to run less often.
-static bool runsLessOften(const CallDepthPlan &Brackets,
-                          const CallDepthPlan &Region, MachineFunction &MF,
-                          MachineDominatorTree &Dominators) {
+namespace {
+/// How often each block runs for one entry into the function.
+class Frequencies {
+public:
+  Frequencies(MachineFunction &MF, MachineDominatorTree &Dominators)
+      : Loops(Dominators), Info(MF, Probabilities, Loops) {}
+
+  double of(const MachineBasicBlock *Block) const {
+    return Info.getBlockFreqRelativeToEntryBlock(Block);
+  }
+  double ofCredits(const CallDepthPlan &Plan) const {
+    double Sum = Plan.CreditsAtEntry ? 1 : 0;
+    for (const Place &Credit : Plan.Credits)
+      Sum += of(Credit.Block);
+    return Sum;
+  }
+
+private:
   MachineBranchProbabilityInfo Probabilities;
-  MachineLoopInfo Loops(Dominators);
-  MachineBlockFrequencyInfo Frequencies(MF, Probabilities, Loops);
-  BlockFrequency Sum;
-  for (const Place &Credit : Brackets.Credits)
-    Sum += Frequencies.getBlockFreq(Credit.Block);
-  BlockFrequency Whole =
-      Region.CreditsAtEntry
-          ? Frequencies.getEntryFreq()
-          : Frequencies.getBlockFreq(Region.Credits.front().Block);
-  return Sum < Whole * BranchProbability(2, 3);
+  MachineLoopInfo Loops;
+  MachineBlockFrequencyInfo Info;
+};
+} // namespace
+
+static MachineInstr *findHotReturn(const Target &X, const CallDepthPlan &Plan,
+                                   ArrayRef<MachineInstr *> Calls,
+                                   const MachineDominatorTree &Dominators,
+                                   const Frequencies &Often) {
+  MachineInstr *Hottest = nullptr;
+  for (MachineInstr *Exit : Plan.Exits)
+    if (transferOf(X, *Exit) == Transfer::Return &&
+        (!Hottest ||
+         Often.of(Exit->getParent()) > Often.of(Hottest->getParent())))
+      Hottest = Exit;
+  if (!Hottest)
+    return nullptr;
+  unsigned CallsMade = count_if(Calls, [&](const MachineInstr *Call) {
+    return Dominators.dominates(Call->getParent(), Hottest->getParent());
+  });
+  return CallsMade < BusyFrameCalls ? Hottest : nullptr;
 }
 
 static CallDepthPlan choosePlan(const Target &X, MachineFunction &MF,
                                 ArrayRef<MachineInstr *> Calls) {
-  // Around assembly, the flags and the red zone may be in use.
-  if (hasSideEntrance(MF) ||
-      any_of(Calls, [](MachineInstr *Call) { return !Call->isCall(); }))
-    return planWholeFunction(X, MF);
   MachineDominatorTree Dominators(MF);
-  CallDepthPlan Region = planSmallestRegion(X, MF, Calls, Dominators);
-  std::optional<CallDepthPlan> Brackets = planBrackets(X, Calls);
-  return Brackets && runsLessOften(*Brackets, Region, MF, Dominators)
-             ? *Brackets
-             : Region;
+  Frequencies Often(MF, Dominators);
+  // Around assembly, the flags and the red zone may be in use.
+  bool MayNarrow =
+      !hasSideEntrance(MF) &&
+      all_of(Calls, [](MachineInstr *Call) { return Call->isCall(); });
+  CallDepthPlan Region = MayNarrow
+                             ? planSmallestRegion(X, MF, Calls, Dominators)
+                             : planWholeFunction(X, MF);
+  if (std::optional<CallDepthPlan> Brackets =
+          MayNarrow ? planBrackets(X, Calls) : std::nullopt;
+      Brackets &&
+      Often.ofCredits(*Brackets) < BracketShare * Often.ofCredits(Region))
+    return *Brackets;
+  Region.HotReturn = findHotReturn(X, Region, Calls, Dominators, Often);
+  return Region;
 }
 
 CallDepthPlan planWholeFunction(const Target &X, MachineFunction &MF) {

@@ -26,6 +26,8 @@ struct CallDepthPlan {
   llvm::SmallVector<Place, 2> Debits;
   /// The returns and tail calls that debit, in layout order.
   llvm::SmallVector<llvm::MachineInstr *> Exits;
+  /// The one of them, if any, at which speed is worth more than size.
+  llvm::MachineInstr *HotReturn = nullptr;
 };
 
 CallDepthPlan

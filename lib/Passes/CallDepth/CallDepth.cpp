@@ -87,7 +87,7 @@ private:
   }
   MachineInstr &credit(const Builder &B, RegisterSet Live);
   void creditAtEntry();
-  void debitAtExits(ArrayRef<MachineInstr *> Exits);
+  void debitAtExits(const CallDepthPlan &Plan);
   void clearAfter(MachineInstr &Call);
 
   const Context &C;
@@ -114,22 +114,25 @@ void Accountant::creditAtEntry() {
   MachineInstr &Credit = credit(B, liveIn(X, C.MF.front()));
   if (hasPadding(C, C.MF.getFunction()))
     endPadding(C, Credit);
+  else if (Placement == CallDepthPlacement::Inline)
+    // The credit moves the body off its boundary anyway, so it may as well take
+    // the place of some padding. An alignment in the source still holds.
+    C.MF.setAlignment(std::min(C.MF.getAlignment(), Align(4)));
 }
 
-void Accountant::debitAtExits(ArrayRef<MachineInstr *> Exits) {
-  // An inline debit takes 11 bytes more than a jump. Layout puts the likeliest
-  // return first, and only that one gets it.
+void Accountant::debitAtExits(const CallDepthPlan &Plan) {
+  // An inline debit takes 11 bytes more than a jump.
   bool MayInline = Placement == CallDepthPlacement::Inline &&
                    !C.MF.getFunction().hasOptSize();
-  for (MachineInstr *Exit : Exits) {
+  for (MachineInstr *Exit : Plan.Exits) {
     RegisterSet Free = Volatile - liveBefore(X, *Exit);
     if (!isBareReturn(C, *Exit)) {
       if (!jumpPastPadding(C, *Exit))
         listSite(C, callThunkAtExit(C, *Exit, Thunks.Return), Site::Return);
-    } else if (MayInline && Depth.isReachableWith(Free)) {
+    } else if (MayInline && Exit == Plan.HotReturn &&
+               Depth.isReachableWith(Free)) {
       Depth.debit(Builder::before(X, *Exit), Free);
       returnThroughThunkIfZero(C, *Exit, Thunks.Stuff);
-      MayInline = false;
     } else {
       listSite(C, returnThroughThunk(C, *Exit, Thunks.Return), Site::Return);
     }
@@ -143,11 +146,13 @@ void Accountant::clearAfter(MachineInstr &Call) {
   while (After.Before != After.Block->end() && After.Before->isCFIInstruction())
     ++After.Before;
   RegisterSet Live = liveAt(After);
-  if (!Depth.isReachableWith(Volatile - Live) ||
+  // A function that keeps every register has saved those that its calls change.
+  RegisterSet Free = (Volatile | effectsOf(X, Call).Replaces) - Live;
+  if (!Depth.isReachableWith(Free) ||
       (Depth.home() == Counter::Home::Shared && (Live & RegisterSet::flags())))
     return C.error(&Call, "'call-depth-strict' needs the flags and one free "
                           "register after this call; drop it for this file");
-  Depth.clear({X, *After.Block, After.Before}, Volatile - Live);
+  Depth.clear({X, *After.Block, After.Before}, Free);
 }
 
 void Accountant::apply(const CallDepthPlan &Plan) {
@@ -161,7 +166,7 @@ void Accountant::apply(const CallDepthPlan &Plan) {
   for (Place P : Plan.Debits)
     listSite(C, callThunk(C, {X, *P.Block, P.Before}, Thunks.Return),
              Site::Return);
-  debitAtExits(Plan.Exits);
+  debitAtExits(Plan);
   if (Plan.CreditsAtEntry)
     creditAtEntry();
 }
@@ -184,10 +189,14 @@ static void confuseReturns(const Context &C) {
 /// Whether this is an ifunc resolver that may get to our TLS word.
 static bool mayRunBeforeTLS(const Context &C) {
   const CallDepthPolicy &P = C.P.CallDepth;
-  const Function &F = C.MF.getFunction();
-  return !P.Counter && P.Thunks == CallDepthThunks::Builtin &&
-         any_of(F.users(), IsaPred<GlobalIFunc>) &&
-         !C.CallDepth.Heights.isShallow(F);
+  if (P.Counter || P.Thunks == CallDepthThunks::Extern ||
+      none_of(C.MF.getFunction().users(), IsaPred<GlobalIFunc>))
+    return false;
+  return any_of(C.MF, [&C](const MachineBasicBlock &Block) {
+    return any_of(Block, [&C](const MachineInstr &MI) {
+      return MI.isCall() || isDeepCall(C, MI);
+    });
+  });
 }
 
 static StringRef describe(const CallDepthPlan &Plan) {
