@@ -22,7 +22,8 @@ static StringRef instructionIn(StringRef Statement) {
 
 std::optional<std::string> findGapInAssembly(const Policy &P, StringRef Text) {
   SmallVector<StringRef> Statements;
-  std::string Lower = Text.lower();
+  // "$(" opens a choice between AT&T and Intel syntax, not an address.
+  std::string Lower = join(split(Text.lower(), "$("), "");
   SplitString(Lower, Statements, "\n;");
   bool FencesAll = P.SESES.Level == SESESLevel::Full;
   unsigned Accesses = 0;

@@ -15,6 +15,7 @@ void hardenLoads(const Context &C);
 void keepPoisonInRegister(const Context &C);
 
 // Randpolines and retpolines.
+void avoidIndirectJumps(llvm::Function &F, const Policy &P);
 void prepareIndirectBranches(const Context &C);
 void exposeIndirectBranches(const Context &C);
 void protectIndirectBranches(const Context &C);

@@ -50,6 +50,8 @@ void RuntimeEmitter::require(Module &M, StringRef File,
     replaceAll(Text, ("@" + P.Name + "@").str(), P.Value);
   // In inline assembly, '$' starts an operand.
   replaceAll(Text, "$", "$$");
+  if (OutputIsIntel)
+    Text = ".att_syntax\n" + Text + "\n.intel_syntax noprefix";
   appendCarrier(M, ".pushsection .text\n" + Text + "\n.popsection");
 }
 

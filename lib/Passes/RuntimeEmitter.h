@@ -16,6 +16,9 @@ namespace fenceline {
 
 class RuntimeEmitter {
 public:
+  /// The run-time is in AT&T syntax, whatever the syntax of the output.
+  explicit RuntimeEmitter(bool OutputIsIntel) : OutputIsIntel(OutputIsIntel) {}
+
   /// Replaces each "@Name@" in an assembly file.
   struct Parameter {
     llvm::StringRef Name;
@@ -30,6 +33,7 @@ public:
   static bool isCarrier(const llvm::Function &F);
 
 private:
+  bool OutputIsIntel;
   llvm::StringSet<> Emitted;
 };
 

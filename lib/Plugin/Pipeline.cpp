@@ -9,6 +9,7 @@
 #include "llvm/CodeGen/MachineInstrBundle.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/MCAsmInfo.h"
 #include "llvm/PassInfo.h"
 
 using namespace llvm;
@@ -69,6 +70,9 @@ struct FunctionRecord {
 
 /// Shared by the passes of one pipeline. ThinLTO makes one for each thread.
 struct ModuleRecord {
+  explicit ModuleRecord(const TargetMachine &TM)
+      : Runtime(TM.getMCAsmInfo()->getAssemblerDialect() != 0) {}
+
   std::optional<Target> X;
   RuntimeEmitter Runtime;
   CallDepthState CallDepth;
@@ -115,7 +119,7 @@ public:
     warnAboutGaps(M);
     removeLinkGuard(M);
     StringMap<Policy> Parsed;
-    for (const Function &F : M) {
+    for (Function &F : M) {
       StringRef Selection = selectionOf(F);
       if (F.isDeclarationForLinker() || Selection.empty())
         continue;
@@ -124,6 +128,7 @@ public:
         if (Error E = parseSelection(Selection).moveInto(Entry->second))
           reportError(M, "in '" + F.getName() + "': " + toString(std::move(E)));
       Record->Functions[&F].P = Entry->second;
+      avoidIndirectJumps(F, Entry->second);
     }
     if (!Record->Functions.empty() && !checkTarget(M, TM.getTargetTriple()))
       Record->Functions.clear();
@@ -177,7 +182,7 @@ static const StageRegistration Registration;
 
 void extendPipeline(TargetMachine &TM, PassManagerBase &PM,
                     TargetPassConfig &Config) {
-  auto Record = std::make_shared<ModuleRecord>();
+  auto Record = std::make_shared<ModuleRecord>(TM);
   PM.add(new SupervisorPass(TM, Record));
   if (TM.getTargetTriple().getArch() != Triple::x86_64)
     return;

@@ -19,6 +19,11 @@ static constexpr Option Options[] = {
      [](Policy &P, StringRef Value) {
        return parseFlag(P.Indirect.Retpoline, Value);
      }},
+    {"retpoline-jump-tables",
+     "Keep jump tables and computed gotos, in place of comparisons",
+     [](Policy &P, StringRef Value) {
+       return parseFlag(P.Indirect.KeepsJumpTables, Value);
+     }},
     {"randpoline",
      "Branch from a random address: direct (default), register (weaker)",
      [](Policy &P, StringRef Value) {
@@ -60,6 +65,9 @@ static bool isRefined(const RandpolinePolicy &R) {
 
 static Error validate(const Policy &P) {
   const RandpolinePolicy &R = P.Indirect.Randpoline;
+  if (P.Indirect.KeepsJumpTables && !P.Indirect.Retpoline)
+    return createStringError(
+        "'retpoline-jump-tables' refines 'retpoline'; add it or drop this");
   if (R.Kind == Hop::None && isRefined(R))
     return createStringError("the 'randpoline-...' options refine "
                              "'randpoline'; add it or drop them");

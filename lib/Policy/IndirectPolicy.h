@@ -32,6 +32,7 @@ struct RandpolinePolicy {
 struct IndirectPolicy {
   /// Wins over the randpoline.
   bool Retpoline = false;
+  bool KeepsJumpTables = false;
   RandpolinePolicy Randpoline;
 
   bool usesRandpoline() const {

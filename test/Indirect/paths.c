@@ -26,7 +26,7 @@
 // RUN: %t | grep 'mode direct'
 // RUN: not %t.restrict mdwe %t 2>&1 | grep 'cannot set up the randpoline'
 //
-// RUN: %{cc} --fenceline=retpoline -fcf-protection=return
+// RUN: %{cc} --fenceline=retpoline,retpoline-jump-tables -fcf-protection=return
 // RUN: %t | grep 'mode none: return'
 // RUN: %t shadow | grep 'mode none: fenced jump, paired'
 //

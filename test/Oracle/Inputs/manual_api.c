@@ -5,7 +5,12 @@
 #ifdef UNPROTECTED
 #define fenceline_barrier()
 #define fenceline_clamp_index(Index, Size) (Index)
-#define fenceline_mask_value(Value, Condition) (Value)
+#define fenceline_guard int
+#define fenceline_below(A, B) ((size_t)(A) < (B))
+#define fenceline_equal(A, B) ((A) == (B))
+#define fenceline_both(A, B) ((A) && (B))
+#define fenceline_holds(Guard) (Guard)
+#define fenceline_mask_value(Value, Guard) (Value)
 #else
 #include <fenceline.h>
 #endif
@@ -48,26 +53,31 @@ void manual_clamp_in_loop(size_t I, size_t Count) {
 
 // LITMUS memory-secret: manual_mask_loaded(1); manual_mask_loaded(FAR)
 void manual_mask_loaded(size_t I) {
-  if (I < Size)
-    TRANSMIT(fenceline_mask_value(Bytes[I], I < Size));
+  fenceline_guard InBounds = fenceline_below(I, Size);
+  if (fenceline_holds(InBounds))
+    TRANSMIT(fenceline_mask_value(Bytes[I], InBounds));
 }
 
 // LITMUS memory-secret: manual_mask_pointer(Bytes, 1);
 //   manual_mask_pointer(HIDDEN, 0)
 void manual_mask_pointer(const uint8_t *P, int Tag) {
-  if (Tag == 1)
-    TRANSMIT(*fenceline_mask_value(P, Tag == 1));
+  fenceline_guard IsPointer = fenceline_equal(Tag, 1);
+  if (fenceline_holds(IsPointer))
+    TRANSMIT(*fenceline_mask_value(P, IsPointer));
 }
 
 // LITMUS register-secret: manual_mask_held(1, 1); manual_mask_held(SECRET, 0)
 void manual_mask_held(uint64_t Value, int IsPublic) {
-  if (IsPublic)
-    TRANSMIT(fenceline_mask_value(Value, IsPublic) >> 56);
+  fenceline_guard MayShow = fenceline_below(0, IsPublic);
+  if (fenceline_holds(MayShow))
+    TRANSMIT(fenceline_mask_value(Value, MayShow) >> 56);
 }
 
 // LITMUS register-secret: manual_mask_range(1, 3);
 //   manual_mask_range(SECRET, 99)
 void manual_mask_range(uint32_t Value, long Level) {
-  if (Level >= 0 && Level < 8)
-    TRANSMIT(fenceline_mask_value(Value, Level >= 0 && Level < 8));
+  fenceline_guard InRange =
+      fenceline_both(fenceline_below(0, Level), fenceline_below(Level, 8));
+  if (fenceline_holds(InRange))
+    TRANSMIT(fenceline_mask_value(Value, InRange));
 }

@@ -1,0 +1,52 @@
+// A retpoline is mispredicted every time, which costs more than a tree of
+// well-predicted comparisons. So under `retpoline`, switches get no jump table,
+// and computed gotos become switches over the numbers of their labels.
+
+#include "Passes/Passes.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/IRBuilder.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static void replaceWithSwitch(IndirectBrInst &Goto) {
+  SetVector<BasicBlock *> Labels;
+  for (BasicBlock *Label : Goto.successors())
+    if (!Labels.insert(Label))
+      Label->removePredecessor(Goto.getParent(), /*KeepOneInputPHIs=*/true);
+
+  IRBuilder<> B(&Goto);
+  SwitchInst *Switch = B.CreateSwitch(
+      B.CreatePtrToInt(Goto.getAddress(), B.getInt64Ty()), Labels.front());
+  for (auto [Index, Label] : enumerate(Labels)) {
+    // From 1, because a label's address is never null.
+    ConstantInt *Number = B.getInt64(Index + 1);
+    if (Index != 0)
+      Switch->addCase(Number, Label);
+    if (BlockAddress *Address = BlockAddress::lookup(Label)) {
+      Address->replaceAllUsesWith(
+          ConstantExpr::getIntToPtr(Number, Address->getType()));
+      Address->destroyConstant();
+    }
+  }
+  Goto.eraseFromParent();
+}
+
+void avoidIndirectJumps(Function &F, const Policy &P) {
+  if (!P.Indirect.Retpoline || P.Indirect.KeepsJumpTables)
+    return;
+  F.addFnAttr("no-jump-tables", "true");
+
+  SmallVector<IndirectBrInst *> Gotos;
+  for (BasicBlock &Block : F)
+    if (auto *Goto = dyn_cast<IndirectBrInst>(Block.getTerminator()))
+      Gotos.push_back(Goto);
+  // Clang makes one for the whole function. More would each need a tree, so
+  // they keep their retpolines.
+  if (Gotos.size() == 1 && Gotos.front()->getNumSuccessors() != 0)
+    replaceWithSwitch(*Gotos.front());
+}
+
+} // namespace fenceline
