@@ -44,7 +44,7 @@ struct Stage {
 constexpr Step BeforeAllocation[] = {reserveBranchRegisters,
                                      prepareIndirectBranches, prepareCallDepth,
                                      reserveSLHState};
-constexpr Step BeforeLayout[] = {traceSLHEdges};
+constexpr Step BeforeLayout[] = {duplicateDispatch, traceSLHEdges};
 // SLH sees the branches as the program has them, before thunks hide them. Call
 // depth comes after it, because its branch at each return is SLH's one
 // exemption.

@@ -147,7 +147,10 @@ void retarget(MachineInstr &MI, unsigned Opcode,
       drop_begin(MI.operands(), MI.getDesc().getNumOperands()));
   while (MI.getNumOperands() != 0)
     MI.removeOperand(MI.getNumOperands() - 1);
-  MI.setDesc(describe(*MI.getParent(), Opcode));
+  const MCInstrDesc &Desc = describe(*MI.getParent(), Opcode);
+  if (!Desc.isCall() && MI.shouldUpdateAdditionalCallInfo())
+    MI.getMF()->eraseAdditionalCallInfo(&MI);
+  MI.setDesc(Desc);
   MI.dropMemRefs(*MI.getMF());
   MI.addOperand(NewTarget);
   for (const MachineOperand &Operand : Kept)

@@ -50,13 +50,6 @@ void Target::resolveRegisters() {
       MRI.getNumRegs(), [this](unsigned N) { return MRI.getName(N); });
 }
 
-unsigned Target::opcodeNamed(StringRef Name) const {
-  unsigned Opcode = 0;
-  resolve<unsigned>({{Name, &Opcode}}, MII.getNumOpcodes(),
-                    [this](unsigned N) { return MII.getName(N); });
-  return Opcode;
-}
-
 void Target::classifyRegisters() {
   auto Members = [this](StringRef Name) -> const MCRegisterClass & {
     for (const MCRegisterClass &Class : MRI.regclasses())

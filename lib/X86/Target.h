@@ -67,8 +67,6 @@ public:
   /// Each member of RegisterSet, as its 64-bit register, %xmm or the flags.
   llvm::ArrayRef<llvm::MCRegister> trackedRegisters() const { return Tracked; }
 
-  unsigned opcodeNamed(llvm::StringRef Name) const;
-
 private:
   struct RegisterFacts {
     RegisterKind Kind = RegisterKind::Other;

@@ -67,24 +67,21 @@ Address Counter::locate(const Builder &B, RegisterSet Free) const {
 }
 
 MachineInstr &Counter::change(const Builder &B, RegisterSet Free,
-                              StringRef Opcode, unsigned Operand) const {
-  unsigned &Number = C.CallDepth.Opcodes[Opcode];
-  if (Number == 0)
-    Number = C.X.opcodeNamed(Opcode);
+                              unsigned Opcode, unsigned Operand) const {
   Address A = locate(B, Free);
-  return *addAddress(B.emit(Number), A).addImm(Operand);
+  return *addAddress(B.emit(Opcode), A).addImm(Operand);
 }
 
 MachineInstr &Counter::credit(const Builder &B, RegisterSet Free) const {
-  return change(B, Free, "SAR32mi", step());
+  return change(B, Free, C.X.Op.SAR32mi, step());
 }
 
 MachineInstr &Counter::debit(const Builder &B, RegisterSet Free) const {
-  return change(B, Free, "SHL32mi", step());
+  return change(B, Free, C.X.Op.SHL32mi, step());
 }
 
 MachineInstr &Counter::clear(const Builder &B, RegisterSet Free) const {
-  return change(B, Free, "MOV32mi", 0);
+  return change(B, Free, C.X.Op.MOV32mi, 0);
 }
 
 } // namespace fenceline

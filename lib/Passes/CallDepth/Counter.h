@@ -35,7 +35,7 @@ public:
 private:
   Address locate(const Builder &B, RegisterSet Free) const;
   llvm::MachineInstr &change(const Builder &B, RegisterSet Free,
-                             llvm::StringRef Opcode, unsigned Operand) const;
+                             unsigned Opcode, unsigned Operand) const;
 
   const Context &C;
   Home Where;

@@ -4,14 +4,11 @@
 #define FENCELINE_PASSES_CALLDEPTH_MODULESTATE_H
 
 #include "Analysis/CallDepthHeights.h"
-#include "llvm/ADT/StringMap.h"
 
 namespace fenceline {
 
 struct CallDepthState {
   CallHeights Heights;
-  /// Finding an opcode by its name is slow.
-  llvm::StringMap<unsigned> Opcodes;
 };
 
 } // namespace fenceline
