@@ -17,14 +17,27 @@ struct Request {
   std::optional<StringRef> Selection;
   StringRef Linker;
   bool UsesLTO = false;
-  bool HasInput = false;
+  bool MayLink = false;
   SmallVector<StringRef> AssemblyInputs;
 };
 } // namespace
 
+/// The common options whose value is the next argument.
+static constexpr StringRef OptionsWithValue[] = {
+    "-D",       "-I",      "-MF",        "-MQ",      "-MT",
+    "-U",       "-Xclang", "-idirafter", "-include", "-iquote",
+    "-isystem", "-mllvm",  "-o",         "-target",  "-x"};
+
+static bool isHeader(StringRef File, StringRef Language) {
+  return Language.ends_with("-header") ||
+         (Language.empty() && is_contained({".h", ".hh", ".hpp", ".hxx"},
+                                           sys::path::extension(File)));
+}
+
 static Request inspect(ArrayRef<const char *> Arguments) {
   Request R;
   StringRef Previous;
+  StringRef Language;
   for (StringRef Argument : Arguments) {
     StringRef Value = Argument;
     if (Value.consume_front(SelectionFlag))
@@ -36,11 +49,13 @@ static Request inspect(ArrayRef<const char *> Arguments) {
       R.UsesLTO = true;
     else if (Argument == "-fno-lto")
       R.UsesLTO = false;
+    else if (Previous == "-x" || Value.consume_front("-x"))
+      Language = Value;
 
     bool IsInput = (Argument == "-" || !Argument.starts_with("-")) &&
-                   !is_contained({"-o", "-MT", "-MF", "-MQ"}, Previous);
-    R.HasInput |=
-        IsInput || Argument.starts_with("-l") || Argument.starts_with("-Wl,");
+                   !is_contained(OptionsWithValue, Previous);
+    R.MayLink |= (IsInput && !isHeader(Argument, Language)) ||
+                 Argument.starts_with("-l") || Argument.starts_with("-Wl,");
     if (IsInput && sys::path::extension(Argument).equals_insensitive(".s"))
       R.AssemblyInputs.push_back(Argument);
     Previous = Argument;
@@ -95,8 +110,9 @@ Expected<ClangCommand> translateArguments(ArrayRef<const char *> Arguments,
   // A PLT stub is an indirect jump that no compiler pass sees.
   if (P->Indirect.isOn() || P->SESES.isOn())
     Out.emplace_back("-fno-plt");
-  // A linker argument counts as an input: `cc -v` would try to link.
-  if (R.HasInput)
+  // A linker argument counts as an input: with one, `cc -v` and the build of a
+  // precompiled header would try to link.
+  if (R.MayLink)
     addLinkArguments(R, *P, Files, Out);
   Out.emplace_back("--end-no-unused-arguments");
 
