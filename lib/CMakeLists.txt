@@ -41,3 +41,4 @@ endfunction()
 
 add_subdirectory(Runtime)
 fenceline_add_plugin(Fenceline FencelineRuntime)
+add_subdirectory(Audit)

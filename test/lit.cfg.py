@@ -26,6 +26,7 @@ config.substitutions += [
     ("%cases", "%python %S/Inputs/run_cases.py %fenceline-cc %fenceline-cxx %t"),
     ("%fenceline-cc", quoted(build / "bin/fenceline-cc")),
     ("%fenceline-cxx", quoted(build / "bin/fenceline-c++")),
+    ("%audit", quoted(build / "bin/fenceline-audit")),
     ("%clang", quoted(Path(config.llvm_bin) / "clang")),
     ("%plugin", plugin),
     ("%llc", f"llc -load {plugin} -mtriple=x86_64-linux-gnu -verify-machineinstrs"),

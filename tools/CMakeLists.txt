@@ -13,3 +13,5 @@ add_custom_command(TARGET fenceline-cc POST_BUILD
   COMMAND "${CMAKE_COMMAND}" -E create_symlink "${PROJECT_SOURCE_DIR}/include"
     "${PROJECT_BINARY_DIR}/include"
   VERBATIM)
+
+add_subdirectory(fenceline-audit)

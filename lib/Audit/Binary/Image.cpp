@@ -1,0 +1,67 @@
+#include "Audit/Binary/Image.h"
+#include "llvm/ADT/STLExtras.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+/// Within reach of an object's 32-bit relocations, and above its sections.
+static constexpr uint64_t FirstImport = 0x70000000;
+static constexpr uint64_t ImportStride = 64;
+
+const Section *Image::sectionAt(uint64_t Address) const {
+  auto After = partition_point(
+      Sections, [Address](const Section &S) { return S.Address <= Address; });
+  if (After == Sections.begin() || Address >= std::prev(After)->end())
+    return nullptr;
+  return &*std::prev(After);
+}
+
+const Section *Image::sectionNamed(StringRef Name) const {
+  auto Found =
+      find_if(Sections, [Name](const Section &S) { return S.Name == Name; });
+  return Found == Sections.end() ? nullptr : &*Found;
+}
+
+ArrayRef<uint8_t> Image::codeAt(uint64_t Address) const {
+  const Section *S = sectionAt(Address);
+  if (!S || !S->IsCode)
+    return {};
+  return S->Bytes.drop_front(Address - S->Address);
+}
+
+std::optional<uint64_t> Image::read(uint64_t Address, unsigned Size) const {
+  if (auto Found = Pointers.find(Address); Size == 8 && Found != Pointers.end())
+    return Found->second;
+  const Section *S = sectionAt(Address);
+  if (!S || S->end() - Address < Size)
+    return std::nullopt;
+  uint64_t Value = 0;
+  for (uint8_t Byte : reverse(S->Bytes.slice(Address - S->Address, Size)))
+    Value = Value << 8 | Byte;
+  return Value;
+}
+
+bool Image::isReadOnly(uint64_t Address) const {
+  const Section *S = sectionAt(Address);
+  return S && !S->IsWritable;
+}
+
+bool Image::isInGOT(uint64_t Address) const {
+  const Section *S = sectionAt(Address);
+  return S && S->Name.starts_with(".got");
+}
+
+uint64_t Image::addressOfImport(size_t Import) {
+  return FirstImport + Import * ImportStride;
+}
+
+std::optional<uint32_t> Image::importAt(uint64_t Address) const {
+  uint64_t Offset = Address - FirstImport;
+  if (Offset % ImportStride || Offset / ImportStride >= Imports.size() ||
+      sectionAt(Address))
+    return std::nullopt;
+  return Offset / ImportStride;
+}
+
+} // namespace fenceline::audit

@@ -1,0 +1,75 @@
+// An ELF file as it would lie in memory. An object file is given addresses and
+// relocated, so that nothing after the loader tells the kinds apart.
+
+#ifndef FENCELINE_AUDIT_BINARY_IMAGE_H
+#define FENCELINE_AUDIT_BINARY_IMAGE_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBufferRef.h"
+#include <map>
+#include <optional>
+#include <vector>
+
+namespace fenceline::audit {
+
+struct Section {
+  llvm::StringRef Name;
+  uint64_t Address = 0;
+  llvm::ArrayRef<uint8_t> Bytes;
+  /// Its number in the file.
+  unsigned Index = 0;
+  bool IsCode = false;
+  bool IsWritable = false;
+
+  uint64_t end() const { return Address + Bytes.size(); }
+  bool isPLT() const { return Name.starts_with(".plt") || Name == ".iplt"; }
+};
+
+struct Symbol {
+  llvm::StringRef Name;
+  uint64_t Address = 0;
+  uint64_t Size = 0;
+  bool IsFunction = false;
+  bool IsLocal = false;
+  /// Whether code in another file may call it.
+  bool IsExported = false;
+};
+
+enum class ImageKind : uint8_t { Object, FixedAddress, PositionIndependent };
+
+struct Image {
+  ImageKind Kind = ImageKind::Object;
+  uint64_t Entry = 0;
+  /// Those with contents in memory, by address.
+  std::vector<Section> Sections;
+  /// Those defined in code.
+  std::vector<Symbol> Symbols;
+  /// What each relocated word will hold. Imports have made-up addresses.
+  std::map<uint64_t, uint64_t> Pointers;
+  /// The symbols that the linker or the dynamic linker has yet to choose.
+  std::vector<std::string> Imports;
+  std::vector<std::string> NeededLibraries;
+  std::string BuildID;
+  /// Owns the sections that had to be changed or made.
+  std::vector<std::vector<uint8_t>> Storage;
+
+  const Section *sectionAt(uint64_t Address) const;
+  const Section *sectionNamed(llvm::StringRef Name) const;
+  /// From \p Address to the end of its section; empty if that is not code.
+  llvm::ArrayRef<uint8_t> codeAt(uint64_t Address) const;
+  /// The value that \p Size bytes start out with.
+  std::optional<uint64_t> read(uint64_t Address, unsigned Size) const;
+  bool isReadOnly(uint64_t Address) const;
+  bool isInGOT(uint64_t Address) const;
+
+  static uint64_t addressOfImport(size_t Import);
+  std::optional<uint32_t> importAt(uint64_t Address) const;
+};
+
+/// The image refers to \p File, which has to outlive it.
+llvm::Expected<Image> loadImage(llvm::MemoryBufferRef File);
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,454 @@
+// Reads an ELF file into an Image. Nothing in the file is trusted.
+
+#include "Audit/Binary/Image.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/BinaryFormat/Magic.h"
+#include "llvm/Object/ELF.h"
+
+using namespace llvm;
+using namespace llvm::ELF;
+
+namespace fenceline::audit {
+
+using File = object::ELF64LEFile;
+using Shdr = File::Elf_Shdr;
+using Sym = File::Elf_Sym;
+using Rela = File::Elf_Rela;
+
+/// Where an object file is laid out. No small integer looks like an address.
+static constexpr uint64_t ObjectStart = 0x400000;
+static constexpr uint64_t ObjectGOT = 0x60000000;
+
+namespace {
+struct SymbolTable {
+  ArrayRef<Sym> Entries;
+  StringRef Names;
+  ArrayRef<File::Elf_Word> ExtendedIndices;
+};
+
+class Loader {
+public:
+  explicit Loader(const File &F) : F(F) {}
+  Expected<Image> run() &&;
+
+private:
+  bool isObject() const { return Out.Kind == ImageKind::Object; }
+  Error addSections();
+  Error checkSegments() const;
+  Expected<SymbolTable> symbolTable(unsigned Index) const;
+  unsigned sectionOf(const SymbolTable &Table, const Sym &S) const;
+  uint64_t addressOf(const SymbolTable &Table, const Sym &S) const;
+  Error addSymbols(unsigned Index);
+  uint64_t import(StringRef Name);
+  uint64_t slotFor(uint64_t Target);
+  Error relocate(const Shdr &Header);
+  Error applyStatic(const Rela &R, unsigned Into, uint64_t Target);
+  void applyDynamic(const Rela &R, uint64_t Target);
+  Error addPackedPointers(const Shdr &Header);
+  Error addNeeded(const Shdr &Header);
+  Error addBuildID(const Shdr &Header);
+  Error visit(unsigned Index);
+
+  const File &F;
+  Image Out;
+  ArrayRef<Shdr> Headers;
+  std::vector<uint64_t> Addresses;
+  /// An object's sections, by their number, where they can be relocated.
+  std::vector<MutableArrayRef<uint8_t>> Copies;
+  StringMap<size_t> ImportNumbers;
+  std::map<uint64_t, uint64_t> Slots;
+  std::map<unsigned, unsigned> ExtendedIndexSections;
+};
+} // namespace
+
+Error Loader::addSections() {
+  Addresses.resize(Headers.size());
+  Copies.resize(Headers.size());
+  uint64_t Next = ObjectStart, Total = 0;
+  for (auto [Index, Header] : enumerate(Headers)) {
+    if (Header.sh_type == SHT_SYMTAB_SHNDX)
+      ExtendedIndexSections[Header.sh_link] = Index;
+    // Bounds all later work by the size of the file.
+    if (Header.sh_type != SHT_NOBITS && Header.sh_type != SHT_NULL &&
+        (Header.sh_size > F.getBufSize() ||
+         (Total += Header.sh_size) > F.getBufSize()))
+      return createStringError("its sections are larger than the file");
+    if (!(Header.sh_flags & SHF_ALLOC))
+      continue;
+    Section S;
+    S.Index = Index;
+    S.Address = Addresses[Index] = isObject() ? Next : uint64_t(Header.sh_addr);
+    S.IsCode = Header.sh_flags & SHF_EXECINSTR;
+    if (Header.sh_type == SHT_NOBITS && S.IsCode && Header.sh_size)
+      return createStringError("it has debug information but no code");
+    // Zero-filled data is never read, so its size does not matter.
+    Next += 64;
+    if (Header.sh_type == SHT_NOBITS || Header.sh_size == 0)
+      continue;
+    if (Error E = F.getSectionName(Header).moveInto(S.Name))
+      return E;
+    if (Error E = F.getSectionContents(Header).moveInto(S.Bytes))
+      return E;
+    S.IsWritable =
+        (Header.sh_flags & SHF_WRITE) && !S.Name.starts_with(".data.rel.ro");
+    if (S.end() < S.Address || S.end() > UINT64_MAX - 4096)
+      return createStringError("a section wraps round the address space");
+    if (isObject()) {
+      Copies[Index] = Out.Storage.emplace_back(S.Bytes.vec());
+      S.Bytes = Copies[Index];
+      Next = alignTo(Next + S.Bytes.size(), 64);
+    }
+    Out.Sections.push_back(S);
+  }
+  if (Next > ObjectGOT && isObject())
+    return createStringError("an object file may hold at most 1.4 GiB");
+  sort(Out.Sections, [](const Section &A, const Section &B) {
+    return A.Address < B.Address;
+  });
+  for (size_t N = 1; N < Out.Sections.size(); ++N)
+    if (Out.Sections[N - 1].end() > Out.Sections[N].Address)
+      return createStringError("two sections overlap in memory");
+  return Error::success();
+}
+
+/// The loader maps segments and we read sections, so the two have to agree.
+Error Loader::checkSegments() const {
+  ArrayRef<File::Elf_Phdr> Segments;
+  if (Error E = F.program_headers().moveInto(Segments))
+    return E;
+  std::map<uint64_t, const File::Elf_Phdr *> Loads;
+  for (const File::Elf_Phdr &P : Segments)
+    if (P.p_type == PT_LOAD)
+      Loads[P.p_vaddr] = &P;
+  for (const Section &S : Out.Sections) {
+    auto After = Loads.upper_bound(S.Address);
+    if (!S.IsCode)
+      continue;
+    if (After == Loads.begin() || std::prev(After)->second->p_offset +
+                                          S.Address - std::prev(After)->first !=
+                                      Headers[S.Index].sh_offset)
+      return createStringError("its sections do not match its segments");
+  }
+  if (Out.Entry && Out.codeAt(Out.Entry).empty())
+    return createStringError("its entry point is in no section of code");
+  return Error::success();
+}
+
+Expected<SymbolTable> Loader::symbolTable(unsigned Index) const {
+  SymbolTable Table;
+  if (Index == 0)
+    return Table;
+  if (Index >= Headers.size())
+    return createStringError("a section links to one that does not exist");
+  if (Error E = F.symbols(&Headers[Index]).moveInto(Table.Entries))
+    return E;
+  if (Error E = F.getStringTableForSymtab(Headers[Index]).moveInto(Table.Names))
+    return E;
+  if (auto Found = ExtendedIndexSections.find(Index);
+      Found != ExtendedIndexSections.end())
+    if (Error E = F.getSHNDXTable(Headers[Found->second])
+                      .moveInto(Table.ExtendedIndices))
+      return E;
+  return Table;
+}
+
+/// Zero if it is in no section.
+unsigned Loader::sectionOf(const SymbolTable &Table, const Sym &S) const {
+  size_t Number = &S - Table.Entries.data();
+  unsigned Index = S.st_shndx < SHN_LORESERVE ? unsigned(S.st_shndx) : 0;
+  if (S.st_shndx == SHN_XINDEX && Number < Table.ExtendedIndices.size())
+    Index = Table.ExtendedIndices[Number];
+  return Index < Headers.size() ? Index : 0;
+}
+
+uint64_t Loader::addressOf(const SymbolTable &Table, const Sym &S) const {
+  return S.st_value + (isObject() ? Addresses[sectionOf(Table, S)] : 0);
+}
+
+Error Loader::addSymbols(unsigned Index) {
+  SymbolTable Table;
+  if (Error E = symbolTable(Index).moveInto(Table))
+    return E;
+  for (const Sym &S : Table.Entries) {
+    Symbol Entry;
+    Entry.Address = addressOf(Table, S);
+    if (!sectionOf(Table, S) || S.getType() == STT_SECTION ||
+        S.getType() == STT_TLS || Out.codeAt(Entry.Address).empty())
+      continue;
+    if (Error E = S.getName(Table.Names).moveInto(Entry.Name))
+      return E;
+    Entry.Size = S.st_size;
+    Entry.IsLocal = S.getBinding() == STB_LOCAL;
+    Entry.IsFunction = S.getType() == STT_FUNC ||
+                       S.getType() == STT_GNU_IFUNC ||
+                       (S.getType() == STT_NOTYPE && !Entry.IsLocal);
+    Entry.IsExported =
+        !Entry.IsLocal && (isObject() || Headers[Index].sh_type == SHT_DYNSYM);
+    Out.Symbols.push_back(Entry);
+  }
+  return Error::success();
+}
+
+uint64_t Loader::import(StringRef Name) {
+  auto [Entry, IsNew] = ImportNumbers.try_emplace(Name, Out.Imports.size());
+  if (IsNew)
+    Out.Imports.emplace_back(Name);
+  return Image::addressOfImport(Entry->second);
+}
+
+uint64_t Loader::slotFor(uint64_t Target) {
+  uint64_t Slot =
+      Slots.try_emplace(Target, ObjectGOT + Slots.size() * 8).first->second;
+  Out.Pointers[Slot] = Target;
+  return Slot;
+}
+
+Error Loader::applyStatic(const Rela &R, unsigned Into, uint64_t Target) {
+  uint64_t Place = Addresses[Into] + R.r_offset, Value = R.r_addend;
+  unsigned Size = 4;
+  switch (R.getType(false)) {
+  case R_X86_64_NONE:
+  case R_X86_64_TLSDESC_CALL:
+    return Error::success();
+  case R_X86_64_64:
+    Size = 8;
+    Out.Pointers[Place] = Value += Target;
+    break;
+  case R_X86_64_32:
+  case R_X86_64_32S:
+    Value += Target;
+    break;
+  case R_X86_64_PC64:
+    Size = 8;
+    [[fallthrough]];
+  case R_X86_64_PC32:
+  case R_X86_64_PLT32:
+    Value += Target - Place;
+    break;
+  case R_X86_64_GOTPCREL:
+  case R_X86_64_GOTPCRELX:
+  case R_X86_64_REX_GOTPCRELX:
+  case R_X86_64_GOTTPOFF:
+  case R_X86_64_TLSGD:
+  case R_X86_64_TLSLD:
+  case R_X86_64_GOTPC32_TLSDESC:
+    Value += slotFor(Target) - Place;
+    break;
+  case R_X86_64_GOTPC64:
+    Size = 8;
+    [[fallthrough]];
+  case R_X86_64_GOTPC32:
+    Value += ObjectGOT - Place;
+    break;
+  case R_X86_64_GOT64:
+    Target = slotFor(Target);
+    [[fallthrough]];
+  case R_X86_64_GOTOFF64:
+  case R_X86_64_PLTOFF64:
+    Size = 8;
+    Value += Target - ObjectGOT;
+    break;
+  case R_X86_64_TPOFF64:
+  case R_X86_64_DTPOFF64:
+  case R_X86_64_SIZE64:
+    Size = 8;
+    [[fallthrough]];
+  case R_X86_64_TPOFF32:
+  case R_X86_64_DTPOFF32:
+  case R_X86_64_SIZE32:
+    Value += Target;
+    break;
+  default:
+    if (!(Headers[Into].sh_flags & SHF_EXECINSTR))
+      return Error::success();
+    return createStringError("its code has a relocation of unsupported type " +
+                             Twine(R.getType(false)));
+  }
+  MutableArrayRef<uint8_t> Bytes = Copies[Into];
+  if (R.r_offset > Bytes.size() || Bytes.size() - R.r_offset < Size)
+    return createStringError("a relocation lies outside its section");
+  for (uint8_t &Byte : Bytes.slice(R.r_offset, Size)) {
+    Byte = Value;
+    Value >>= 8;
+  }
+  return Error::success();
+}
+
+void Loader::applyDynamic(const Rela &R, uint64_t Target) {
+  switch (R.getType(false)) {
+  case R_X86_64_NONE:
+  case R_X86_64_COPY:
+    return;
+  case R_X86_64_IRELATIVE:
+    // The resolver runs, and the word gets whatever that returns.
+    Out.Symbols.push_back({"", uint64_t(R.r_addend), 0, true, true, true});
+    Out.Pointers[R.r_offset] = import("ifunc_" + utohexstr(R.r_addend, true));
+    return;
+  default:
+    Out.Pointers[R.r_offset] = Target + R.r_addend;
+  }
+}
+
+Error Loader::relocate(const Shdr &Header) {
+  unsigned Into = Header.sh_info;
+  if (isObject() ? Into >= Copies.size() || Copies[Into].empty()
+                 : !(Header.sh_flags & SHF_ALLOC))
+    return Error::success();
+  SymbolTable Table;
+  if (Error E = symbolTable(Header.sh_link).moveInto(Table))
+    return E;
+  std::vector<Rela> Entries;
+  if (Header.sh_type == SHT_CREL) {
+    auto Decoded = F.crels(Header);
+    if (!Decoded)
+      return Decoded.takeError();
+    Entries = std::move(Decoded->second);
+  } else {
+    ArrayRef<Rela> Plain;
+    if (Error E = F.relas(Header).moveInto(Plain))
+      return E;
+    Entries = Plain;
+  }
+  for (const Rela &R : Entries) {
+    uint64_t Target = 0;
+    if (unsigned Number = R.getSymbol(false)) {
+      if (Number >= Table.Entries.size())
+        return createStringError("a relocation names no symbol");
+      const Sym &S = Table.Entries[Number];
+      StringRef Name;
+      if (Error E = S.getName(Table.Names).moveInto(Name))
+        return E;
+      // The dynamic linker may prefer another module's definition.
+      bool IsOurs = isObject() && (sectionOf(Table, S) || S.isAbsolute()) &&
+                    S.getType() != STT_GNU_IFUNC;
+      Target = IsOurs ? addressOf(Table, S) : import(Name);
+    }
+    if (!isObject())
+      applyDynamic(R, Target);
+    else if (Error E = applyStatic(R, Into, Target))
+      return E;
+  }
+  return Error::success();
+}
+
+Error Loader::addPackedPointers(const Shdr &Header) {
+  ArrayRef<File::Elf_Relr> Packed;
+  if (Error E = F.relrs(Header).moveInto(Packed))
+    return E;
+  for (const File::Elf_Rel &R : F.decode_relrs(Packed))
+    if (std::optional<uint64_t> Value = Out.read(R.r_offset, 8))
+      Out.Pointers[R.r_offset] = *Value;
+  return Error::success();
+}
+
+Error Loader::addNeeded(const Shdr &Header) {
+  ArrayRef<File::Elf_Dyn> Entries;
+  StringRef Names;
+  if (Error E =
+          F.getSectionContentsAsArray<File::Elf_Dyn>(Header).moveInto(Entries))
+    return E;
+  if (Error E = F.getLinkAsStrtab(Header).moveInto(Names))
+    return E;
+  for (const File::Elf_Dyn &D : Entries) {
+    if (D.getTag() == DT_TEXTREL)
+      return createStringError("the dynamic linker changes its code; build it "
+                               "with -fPIC");
+    if (D.getTag() == DT_NEEDED)
+      Out.NeededLibraries.emplace_back(
+          Names.substr(D.getVal()).split('\0').first);
+  }
+  return Error::success();
+}
+
+Error Loader::addBuildID(const Shdr &Header) {
+  ArrayRef<uint8_t> Note;
+  if (Error E = F.getSectionContents(Header).moveInto(Note))
+    return E;
+  // After the two sizes: the type NT_GNU_BUILD_ID, and the owner.
+  if (toStringRef(Note).substr(8, 8) == StringRef("\3\0\0\0GNU\0", 8))
+    Out.BuildID = toHex(
+        Note.drop_front(16).take_front(support::endian::read32le(&Note[4])),
+        /*LowerCase=*/true);
+  return Error::success();
+}
+
+Error Loader::visit(unsigned Index) {
+  const Shdr &Header = Headers[Index];
+  switch (Header.sh_type) {
+  case SHT_SYMTAB:
+  case SHT_DYNSYM:
+    return addSymbols(Index);
+  case SHT_RELA:
+  case SHT_CREL:
+    return relocate(Header);
+  case SHT_RELR:
+    return addPackedPointers(Header);
+  case SHT_REL:
+  case SHT_ANDROID_REL:
+  case SHT_ANDROID_RELA:
+  case SHT_ANDROID_RELR:
+    return createStringError("its relocations are in an unsupported format");
+  case SHT_DYNAMIC:
+    return addNeeded(Header);
+  case SHT_NOTE:
+    return addBuildID(Header);
+  default:
+    return Error::success();
+  }
+}
+
+Expected<Image> Loader::run() && {
+  unsigned Type = F.getHeader().e_type;
+  if (Type != ET_REL && Type != ET_EXEC && Type != ET_DYN)
+    return createStringError("not an executable, a library or an object");
+  Out.Kind = Type == ET_REL    ? ImageKind::Object
+             : Type == ET_EXEC ? ImageKind::FixedAddress
+                               : ImageKind::PositionIndependent;
+  Out.Entry = isObject() ? 0 : uint64_t(F.getHeader().e_entry);
+  if (Error E = F.sections().moveInto(Headers))
+    return E;
+  if (Headers.empty())
+    return createStringError("it has no section headers; audit it before they "
+                             "are removed");
+  if (Error E = addSections())
+    return E;
+  if (Error E = isObject() ? Error::success() : checkSegments())
+    return E;
+  for (unsigned Index = 0; Index != Headers.size(); ++Index)
+    if (Error E = visit(Index))
+      return E;
+  if (any_of(Headers,
+             [this](const Shdr &Header) {
+               return expectedToOptional(F.getSectionName(Header))
+                   .value_or("")
+                   .starts_with(".gnu.lto_");
+             }) &&
+      none_of(Out.Sections, [](const Section &S) { return S.IsCode; }))
+    return createStringError("it holds GCC's LTO bytecode and no machine code; "
+                             "audit the linked program");
+  if (!Slots.empty())
+    Out.Sections.push_back(
+        {".got", ObjectGOT, Out.Storage.emplace_back(Slots.size() * 8)});
+  return std::move(Out);
+}
+
+Expected<Image> loadImage(MemoryBufferRef Buffer) {
+  StringRef Bytes = Buffer.getBuffer();
+  if (identify_magic(Bytes) == file_magic::bitcode)
+    return createStringError("it holds LLVM bitcode and no machine code; audit "
+                             "the linked program");
+  if (!Bytes.starts_with(ElfMagic))
+    return createStringError(Bytes.empty() ? "the file is empty"
+                                           : "not an ELF file or an archive");
+  Expected<File> F = File::create(Bytes);
+  if (!F)
+    return createStringError("the ELF header is cut short: " +
+                             toString(F.takeError()));
+  if (Bytes[EI_CLASS] != ELFCLASS64 || Bytes[EI_DATA] != ELFDATA2LSB ||
+      F->getHeader().e_machine != EM_X86_64)
+    return createStringError("not built for 64-bit x86-64, the only target");
+  return Loader(*F).run();
+}
+
+} // namespace fenceline::audit

@@ -1,0 +1,36 @@
+// What the unwind tables say: where functions lie, which stripping does not
+// remove, and where each call lands if it throws.
+
+#ifndef FENCELINE_AUDIT_BINARY_UNWIND_H
+#define FENCELINE_AUDIT_BINARY_UNWIND_H
+
+#include "Audit/Binary/Image.h"
+
+namespace fenceline::audit {
+
+struct Range {
+  uint64_t Start = 0, End = 0;
+
+  bool contains(uint64_t Address) const {
+    return Address >= Start && Address < End;
+  }
+};
+
+struct UnwindTables {
+  struct CallSite {
+    uint64_t End, LandingPad;
+  };
+
+  std::vector<Range> Frames;
+  /// By their start.
+  std::map<uint64_t, CallSite> CallSites;
+
+  /// Zero if the call that covers \p Address has none.
+  uint64_t landingPadFor(uint64_t Address) const;
+};
+
+llvm::Expected<UnwindTables> readUnwindTables(const Image &File);
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,304 @@
+// Call-depth tracking. A frame needs its entry in the return stack only if a
+// deep call can push that entry out before the frame returns. So on every path
+//  - a deep call that the function outlives is made with one credit in hand;
+//  - each debit is followed by a branch to stuffing if it gave zero;
+//  - as much is debited by the exit as was credited.
+// In the confuse mode, each return after a deep call chooses among several.
+
+#include "Audit/Checks/Checks.h"
+#include "Audit/Flow/Solver.h"
+#include <set>
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+/// The most frames that a call may add without being counted.
+static constexpr unsigned ShallowHeight = 2;
+static constexpr unsigned Deep = ShallowHeight + 1;
+/// Entries that a count cannot promise: a shallow call, its caller and a thunk.
+static constexpr unsigned ReservedEntries = ShallowHeight + 2;
+
+namespace {
+struct Summary {
+  /// The most frames that a call to it has on the stack, up to Deep.
+  unsigned Height = 0;
+  /// Only a thunk, which touches nothing but the counter, may be unbalanced.
+  bool IsThunk = false;
+  int Net = 0;
+  bool Clears = false;
+  /// Whether some return of it is not chosen among several.
+  bool ReturnsPlainly = false;
+};
+
+struct Account {
+  /// One bit for each possible balance. The ends stand for all beyond them.
+  static constexpr uint8_t Even = 1 << 3;
+
+  uint8_t Balances = Even;
+  /// The debit whose result has not been tested yet.
+  uint32_t Untested = NoIndex;
+  /// A deep call on the way, and one outside since the count was cleared.
+  uint32_t DeepCall = NoIndex, OutsideCall = NoIndex;
+  bool HasChosen = false;
+
+  void add(int Amount) {
+    for (; Amount > 0; --Amount)
+      Balances = Balances << 1 | (Balances & 0x80);
+    for (; Amount < 0; ++Amount)
+      Balances = Balances >> 1 | (Balances & 1);
+  }
+
+  bool join(const Account &Other) {
+    auto Facts = [this] {
+      return std::tuple(Balances, Untested, DeepCall, OutsideCall, HasChosen);
+    };
+    auto Old = Facts();
+    Balances |= Other.Balances;
+    Untested = std::min(Untested, Other.Untested);
+    DeepCall = std::min(DeepCall, Other.DeepCall);
+    OutsideCall = std::min(OutsideCall, Other.OutsideCall);
+    HasChosen &= Other.HasChosen;
+    return Facts() != Old;
+  }
+};
+
+using Place = std::tuple<Segment, bool, int64_t>;
+
+struct Context {
+  const Program &P;
+  const Requirement &R;
+  /// The words that stuffing refills. Other shifts of memory are the user's.
+  std::set<Place> Counters;
+  std::vector<Summary> Summaries;
+};
+
+class Accountant {
+public:
+  Accountant(const Context &C, uint32_t Index)
+      : Own(C.Summaries[Index]), C(C), F(C.P.Functions[Index]), List(F) {}
+  std::vector<Finding> run();
+
+  Summary Own;
+
+private:
+  bool confuses() const { return C.R.What == Property::DepthConfuse; }
+  void report(Rule Broken, uint32_t At, uint32_t Start = NoIndex);
+  void count(const Instruction &I, Account &A);
+  void call(const Instruction &I, Account &A, bool Outlives);
+  void leave(const Instruction &I, Account &A);
+  void visit(const Block &B, Account &A);
+
+  const Context &C;
+  const Function &F;
+  FindingList List;
+  BitVector MayExit;
+  /// Of the function's first credit or debit.
+  std::optional<int64_t> Step;
+  bool IsFinal = false;
+};
+} // namespace
+
+static Place placeOf(const Instruction &I) {
+  return {I.Seg, isGeneral(I.Base), I.Displacement};
+}
+
+/// How many entries the straight path from \p At pushes on the return stack.
+static unsigned countStuffing(const Program &P, uint64_t At) {
+  unsigned Entries = 0;
+  for (unsigned Steps = 0; Steps != 2048; ++Steps) {
+    std::optional<Instruction> I = P.decodeAt(At);
+    if (!I || (I->Transfer != Flow::Next && I->A != Imm) ||
+        I->Transfer == Flow::Branch || I->Transfer == Flow::Return)
+      break;
+    if (I->Transfer == Flow::Call)
+      if (std::optional<Instruction> Site = P.decodeAt(I->end()))
+        Entries += Site->Transfer == Flow::Trap;
+    At = I->Transfer == Flow::Next ? I->end() : I->target();
+  }
+  return Entries;
+}
+
+void Accountant::report(Rule Broken, uint32_t At, uint32_t Start) {
+  if (IsFinal)
+    List.add(Broken, At, FindingList::Trail{Start, NoIndex, At});
+}
+
+void Accountant::count(const Instruction &I, Account &A) {
+  uint32_t At = F.indexOf(I);
+  if (I.Operation == Op::Move) {
+    if (I.Immediate == 0) {
+      A.OutsideCall = NoIndex;
+      Own.Clears = Own.IsThunk;
+    }
+    return;
+  }
+  if (Step.value_or(I.Immediate) != I.Immediate)
+    report(Rule::DepthBalance, At);
+  Step = Step.value_or(I.Immediate);
+  A.add(I.Operation == Op::ShiftLeft ? -1 : 1);
+  if (I.Operation != Op::ShiftLeft)
+    return;
+  A.Untested = At;
+  // A full counter promises this many frames.
+  if (I.Immediate <= 0 ||
+      divideCeil(I.Width * 8U, I.Immediate) + ReservedEntries >
+          C.R.Options.CallDepth.entries())
+    report(Rule::DepthStuffing, At);
+}
+
+void Accountant::call(const Instruction &I, Account &A, bool Outlives) {
+  Summary Outside;
+  Outside.Height = Deep;
+  const Summary &Callee = I.Callee == NoIndex ? Outside : C.Summaries[I.Callee];
+  uint32_t At = F.indexOf(I);
+  if (Callee.IsThunk) {
+    A.add(Callee.Net);
+    if (Callee.Clears)
+      A.OutsideCall = NoIndex;
+    return;
+  }
+  if (!Outlives)
+    return;
+  Own.Height = std::max(Own.Height, std::min(Deep, Callee.Height + I.isCall()));
+  if (Callee.Height != Deep || !I.isCall())
+    return;
+  A.DeepCall = At;
+  if (I.Callee == NoIndex && C.R.Options.CallDepth.Strict)
+    A.OutsideCall = At;
+  if (!confuses() && (A.Balances & (2 * Account::Even - 1)))
+    report(Rule::DepthUncounted, At);
+}
+
+void Accountant::leave(const Instruction &I, Account &A) {
+  uint32_t At = F.indexOf(I);
+  bool IsPlain = I.Callee != NoIndex ? C.Summaries[I.Callee].ReturnsPlainly
+                                     : I.Transfer == Flow::Return;
+  Own.ReturnsPlainly |= IsPlain && !A.HasChosen;
+  if (confuses()) {
+    if (IsPlain && !A.HasChosen && A.DeepCall != NoIndex)
+      report(Rule::DepthUncounted, At, A.DeepCall);
+    return;
+  }
+  if (Own.IsThunk && has_single_bit(A.Balances) && IsFinal)
+    Own.Net = countr_zero(A.Balances) - countr_zero(Account::Even);
+  else if (A.Balances != Account::Even)
+    report(Rule::DepthBalance, At);
+  if (A.OutsideCall != NoIndex)
+    report(Rule::DepthStrict, A.OutsideCall);
+}
+
+void Accountant::visit(const Block &B, Account &A) {
+  for (const Instruction &I : F.codeOf(B)) {
+    if (A.Untested != NoIndex &&
+        ((I.Writes & FlagRegs) ||
+         (I.Transfer != Flow::Next && I.Transfer != Flow::Jump))) {
+      uint64_t IfZero = I.Condition == IfEqual ? I.target() : I.end();
+      if (I.Transfer != Flow::Branch || (I.Condition | 1) != IfNotEqual ||
+          countStuffing(C.P, IfZero) < C.R.Options.CallDepth.entries())
+        report(Rule::DepthStuffing, A.Untested);
+      A.Untested = NoIndex;
+    }
+    if (I.UsesCounter && C.Counters.count(placeOf(I)))
+      count(I, A);
+    A.HasChosen |= I.ChoosesReturn;
+    if (I.isCall() || I.isTailCall())
+      call(I, A, MayExit[&B - F.Blocks.data()]);
+    if (I.isTailCall() || I.Transfer == Flow::Return)
+      leave(I, A);
+  }
+}
+
+static BitVector findBlocksThatMayExit(const Function &F) {
+  BitVector MayExit(F.Blocks.size());
+  for (bool Changed = true; std::exchange(Changed, false);)
+    for (size_t N = F.Blocks.size(); N-- != 0;) {
+      const Instruction &Last = F.Code[F.Blocks[N].End - 1];
+      if (!MayExit[N] && (Last.isTailCall() || Last.Transfer == Flow::Return ||
+                          any_of(F.Blocks[N].Successors, [&](Edge E) {
+                            return MayExit[E.To] && E.Kind != EdgeKind::Unwind;
+                          })))
+        MayExit[N] = Changed = true;
+    }
+  return MayExit;
+}
+
+std::vector<Finding> Accountant::run() {
+  MayExit = findBlocksThatMayExit(F);
+  Own.Height = std::max(Own.Height, F.Problems.empty() ? 1 : Deep);
+  Solver<Account> S(F);
+  S.reach(0, {});
+  for (uint32_t Orphan : F.Orphans)
+    S.reach(Orphan, {});
+  if (!S.run([&](const Block &B, Account &A) {
+        visit(B, A);
+        for (Edge E : B.Successors)
+          S.reach(E.To, A);
+      }))
+    List.addOutOfBudget();
+  IsFinal = true;
+  S.replay([this](const Block &B, Account &A) { visit(B, A); });
+  return List.take();
+}
+
+/// It keeps every register, and does nothing but count, stuff and choose.
+static bool isThunk(const Context &C, const Function &F) {
+  bool Counts = false;
+  RegSet Saved = 0;
+  for (const Instruction &I : F.Code) {
+    Counts |=
+        I.ChoosesReturn || (I.UsesCounter && C.Counters.count(placeOf(I)));
+    if (I.Operation == Op::Push)
+      Saved |= setOf(I.A);
+    if (I.isCall() || I.isIndirect() ||
+        (I.Writes & ~(Saved | FlagRegs | setOf(RSP))))
+      return false;
+  }
+  return Counts && !binary_search(C.P.Referenced, F.Extent.Start);
+}
+
+Findings checkCallDepth(const Program &P, const Requirement &R) {
+  Context C = {P, R, {}, std::vector<Summary>(P.Functions.size())};
+  for (const Function &F : P.Functions)
+    if (any_of(F.Code,
+               [](const Instruction &I) { return I.Transfer == Flow::Stuff; }))
+      for (const Instruction &I : F.Code)
+        if (I.UsesCounter && I.Operation == Op::Move &&
+            int32_t(I.Immediate) == -1)
+          C.Counters.insert(placeOf(I));
+  for (auto [F, S] : zip(P.Functions, C.Summaries))
+    S.IsThunk = isThunk(C, F);
+
+  Findings All(P.Functions.size());
+  std::vector<Summary> Results = C.Summaries;
+  std::vector<unsigned> Changes(P.Functions.size());
+  solveCallGraph(
+      P,
+      [&](uint32_t N) {
+        const Function &F = P.Functions[N];
+        Results[N].Height = Deep;
+        if (F.Blocks.empty() || F.Purpose != Role::Ordinary)
+          return;
+        Accountant A(C, N);
+        All[N] = A.run();
+        Results[N] = A.Own;
+      },
+      [&](uint32_t N, std::vector<uint32_t> &Again) {
+        auto Facts = [](const Summary &S) {
+          return std::tie(S.Height, S.IsThunk, S.Net, S.Clears,
+                          S.ReturnsPlainly);
+        };
+        if (Facts(Results[N]) == Facts(C.Summaries[N]))
+          return;
+        // Thunks that jump to each other in a ring have no net effect to find.
+        if (++Changes[N] > 8 && Results[N].IsThunk) {
+          Results[N].IsThunk = false;
+          Again.push_back(N);
+        }
+        C.Summaries[N] = Results[N];
+        append_range(Again, P.Functions[N].Callers);
+      });
+  return All;
+}
+
+} // namespace fenceline::audit

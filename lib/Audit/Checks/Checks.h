@@ -1,0 +1,20 @@
+// The detectors. Each gives the findings of every function in a program.
+
+#ifndef FENCELINE_AUDIT_CHECKS_CHECKS_H
+#define FENCELINE_AUDIT_CHECKS_CHECKS_H
+
+#include "Audit/Checks/Finding.h"
+#include "Audit/Checks/Requirement.h"
+
+namespace fenceline::audit {
+
+/// slh=loads and slh=strong.
+Findings checkMasks(const Program &P, const Requirement &R);
+/// slh=lfence, the levels of seses, and lvi.
+Findings checkFences(const Program &P, const Requirement &R);
+Findings checkIndirectBranches(const Program &P, const Requirement &R);
+Findings checkCallDepth(const Program &P, const Requirement &R);
+
+} // namespace fenceline::audit
+
+#endif

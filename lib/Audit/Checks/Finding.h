@@ -1,0 +1,67 @@
+#ifndef FENCELINE_AUDIT_CHECKS_FINDING_H
+#define FENCELINE_AUDIT_CHECKS_FINDING_H
+
+#include "Audit/Code/Program.h"
+#include "llvm/ADT/DenseMap.h"
+
+namespace fenceline::audit {
+
+enum class Rule : uint8_t {
+#define RULE(Name, ID, Problem, Fix) Name,
+#include "Audit/Checks/Rules.def"
+};
+
+struct RuleInfo {
+  llvm::StringLiteral ID, Problem, Fix;
+};
+
+llvm::ArrayRef<RuleInfo> allRules();
+inline const RuleInfo &describe(Rule R) { return allRules()[size_t(R)]; }
+
+struct Finding {
+  struct Step {
+    uint64_t Address;
+    /// What the instruction does in the flow, such as "source".
+    llvm::StringRef Part;
+  };
+
+  Rule Broken;
+  uint64_t Address;
+  std::string Detail = {};
+  std::vector<Step> Steps = {};
+};
+
+/// The findings in one function, and the flows that lead to them. All places
+/// are indices into its code.
+class FindingList {
+public:
+  struct Trail {
+    /// Where speculation starts, and what last handled the value.
+    uint32_t Start = NoIndex, Source = NoIndex;
+    uint32_t Sink;
+  };
+
+  explicit FindingList(const Function &F) : F(F) {}
+
+  /// Notes that the instruction \p At passes on a value from \p Source.
+  void feed(uint32_t At, uint32_t Source) { Feeds.try_emplace(At, Source); }
+  /// Keeps the first for each rule and place.
+  void add(Rule Broken, uint32_t At, Trail Path, std::string Detail = {});
+  void add(Rule Broken, uint32_t At, std::string Detail = {}) {
+    add(Broken, At, {NoIndex, NoIndex, At}, std::move(Detail));
+  }
+  void addOutOfBudget();
+  std::vector<Finding> take();
+
+private:
+  const Function &F;
+  llvm::DenseMap<uint32_t, uint32_t> Feeds;
+  std::map<std::pair<uint64_t, Rule>, std::pair<Trail, std::string>> Found;
+};
+
+/// One list for each function.
+using Findings = std::vector<std::vector<Finding>>;
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,58 @@
+// randpoline and retpoline. Control-flow recovery has already proven what each
+// thunk does, so this only compares that with what is required.
+
+#include "Audit/Checks/Checks.h"
+#include "Audit/Code/Thunks.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+static std::optional<Rule> judge(Guard Through, const Requirement &R) {
+  if (Through == Guard::Retpoline)
+    return std::nullopt;
+  if (Through <= Guard::Fence)
+    return Rule::IndirectBare;
+  if (R.What == Property::Retpoline)
+    return Rule::IndirectHop;
+  if (Through == Guard::RegisterHop &&
+      R.Options.Indirect.Randpoline.Kind != Hop::Register)
+    return Rule::IndirectRegisterHop;
+  return std::nullopt;
+}
+
+static std::vector<Finding> checkPad(const Program &P, const Function &Pad,
+                                     const Requirement &R) {
+  uint64_t Slots = 0, Wanted = 1ULL << R.Options.Indirect.Randpoline.Bits;
+  for (uint64_t At = P.skipPadding(Pad.Extent); At < Pad.Extent.End; ++Slots)
+    At = P.skipPadding({P.decodeAt(At)->end(), Pad.Extent.End});
+  if (R.What == Property::Retpoline || Slots >= Wanted)
+    return {};
+  return {{Rule::IndirectPad, Pad.Extent.Start,
+           utostr(Slots) + " of " + utostr(Wanted)}};
+}
+
+static std::vector<Finding> checkSites(const Program &P, const Function &F,
+                                       const Requirement &R) {
+  // The sites answer for the jump of a register hop or of a shadow-stack path.
+  if (F.Purpose == Role::Thunk &&
+      findThunk(P, F.Extent.Start)->Through > Guard::Fence)
+    return {};
+  FindingList List(F);
+  for (const Instruction &I : F.Code)
+    if (I.isIndirect())
+      if (std::optional<Rule> Broken = judge(I.Through, R))
+        List.add(*Broken, F.indexOf(I));
+  return List.take();
+}
+
+Findings checkIndirectBranches(const Program &P, const Requirement &R) {
+  Findings All;
+  for (const Function &F : P.Functions)
+    All.push_back(F.Purpose == Role::Pad ? checkPad(P, F, R)
+                                         : checkSites(P, F, R));
+  return All;
+}
+
+} // namespace fenceline::audit

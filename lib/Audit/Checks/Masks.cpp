@@ -1,0 +1,410 @@
+// slh=loads and slh=strong: what a wrong path must not do.
+
+#include "Audit/Checks/Checks.h"
+#include "Audit/Code/Decoder.h"
+#include "Audit/Code/Thunks.h"
+#include "Audit/Flow/Arguments.h"
+#include "Audit/Flow/Solver.h"
+#include "Audit/Flow/WrongPaths.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+using Kind = WrongPath::Kind;
+using Cause = WrongPath::Cause;
+
+namespace {
+struct Leak {
+  Rule Broken;
+  /// What holds the value: a register, Mem, or NoReg.
+  Reg In = NoReg;
+};
+
+struct Context {
+  const Program &P;
+  PathRules Rules;
+  std::vector<Summary> Summaries;
+  /// Whether the function's returns may reach code outside the file.
+  BitVector ReturnsOutside;
+
+  bool isStrong() const { return Rules.Secrets == World::SecretEverything; }
+};
+
+struct Outcome {
+  struct Call {
+    uint32_t Callee;
+    Carriers Given;
+    RegSet Secrets;
+  };
+
+  Summary Own;
+  std::vector<Call> Calls;
+  std::vector<Finding> Found;
+};
+
+class LeakDetector {
+public:
+  LeakDetector(const Context &C, uint32_t Index)
+      : C(C), F(C.P.Functions[Index]), ReturnsOutside(C.ReturnsOutside[Index]),
+        HandedOver(findHandedOver(C.P, F)) {}
+
+  std::optional<Leak> before(const Instruction &I, const Machine &M) const;
+  std::optional<Leak> atExit(const Machine &M) const;
+
+  const Context &C;
+  const Function &F;
+
+private:
+  std::optional<Leak> inData(const Instruction &I, const Machine &M) const;
+  std::optional<Leak> atCall(const Instruction &I, const Machine &M) const;
+  /// At the strong level every place expects secrets in every register.
+  RegSet unexpectedSecrets(const Machine &M) const {
+    return C.isStrong() ? 0 : M.secrets() & ~FlagRegs;
+  }
+
+  bool ReturnsOutside;
+  DenseMap<uint32_t, RegSet> HandedOver;
+};
+
+/// Answers the questions about callers, and drops a path once it has.
+class Prober : public PathObserver {
+public:
+  Prober(const LeakDetector &Detect, Summary &Own) : Detect(Detect), Own(Own) {}
+  virtual ~Prober() = default;
+
+  void before(const Instruction &I, Paths &All) override;
+  void atExit(const Instruction &I, Paths &All) override;
+
+protected:
+  const LeakDetector &Detect;
+  Summary &Own;
+};
+
+class Reporter final : public Prober {
+public:
+  Reporter(const LeakDetector &Detect, Outcome &Out)
+      : Prober(Detect, Out.Own), List(Detect.F), Out(Out) {}
+
+  void before(const Instruction &I, Paths &All) override;
+  void atExit(const Instruction &I, Paths &All) override;
+
+  FindingList List;
+
+private:
+  void report(Leak L, const Instruction &I, const WrongPath &W,
+              const Paths &All);
+
+  Outcome &Out;
+};
+} // namespace
+
+static std::optional<Leak> leakIf(RegSet Regs, Rule Broken) {
+  if (!Regs)
+    return std::nullopt;
+  return Leak{Broken, Reg(countr_zero(Regs))};
+}
+
+std::optional<Leak> LeakDetector::inData(const Instruction &I,
+                                         const Machine &M) const {
+  if (!I.UsesCounter)
+    if (auto L = leakIf(M.secretsAmong(I.addressRegs(), I), Rule::SLHAddress))
+      return L;
+  bool UsesStack = I.Operation == Op::Push || I.Operation == Op::Pop ||
+                   I.isCall() || I.Transfer == Flow::Return;
+  if (UsesStack && M.General[RSP].Secret)
+    return Leak{Rule::SLHAddress, RSP};
+  if (I.Operation == Op::Leave && M.General[RBP].Secret)
+    return Leak{Rule::SLHAddress, RBP};
+  if (I.Operation == Op::Opaque || (I.Stores && !M.hasPinnedAddress(I)) ||
+      ((I.Operation == Op::Push || I.isCall()) && !M.General[RSP].isPinned()))
+    return Leak{Rule::SLHStore};
+
+  Rule Broken;
+  RegSet Inputs = I.Reads;
+  if (I.IsVariableTime) {
+    Broken = Rule::SLHTiming;
+    if (I.Operation == Op::String && !(I.Writes & FlagRegs))
+      if (auto L = leakIf(M.secretsAmong(setOf(RCX), I), Broken);
+          L || C.isStrong())
+        return L;
+  } else if (I.isIndirect() ||
+             (I.Transfer == Flow::Branch && !I.ChoosesReturn)) {
+    Broken = Rule::SLHBranch;
+  } else if ((I.Stores || I.Operation == Op::Push) && !C.isStrong()) {
+    // A load from a fixed address is no source, so no secret may get there.
+    Broken = Rule::SLHEscape;
+  } else {
+    return std::nullopt;
+  }
+  if (M.loadsSecret(I, C.P.File, C.Rules.Secrets))
+    return Leak{Broken, Mem};
+  return leakIf(M.secretsAmong(Inputs, I), Broken);
+}
+
+/// The C library's code for thread-local storage takes only a constant.
+static bool findsThreadLocal(const Program &P, const Instruction &I,
+                             const Machine &M) {
+  const Value &Descriptor = M.General[RAX];
+  return P.calleeName(I) == "__tls_get_addr" ||
+         (I.A == Mem && I.Base == RAX && Descriptor.From == Anchor::Image &&
+          P.File.isInGOT(Descriptor.Offset));
+}
+
+std::optional<Leak> LeakDetector::atCall(const Instruction &I,
+                                         const Machine &M) const {
+  bool LacksState =
+      C.Rules.PassesState && C.Rules.CrossesCalls && !hasStateInStackPointer(M);
+  if (I.Callee != NoIndex && !C.Summaries[I.Callee].IsPlain) {
+    const Summary &Callee = C.Summaries[I.Callee];
+    bool HasRegister =
+        Callee.takesStateInRegister() &&
+        (M.allOnes() & Callee.Entry.Zero & Callee.Entry.Poisoned);
+    if (LacksState && Callee.NeedsState && !HasRegister)
+      return Leak{Rule::SLHState};
+    return leakIf(Callee.RevealsSecretsGiven ? unexpectedSecrets(M) : 0,
+                  Rule::SLHEscape);
+  }
+  if (auto L = leakIf(unexpectedSecrets(M), Rule::SLHEscape))
+    return L;
+  if (findsThreadLocal(C.P, I, M))
+    return std::nullopt;
+  RegSet Arguments = HandedOver.lookup(F.indexOf(I));
+  RegSet Unmasked = Arguments & M.secrets();
+  forEachReg(Arguments & GeneralRegs, [&](Reg R) {
+    const Value &V = M.General[R];
+    if (!V.isPinned() ||
+        (V.From != Anchor::None &&
+         !(V.From == Anchor::Image && C.P.File.isReadOnly(V.Offset))))
+      Unmasked |= setOf(R);
+  });
+  if (auto L = leakIf(Unmasked, Rule::SLHArgument))
+    return L;
+  return LacksState ? std::optional(Leak{Rule::SLHState}) : std::nullopt;
+}
+
+std::optional<Leak> LeakDetector::before(const Instruction &I,
+                                         const Machine &M) const {
+  if (std::optional<Leak> L = inData(I, M))
+    return L;
+  if (I.isCall() || I.isTailCall())
+    return atCall(I, M);
+  // Either may be predicted to code that takes the register for harmless.
+  if (I.Transfer != Flow::Return && I.Transfer != Flow::IndirectJump)
+    return std::nullopt;
+  RegSet Results = ReturnsOutside ? HandedOver.lookup(F.indexOf(I)) : 0;
+  return leakIf(unexpectedSecrets(M) | (Results & M.secrets()),
+                Rule::SLHEscape);
+}
+
+std::optional<Leak> LeakDetector::atExit(const Machine &M) const {
+  if (F.IsExposed && C.Rules.PassesState && C.Rules.CrossesCalls &&
+      !hasStateInStackPointer(M))
+    return Leak{Rule::SLHState};
+  return std::nullopt;
+}
+
+void Prober::before(const Instruction &I, Paths &All) {
+  erase_if(All.Wrong, [&](const WrongPath &W) {
+    if (W.Is == Kind::Real)
+      return false;
+    bool &Leaks =
+        W.Is == Kind::WithoutState ? Own.NeedsState : Own.RevealsSecretsGiven;
+    return Leaks = Leaks || Detect.before(I, W.M);
+  });
+}
+
+void Prober::atExit(const Instruction &, Paths &All) {
+  for (const WrongPath &W : All.Wrong)
+    Own.ReturnsWithoutState |= W.Is == Kind::WithoutState;
+}
+
+static Rule blame(Cause Why) {
+  switch (Why) {
+  case Cause::Tracked:
+    return Rule::SLHState;
+  case Cause::Entry:
+    return Rule::SLHEntry;
+  case Cause::Branch:
+    return Rule::SLHEdge;
+  case Cause::Return:
+    return Rule::SLHReturnSite;
+  case Cause::Target:
+    return Rule::SLHTarget;
+  }
+  llvm_unreachable("unknown cause");
+}
+
+void Reporter::report(Leak L, const Instruction &I, const WrongPath &W,
+                      const Paths &All) {
+  uint32_t Sink = Detect.F.indexOf(I);
+  bool IsInRegister = L.In < Mem;
+  bool IsSecret = W.M.secrets() & setOf(L.In);
+  FindingList::Trail Path = {W.Start, IsSecret ? W.M.sourceOf(L.In) : NoIndex,
+                             Sink};
+  std::string Detail = IsInRegister ? "in " + registerName(L.In) : "";
+  // With no state no mask could work, so the fault is where it went missing.
+  if (All.carriesState(W))
+    List.add(L.Broken, Sink, Path, Detail);
+  else
+    List.add(blame(W.Why), W.Why == Cause::Tracked ? Sink : W.Start, Path);
+}
+
+void Reporter::before(const Instruction &I, Paths &All) {
+  Prober::before(I, All);
+  RegSet Secrets = 0;
+  for (const WrongPath &W : All.Wrong) {
+    if (I.Callee != NoIndex)
+      Secrets |= W.M.secrets() & ~FlagRegs;
+    if (W.Is != Kind::Real)
+      continue;
+    RegSet Inputs = I.Operation == Op::Lea || !I.Loads ? I.Reads : 0;
+    if (RegSet Fed = W.M.secretsAmong(Inputs, I))
+      List.feed(Detect.F.indexOf(I), W.M.sourceOf(countr_zero(Fed)));
+    if (std::optional<Leak> L = Detect.before(I, W.M))
+      report(*L, I, W, All);
+  }
+  if (I.Callee != NoIndex)
+    Out.Calls.push_back(
+        {I.Callee, All.carriers(), Detect.C.isStrong() ? 0 : Secrets});
+}
+
+void Reporter::atExit(const Instruction &I, Paths &All) {
+  Prober::atExit(I, All);
+  for (const WrongPath &W : All.Wrong) {
+    if (W.Is != Kind::Real)
+      continue;
+    Own.ReturnsOnWrongPath = true;
+    if (std::optional<Leak> L = Detect.atExit(W.M))
+      report(*L, I, W, All);
+  }
+  Own.Exit.meet(All.carriers());
+}
+
+static bool showsHardening(const Function &F) {
+  for (auto [N, I] : enumerate(F.Code))
+    if (I.Operation == Op::Fence ||
+        (I.Operation == Op::Or && I.Result == RSP) ||
+        (I.Operation == Op::ShiftRightSigned && N && F.Code[N - 1].A == RSP))
+      return true;
+  return false;
+}
+
+/// The return stack holds the site of a call that never returns, too.
+static void checkDeadSites(const Context &C, const Function &F,
+                           FindingList &List) {
+  for (const Block &B : F.Blocks) {
+    const Instruction &Last = F.Code[B.End - 1];
+    if (Last.isCall() && !isTrap(C.P, Last.end()) &&
+        none_of(B.Successors, [](Edge E) { return E.Kind == EdgeKind::Plain; }))
+      List.add(Rule::SLHReturnSite, B.End - 1, "the call never returns");
+  }
+}
+
+static Outcome analyse(const Context &C, uint32_t Index) {
+  const Function &F = C.P.Functions[Index];
+  Outcome Out = {C.Summaries[Index], {}, {}};
+  // A stub or a thunk is judged at each site, as the branch that it stands for.
+  if (F.Purpose != Role::Ordinary || F.Blocks.empty()) {
+    Out.Own.IsPlain = true;
+    return Out;
+  }
+  LeakDetector Detect(C, Index);
+  Prober Searching(Detect, Out.Own);
+  Reporter Final(Detect, Out);
+  bool IsSettled =
+      followPaths(C.P, Index, C.Summaries, C.Rules, Searching, Final);
+  if (!IsSettled)
+    Final.List.addOutOfBudget();
+  if (C.Rules.CrossesCalls)
+    checkDeadSites(C, F, Final.List);
+  Out.Found = Final.List.take();
+  // The function fails already, and its callers are not to blame.
+  if (!Out.Found.empty())
+    Out.Own.Exit.Poisoned |= setOf(RSP);
+  Out.Own.IsPlain |= !IsSettled || !F.Problems.empty() ||
+                     (!Out.Found.empty() && !showsHardening(F));
+  return Out;
+}
+
+static Summary firstGuess(const Function &F) {
+  Summary S;
+  S.MayGoWrong = any_of(F.Code, [](const Instruction &I) {
+    return I.Transfer == Flow::Branch
+               ? !I.ChoosesReturn
+               : I.isCall() || I.isTailCall() || I.isIndirect();
+  });
+  // The callers confirm this or take it away.
+  if (RegSet Read = F.IsExposed ? 0 : F.LiveIn & SpareRegs)
+    S.Entry = {Read & setOf(R10), Read & setOf(R11), Read | setOf(RSP)};
+  return S;
+}
+
+static BitVector findReturnsOutside(const Program &P) {
+  BitVector Set(P.Functions.size());
+  SmallVector<uint32_t> Work;
+  for (auto [N, F] : enumerate(P.Functions))
+    if (F.IsExposed)
+      Work.push_back(N);
+  while (!Work.empty())
+    if (uint32_t N = Work.pop_back_val(); !Set.test(N)) {
+      Set.set(N);
+      for (const Instruction &I : P.Functions[N].Code)
+        if (I.isTailCall() && I.Callee != NoIndex)
+          Work.push_back(I.Callee);
+    }
+  return Set;
+}
+
+static void publish(Context &C, uint32_t Index, const Outcome &Out,
+                    std::vector<uint32_t> &Again) {
+  Summary &S = C.Summaries[Index];
+  bool Changed = S.Exit.meet(Out.Own.Exit);
+  for (bool Summary::*Field :
+       {&Summary::ReturnsOnWrongPath, &Summary::NeedsState,
+        &Summary::ReturnsWithoutState, &Summary::RevealsSecretsGiven,
+        &Summary::IsPlain})
+    Changed |= std::exchange(S.*Field, Out.Own.*Field) != Out.Own.*Field;
+  if (Changed)
+    append_range(Again, C.P.Functions[Index].Callers);
+
+  for (const Outcome::Call &Call : Out.Calls) {
+    Summary &Callee = C.Summaries[Call.Callee];
+    if (Callee.IsPlain)
+      continue;
+    if ((Callee.Entry.Zero | Callee.Entry.Ones) &&
+        Callee.Entry.meet(Call.Given)) {
+      if (!(Callee.Entry.Zero | Callee.Entry.Ones))
+        Callee.Entry = Summary().Entry;
+      Again.push_back(Call.Callee);
+      append_range(Again, C.P.Functions[Call.Callee].Callers);
+    }
+    if ((Call.Secrets & ~Callee.SecretsGiven) && !Callee.RevealsSecretsGiven)
+      Again.push_back(Call.Callee);
+    Callee.SecretsGiven |= Call.Secrets;
+  }
+}
+
+Findings checkMasks(const Program &P, const Requirement &R) {
+  const SLHPolicy &Options = R.Options.SLH;
+  Context C = {P,
+               {R.What == Property::SLHStrong ? World::SecretEverything
+                                              : World::SecretMemory,
+                Options.TrackCalls, !Options.FenceCalls},
+               {},
+               findReturnsOutside(P)};
+  for (const Function &F : P.Functions)
+    C.Summaries.push_back(firstGuess(F));
+  std::vector<Outcome> Outcomes(P.Functions.size());
+  solveCallGraph(
+      P, [&](uint32_t N) { Outcomes[N] = analyse(C, N); },
+      [&](uint32_t N, std::vector<uint32_t> &Again) {
+        publish(C, N, Outcomes[N], Again);
+      });
+  Findings All;
+  for (Outcome &Out : Outcomes)
+    All.push_back(std::move(Out.Found));
+  return All;
+}
+
+} // namespace fenceline::audit

@@ -1,0 +1,135 @@
+#include "Audit/Checks/Requirement.h"
+#include "Policy/Selection.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+namespace {
+struct Description {
+  StringLiteral Name, Guarantee;
+};
+} // namespace
+
+static constexpr Description Descriptions[] = {
+    {"slh=loads", "A mispredicted path reveals nothing that it read from a "
+                  "variable address."},
+    {"slh=strong", "A mispredicted path reveals nothing that it read or that "
+                   "was in a register."},
+    {"slh=lfence",
+     "A mispredicted path meets a fence before it reveals anything."},
+    {"seses=full", "No access, branch, call or variable-time instruction runs "
+                   "until the loads and branches before it are resolved."},
+    {"seses=minimal",
+     "No injected or bypassed value is revealed, and nothing is revealed under "
+     "an unresolved branch."},
+    {"seses=control-flow",
+     "No indirect branch or return takes an injected target."},
+    {"lvi", "No injected value reaches an address, a branch or a return."},
+    {"randpoline", "Every indirect branch goes through a randpoline's hop or a "
+                   "retpoline."},
+    {"retpoline", "Every indirect branch goes through a retpoline."},
+    {"call-depth=stuff",
+     "Every frame that makes a deep call is counted, and its return stuffs the "
+     "return stack when the count runs out."},
+    {"call-depth=confuse", "Every return after a deep call takes one of "
+                           "several paths, chosen by the stack pointer."}};
+
+StringRef Requirement::name() const { return Descriptions[size_t(What)].Name; }
+
+StringRef Requirement::guarantee() const {
+  return Descriptions[size_t(What)].Guarantee;
+}
+
+std::vector<StringRef> Requirement::assumptions() const {
+  std::vector<StringRef> All = {
+      "Code does not change after it is loaded, and keeps to the ABI."};
+  if (What <= Property::LVI)
+    All.emplace_back("lfence holds back later instructions until earlier ones "
+                     "finish. On AMD that takes a bit that the kernel sets.");
+  if (What <= Property::SLHFences)
+    All.emplace_back("A branch is only predicted to a place that some branch "
+                     "of its kind can reach.");
+  if (What <= Property::SLHStrong)
+    All.insert(
+        All.end(),
+        {"cmov is not predicted, and no secret lies at a masked address.",
+         "A state that is spilled to the stack comes back unchanged.",
+         "A callee outside the file takes no arguments but those that "
+         "the caller is seen to prepare in registers."});
+  if (What == Property::Randpoline)
+    All.emplace_back("The run-time points hops only at slots of their pad, and "
+                     "an attacker cannot find the slot.");
+  if (What == Property::Randpoline || What == Property::Retpoline)
+    All.emplace_back("A return is predicted from the return stack. Under a "
+                     "shadow stack, a thunk may use a fenced jump instead.");
+  if (What >= Property::DepthStuff && !Options.CallDepth.Strict)
+    All.emplace_back("A callee outside the file does not drain the return "
+                     "stack.");
+  return All;
+}
+
+static Property sesesProperty(const SESESPolicy &P) {
+  // These three drop fences block by block, which leaves no rule to prove.
+  bool KeepsOnlyTargets =
+      P.OnlyFirstFence || P.SkipBlocksWithoutLoads || P.SkipBlocksWithOneLoad;
+  return P.Level == SESESLevel::ControlFlow || KeepsOnlyTargets
+             ? Property::SESESControlFlow
+             : Property::SESESFull;
+}
+
+Expected<std::vector<Requirement>> parseRequirements(StringRef List) {
+  SmallVector<StringRef> Items;
+  bool NeedsLVI = false, NeedsMinimal = false;
+  for (StringRef Item : splitSelection(List)) {
+    if (Item == "lvi" || Item == "seses=lvi") {
+      NeedsLVI = true;
+      continue;
+    }
+    if (Item.split('=').first == "seses")
+      NeedsMinimal = Item == "seses=minimal";
+    Items.push_back(Item == "seses=minimal" ? "seses=control-flow" : Item);
+  }
+  Expected<Policy> P = parseSelection(join(Items, ","));
+  if (!P)
+    return P.takeError();
+
+  std::vector<Requirement> All;
+  auto Add = [&](Property What, auto Policy::*Part) {
+    Policy Own;
+    Own.*Part = (*P).*Part;
+    All.push_back({What, Own, listWeakenings(Own)});
+  };
+  if (P->SLH.isOn())
+    Add(P->SLH.Level == SLHLevel::Loads    ? Property::SLHLoads
+        : P->SLH.Level == SLHLevel::Strong ? Property::SLHStrong
+                                           : Property::SLHFences,
+        &Policy::SLH);
+  if (P->SESES.isOn())
+    Add(NeedsMinimal ? Property::SESESMinimal : sesesProperty(P->SESES),
+        &Policy::SESES);
+  if (NeedsLVI)
+    All.push_back({Property::LVI});
+  if (P->Indirect.isOn())
+    Add(P->Indirect.usesRandpoline() ? Property::Randpoline
+                                     : Property::Retpoline,
+        &Policy::Indirect);
+  if (P->CallDepth.isOn())
+    Add(P->CallDepth.Mode == CallDepthMode::Confuse ? Property::DepthConfuse
+                                                    : Property::DepthStuff,
+        &Policy::CallDepth);
+  if (All.empty())
+    return createStringError("the list names no mitigation that can be "
+                             "audited; try slh,randpoline");
+  return All;
+}
+
+std::vector<Requirement> allRequirements() {
+  std::vector<Requirement> All;
+  for (size_t N = 0; N != std::size(Descriptions); ++N)
+    All.push_back({Property(N)});
+  return All;
+}
+
+} // namespace fenceline::audit

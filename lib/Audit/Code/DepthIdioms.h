@@ -1,0 +1,15 @@
+// The two things in call-depth tracking that the other checks have to know.
+
+#ifndef FENCELINE_AUDIT_CODE_DEPTHIDIOMS_H
+#define FENCELINE_AUDIT_CODE_DEPTHIDIOMS_H
+
+#include "Audit/Code/Program.h"
+
+namespace fenceline::audit {
+
+/// Sets UsesCounter and ChoosesReturn on the instructions of \p F.
+void markDepthIdioms(const Program &P, Function &F);
+
+} // namespace fenceline::audit
+
+#endif

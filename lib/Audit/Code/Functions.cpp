@@ -1,0 +1,235 @@
+// Divides the code into functions. Symbols and unwind tables give most; call
+// targets and whatever is left between them give the rest.
+
+#include "Audit/Code/Library.h"
+#include "Audit/Code/Thunks.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Parallel.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+namespace {
+struct Start {
+  std::string Name;
+  /// Zero if nothing says.
+  uint64_t End = 0;
+  bool IsExported = false;
+  bool HasGlobalName = false;
+};
+using Starts = std::map<uint64_t, Start>;
+
+/// What one pass over the bytes of a function finds.
+struct Sweep {
+  std::vector<uint64_t> Referenced, Called;
+  bool MayReturn = false;
+};
+} // namespace
+
+static void addDeclared(const Program &P, Starts &All) {
+  for (const Symbol &S : P.File.Symbols) {
+    if (!S.IsFunction || P.File.codeAt(S.Address).empty())
+      continue;
+    Start &Entry = All[S.Address];
+    if (Entry.Name.empty() || (!S.IsLocal && !Entry.HasGlobalName)) {
+      Entry.Name = S.Name;
+      Entry.HasGlobalName = !S.IsLocal;
+    }
+    if (S.Size)
+      Entry.End = std::max(Entry.End, S.Address + S.Size);
+    Entry.IsExported |= S.IsExported;
+  }
+  for (Range Frame : P.Unwind.Frames) {
+    auto After = All.upper_bound(Frame.Start);
+    bool IsCovered =
+        After != All.begin() && std::prev(After)->second.End > Frame.Start;
+    if (!IsCovered && !P.File.sectionAt(Frame.Start)->isPLT())
+      All[Frame.Start].End = Frame.End;
+  }
+  if (P.File.Entry)
+    All[P.File.Entry].IsExported = true;
+}
+
+/// A stub starts where it reads its word of the GOT.
+static void addStubs(const Program &P, const Section &PLT, Starts &All) {
+  All[PLT.Address].Name = PLT.Name;
+  uint64_t First = PLT.Address;
+  for (uint64_t At = First; At < PLT.end();) {
+    std::optional<Instruction> I = P.decodeAt(At);
+    if (I && I->Base == RIP && I->Loads)
+      if (auto Word = P.File.Pointers.find(I->Displacement);
+          Word != P.File.Pointers.end())
+        if (std::optional<uint32_t> Import = P.File.importAt(Word->second))
+          All[First].Name = P.File.Imports[*Import] + "@plt";
+    bool IsLandingMark = I && I->Size == 4 && P.File.codeAt(At)[0] == 0xf3;
+    At = I ? I->end() : At + 1;
+    if (!IsLandingMark)
+      First = At;
+  }
+}
+
+static void addFunction(Program &P, const Section &S, Range Extent,
+                        const Start &Entry) {
+  Function &F = P.Functions.emplace_back();
+  F.Name = Entry.Name;
+  F.Extent = Extent;
+  F.IsDeclared = Entry.End != 0;
+  F.IsExposed = Entry.IsExported;
+  F.Purpose = S.isPLT() ? Role::Stub : Role::Ordinary;
+}
+
+static void layOut(Program &P, const Starts &All) {
+  P.Functions.clear();
+  for (const Section &S : P.File.Sections) {
+    if (!S.IsCode)
+      continue;
+    uint64_t At = S.Address;
+    for (auto Next = All.lower_bound(At); At < S.end();) {
+      bool HasNext = Next != All.end() && Next->first < S.end();
+      uint64_t Limit = HasNext ? Next->first : S.end();
+      if (uint64_t First = P.skipPadding({At, Limit}); First < Limit)
+        addFunction(P, S, {First, Limit}, {});
+      if (!HasNext)
+        break;
+      const auto &[Address, Entry] = *Next++;
+      At = Next == All.end() ? S.end() : std::min(S.end(), Next->first);
+      if (Entry.End > Address)
+        At = std::min(At, Entry.End);
+      addFunction(P, S, {Address, At}, Entry);
+    }
+  }
+}
+
+static Sweep sweep(const Program &P, const Function &F) {
+  Sweep Result;
+  bool HasAbsolutes = P.File.Kind != ImageKind::PositionIndependent;
+  auto Mention = [&](uint64_t Address) {
+    if (P.File.sectionAt(Address))
+      Result.Referenced.push_back(Address);
+  };
+  bool RunsOn = true;
+  for (uint64_t At = F.Extent.Start; At < F.Extent.End;) {
+    std::optional<Instruction> I = P.decodeAt(At);
+    At = I ? I->end() : At + 1;
+    Result.MayReturn |= !I;
+    if (!I || I->Operation == Op::Nop)
+      continue;
+    RunsOn = I->Transfer == Flow::Next || I->Transfer == Flow::Branch;
+    if (I->Base == RIP || HasAbsolutes)
+      Mention(I->Displacement);
+    if (I->Transfer == Flow::Next && HasAbsolutes)
+      Mention(I->Immediate);
+    bool IsInside = F.Extent.contains(I->target());
+    if (I->Transfer == Flow::Call && !(IsInside && isTrap(P, At)))
+      Result.Called.push_back(I->target());
+    else if (I->Transfer == Flow::Jump || I->Transfer == Flow::Branch ||
+             I->Transfer == Flow::Call)
+      Result.MayReturn |= !IsInside;
+    else
+      Result.MayReturn |=
+          I->Transfer == Flow::Return || I->Transfer == Flow::IndirectJump;
+    // Code with no symbols, such as crtbegin's, also tail-calls itself.
+    if (I->Transfer == Flow::Jump && !F.IsDeclared && !IsInside)
+      Result.Called.push_back(I->target());
+  }
+  Result.MayReturn |= RunsOn;
+  return Result;
+}
+
+static void addDataReferences(Program &P) {
+  for (auto [Place, Value] : P.File.Pointers)
+    P.Referenced.push_back(Value);
+  // Without relocations, any word may be a pointer.
+  if (P.File.Kind == ImageKind::FixedAddress)
+    for (const Section &S : P.File.Sections)
+      if (!S.IsCode && S.Name != ".eh_frame" && !S.Name.starts_with(".rela"))
+        for (uint64_t At = alignTo(S.Address, 8); At + 8 <= S.end(); At += 8)
+          if (uint64_t Word = *P.File.read(At, 8); !P.File.codeAt(Word).empty())
+            P.Referenced.push_back(Word);
+}
+
+static void findRoles(Program &P) {
+  parallelForEach(P.Functions, [&P](Function &F) {
+    if (F.Purpose == Role::Ordinary)
+      F.Purpose = findTableRole(P, F);
+  });
+  // The walk reads the roles, so they change only afterwards.
+  std::vector<char> IsThunk(P.Functions.size());
+  parallelFor(0, P.Functions.size(), [&](size_t N) {
+    const Function &F = P.Functions[N];
+    if (F.Purpose != Role::Ordinary)
+      return;
+    // A function that ends in a call to its argument is not a thunk.
+    std::optional<Thunk> T = findThunk(P, F.Extent.Start);
+    IsThunk[N] = T && isGeneral(T->Target) &&
+                 ((setOf(T->Target) & SpareRegs) ||
+                  P.decodeAt(F.Extent.Start)->Transfer == Flow::Call);
+  });
+  for (auto [F, Is] : zip(P.Functions, IsThunk))
+    if (Is)
+      F.Purpose = Role::Thunk;
+}
+
+/// Adds the call targets, and the constructors, that start no function yet.
+static void addEntered(const Program &P, ArrayRef<Sweep> Sweeps, Starts &All) {
+  auto Add = [&](uint64_t Target) {
+    uint32_t N = P.functionAround(Target);
+    if (N == NoIndex || P.Functions[N].Extent.Start == Target ||
+        P.Functions[N].Purpose != Role::Ordinary || All.count(Target) ||
+        findThunk(P, Target))
+      return;
+    All[Target].End = P.Functions[N].IsDeclared ? P.Functions[N].Extent.End : 0;
+  };
+  for (const Sweep &S : Sweeps)
+    for_each(S.Called, Add);
+  for_each(listConstructors(P.File), Add);
+}
+
+void findFunctions(Program &P) {
+  Starts All;
+  addDeclared(P, All);
+  for (const Section &S : P.File.Sections)
+    if (S.IsCode && S.isPLT())
+      addStubs(P, S, All);
+  layOut(P, All);
+  findRoles(P);
+
+  std::vector<Sweep> Sweeps(P.Functions.size());
+  parallelFor(0, Sweeps.size(),
+              [&](size_t N) { Sweeps[N] = sweep(P, P.Functions[N]); });
+  std::map<uint64_t, uint64_t> NeverReturning;
+  for (auto [F, S] : zip(P.Functions, Sweeps)) {
+    append_range(P.Referenced, S.Referenced);
+    if (!S.MayReturn)
+      NeverReturning[F.Extent.Start] = F.Extent.End;
+  }
+  addDataReferences(P);
+  sort(P.Referenced);
+  P.Referenced.erase(unique(P.Referenced), P.Referenced.end());
+
+  size_t Known = All.size();
+  addEntered(P, Sweeps, All);
+  if (All.size() != Known) {
+    layOut(P, All);
+    findRoles(P);
+  }
+  for (Function &F : P.Functions) {
+    auto Found = NeverReturning.find(F.Extent.Start);
+    F.MayReturn =
+        Found == NeverReturning.end() || Found->second != F.Extent.End;
+    F.IsExposed |= binary_search(P.Referenced, F.Extent.Start);
+  }
+  findOrigins(P);
+  for (Function &F : P.Functions)
+    if (F.Name.empty()) {
+      const Section &S = *P.File.sectionAt(F.Extent.Start);
+      F.Name = P.File.Kind == ImageKind::Object
+                   ? (S.Name + "+0x" +
+                      utohexstr(F.Extent.Start - S.Address, /*LowerCase=*/true))
+                         .str()
+                   : "0x" + utohexstr(F.Extent.Start, /*LowerCase=*/true);
+    }
+}
+
+} // namespace fenceline::audit

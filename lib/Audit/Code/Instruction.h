@@ -1,0 +1,174 @@
+// One decoded instruction, in the audit's own terms. The few operations that
+// masks are built from are modelled exactly. Of any other, only what it reads
+// and writes is known.
+
+#ifndef FENCELINE_AUDIT_CODE_INSTRUCTION_H
+#define FENCELINE_AUDIT_CODE_INSTRUCTION_H
+
+#include "llvm/ADT/bit.h"
+#include <cstdint>
+
+namespace fenceline::audit {
+
+/// A register with all its parts, or another kind of operand.
+using Reg = uint8_t;
+// clang-format off
+enum : Reg {
+  RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15,
+  FirstVector,
+  // The carry is apart because inc, dec and bt write one side only.
+  Carry = FirstVector + 32, Status, X87, FirstMask,
+  // The operands that are not registers.
+  Mem = FirstMask + 8, Imm, RIP, NoReg
+};
+// clang-format on
+
+using RegSet = uint64_t;
+template <typename... Regs> constexpr RegSet setOf(Regs... R) {
+  return ((R < Mem ? RegSet(1) << R : 0) | ...);
+}
+constexpr RegSet GeneralRegs = 0xffff;
+constexpr RegSet VectorRegs = RegSet(0xffffffff) << FirstVector;
+constexpr RegSet AllRegs = (RegSet(1) << Mem) - 1;
+constexpr RegSet FlagRegs = setOf(Carry, Status);
+constexpr RegSet CalleeSaved = setOf(RBX, RBP, RSP, R12, R13, R14, R15);
+constexpr RegSet GeneralArguments = setOf(RDI, RSI, RDX, RCX, R8, R9);
+constexpr RegSet VectorArguments = RegSet(0xff) << FirstVector;
+constexpr RegSet ArgumentRegs = GeneralArguments | VectorArguments;
+/// The ABI passes nothing in these, so a private convention may.
+constexpr RegSet SpareRegs = setOf(R10, R11);
+
+constexpr bool isGeneral(Reg R) { return R < FirstVector; }
+constexpr bool isVector(Reg R) { return R >= FirstVector && R < Carry; }
+
+template <typename Fn> void forEachReg(RegSet Set, Fn Visit) {
+  for (; Set; Set &= Set - 1)
+    Visit(Reg(llvm::countr_zero(Set)));
+}
+
+constexpr uint32_t NoIndex = ~0U;
+
+enum class Op : uint8_t {
+  Other,
+  /// Touches memory in a way that its operands do not show.
+  Opaque,
+  Nop,
+  Fence,
+  Move,
+  ZeroExtend,
+  SignExtend,
+  Lea,
+  Add,
+  Subtract,
+  And,
+  Or,
+  Xor,
+  ShiftLeft,
+  ShiftRight,
+  ShiftRightSigned,
+  MoveIf,
+  SetIf,
+  Push,
+  Pop,
+  Leave,
+  /// movs, stos, lods, cmps and scas.
+  String,
+  /// Fills the vector's low quadword.
+  ToVector,
+  /// Fills every lane from the low end of one operand.
+  Broadcast,
+  VectorMove,
+  VectorOr,
+  ReadShadowStack
+};
+
+enum class Flow : uint8_t {
+  Next,
+  Jump,
+  Branch,
+  Call,
+  Return,
+  Trap,
+  IndirectJump,
+  IndirectCall,
+  // The rest are assigned when control flow is recovered.
+  TailCall,
+  IndirectTailCall,
+  /// A call that is only there to push, with a trap at its return site.
+  Stuff
+};
+
+/// What stands between an indirect branch and the predictor, weakest first.
+enum class Guard : uint8_t { None, Fence, RegisterHop, DirectHop, Retpoline };
+
+/// Conditions have their hardware encoding. Bit 0 negates.
+enum : uint8_t { IfEqual = 4, IfNotEqual = 5, NoCondition = 16 };
+
+enum class Segment : uint8_t { None, FS, GS };
+
+struct Instruction {
+  uint64_t Address = 0;
+  /// The immediate, or the target of a direct transfer.
+  int64_t Immediate = 0;
+  /// Absolute if the base is RIP.
+  int64_t Displacement = 0;
+  /// Without the registers that only form the address.
+  RegSet Reads = 0;
+  RegSet Writes = 0;
+  /// Written in part, or not always.
+  RegSet Keeps = 0;
+  /// The function that a call enters, if it is in this file.
+  uint32_t Callee = NoIndex;
+  /// The symbol that a call enters, if the dynamic linker chooses it.
+  uint32_t Import = NoIndex;
+  /// The general registers of which only the low byte is read.
+  uint16_t ByteReads = 0;
+  /// An upper bound on the bytes that a store writes.
+  uint16_t StoreSize = 0;
+  uint8_t Size = 0;
+  Op Operation = Op::Other;
+  Flow Transfer = Flow::Next;
+  Guard Through = Guard::None;
+  uint8_t Condition = NoCondition;
+  /// Result = A op B. Comparisons have no result, and A is a branch's target.
+  Reg Result = NoReg, A = NoReg, B = NoReg;
+  /// In bytes.
+  uint8_t Width = 8, SourceWidth = 8;
+  Reg Base = NoReg, Index = NoReg;
+  uint8_t Scale = 1;
+  Segment Seg = Segment::None;
+  bool Loads = false, Stores = false;
+  bool HasShortAddress = false;
+  bool IsVariableTime = false;
+  /// A direct transfer into a thunk, which now stands for the indirect one.
+  bool EntersThunk = false;
+  /// A branch whose arms differ only in how they return.
+  bool ChoosesReturn = false;
+  /// Changes a fixed word in the way that call-depth tracking does.
+  bool UsesCounter = false;
+
+  uint64_t end() const { return Address + Size; }
+  uint64_t target() const { return Immediate; }
+  bool accessesMemory() const { return Loads || Stores; }
+  RegSet addressRegs() const {
+    if (Operation == Op::String)
+      return Reads & setOf(RSI, RDI);
+    return accessesMemory() ? setOf(Base, Index) : 0;
+  }
+  RegSet allReads() const { return Reads | addressRegs(); }
+  RegSet replaces() const { return Writes & ~Keeps; }
+  bool isCall() const {
+    return Transfer == Flow::Call || Transfer == Flow::IndirectCall;
+  }
+  bool isTailCall() const {
+    return Transfer == Flow::TailCall || Transfer == Flow::IndirectTailCall;
+  }
+  bool isIndirect() const {
+    return Transfer == Flow::IndirectCall || Transfer == Flow::IndirectJump ||
+           Transfer == Flow::IndirectTailCall;
+  }
+};
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,271 @@
+#include "Audit/Code/Opcodes.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+using Names = std::initializer_list<StringRef>;
+
+static bool startsWithAny(StringRef Name, Names Prefixes) {
+  return any_of(Prefixes, [Name](StringRef P) { return Name.starts_with(P); });
+}
+
+static bool isAny(StringRef Name, Names Choices) {
+  return is_contained(Choices, Name);
+}
+
+namespace {
+/// "ADD64ri8" is the stem ADD, 64 bits and the form ri8.
+struct NameParts {
+  StringRef Stem, Form;
+  unsigned Bits = 0;
+
+  explicit NameParts(StringRef Name) : Stem(Name.take_until(isDigit)) {
+    Form = Name.drop_front(Stem.size());
+    if (Form.consumeInteger(10, Bits) || !is_contained({8, 16, 32, 64}, Bits))
+      Bits = 0;
+    Form.consume_back("_REV");
+    Form.consume_back("_NOREX");
+    Form.consume_back("_alt");
+  }
+};
+} // namespace
+
+static void findAddress(StringRef Name, const MCInstrDesc &Desc,
+                        OpcodeInfo &Info) {
+  auto IsMemory = [](const MCOperandInfo &Operand) {
+    return Operand.OperandType == MCOI::OPERAND_MEMORY;
+  };
+  Info.AddressAt = find_if(Desc.operands(), IsMemory) - Desc.operands().begin();
+  Info.AddressOperands = count_if(Desc.operands(), IsMemory);
+  if (startsWithAny(Name, {"LEA16", "LEA32", "LEA64"})) {
+    Info.AddressAt = 1;
+    Info.AddressOperands = 5;
+    return;
+  }
+  Info.Loads = Desc.mayLoad();
+  Info.Stores = Desc.mayStore();
+  // These reveal an address and change no memory.
+  if (startsWithAny(Name, {"PREFETCH", "CLFLUSH", "CLWB", "CLDEMOTE"}))
+    Info.Stores = false;
+  if (Info.AddressOperands && !Info.Loads && !Info.Stores) {
+    Info.Stores = true;
+    Info.Loads = !Name.starts_with("VEXTRACT");
+  }
+}
+
+static void describeInteger(const NameParts &N, OpcodeInfo &Info) {
+  Op Operation = StringSwitch<Op>(N.Stem)
+                     .Case("MOV", Op::Move)
+                     .Case("MOVZX", Op::ZeroExtend)
+                     .Case("MOVSX", Op::SignExtend)
+                     .Case("LEA", Op::Lea)
+                     .Case("ADD", Op::Add)
+                     .Cases({"SUB", "CMP"}, Op::Subtract)
+                     .Cases({"AND", "TEST"}, Op::And)
+                     .Case("OR", Op::Or)
+                     .Case("XOR", Op::Xor)
+                     .Cases({"SHL", "SHLX"}, Op::ShiftLeft)
+                     .Cases({"SHR", "SHRX"}, Op::ShiftRight)
+                     .Cases({"SAR", "SARX"}, Op::ShiftRightSigned)
+                     .Case("CMOV", Op::MoveIf)
+                     .Default(Op::Other);
+  StringRef Form = N.Form;
+  Info.Width = Info.SourceWidth = N.Bits / 8;
+  Info.StoreSize = Info.Width;
+  if (Operation == Op::ZeroExtend || Operation == Op::SignExtend) {
+    Info.SourceWidth = Form.ends_with("32") ? 4 : Form.ends_with("16") ? 2 : 1;
+    Form = Form.take_while(isLower);
+  }
+  if (Operation == Op::Lea && Form == "_32r") {
+    Info.Width = 4;
+    Form = "r";
+  }
+  if (isAny(Form, {"r", "rr", "rm", "mr", "ri", "ri8", "ri32", "mi", "mi8",
+                   "mi32", "i8", "i16", "i32", "r1", "m1"}))
+    Info.Operation = Operation;
+  Info.IsComparison = isAny(N.Stem, {"CMP", "TEST"});
+
+  if (isAny(N.Stem, {"XOR", "SUB"}))
+    Info.WithItself = Idiom::Zero;
+  else if (N.Stem == "SBB")
+    Info.WithItself = Idiom::CarryOnly;
+  if (isAny(N.Stem, {"INC", "DEC", "ADOX"}))
+    Info.Spares = setOf(Carry);
+  else if (isAny(N.Stem, {"BT", "BTS", "BTR", "BTC", "ADCX"}))
+    Info.Spares = setOf(Status);
+  else if (isAny(N.Stem, {"ROL", "ROR", "RCL", "RCR"}))
+    Info.Keeps = setOf(Status);
+  Info.MayKeepResult = isAny(N.Stem, {"BSF", "BSR"});
+  // A count of zero leaves the flags.
+  if (Form.ends_with("CL"))
+    Info.Keeps = FlagRegs;
+  // A bit offset in a register moves the address.
+  if (N.Stem.starts_with("BT") && Form == "mr")
+    Info.Operation = Op::Opaque;
+}
+
+static void describeVector(StringRef Name, OpcodeInfo &Info) {
+  Name.consume_back("_REV");
+  Name.consume_front("V");
+  if (startsWithAny(Name, {"MOVSS", "MOVPDI2DI", "MOVSS2DI", "PEXTRD", "PEXTRW",
+                           "PEXTRB", "EXTRACTPS", "STMXCSR"}))
+    Info.StoreSize = 4;
+  else if (startsWithAny(Name, {"MOVSD", "MOVPQI", "MOVLP", "MOVHP", "PEXTRQ"}))
+    Info.StoreSize = 8;
+  if (!Name.ends_with("rr"))
+    return;
+  if (startsWithAny(Name, {"PXOR", "XORP", "PSUB", "PCMPGT"}))
+    Info.WithItself = Idiom::Zero;
+  else if (Name.starts_with("PCMPEQ"))
+    Info.WithItself = Idiom::Ones;
+  else if (Name.starts_with("MOV64toPQI"))
+    Info.Operation = Op::ToVector;
+  else if (startsWithAny(Name, {"PBROADCASTQ", "PBROADCASTD", "PUNPCKLQDQ"}))
+    Info.Operation = Op::Broadcast;
+  else if (startsWithAny(Name, {"POR", "ORP"}))
+    Info.Operation = Op::VectorOr;
+  else if (startsWithAny(Name, {"MOVAP", "MOVUP", "MOVDQA", "MOVDQU"}))
+    Info.Operation = Op::VectorMove;
+}
+
+static bool describeString(StringRef Name, OpcodeInfo &Info) {
+  StringRef Stem = Name.drop_back();
+  if (!isAny(Stem, {"MOVS", "STOS", "LODS", "CMPS", "SCAS"}))
+    return false;
+  Info.Operation = Op::String;
+  Info.AddressOperands = 0;
+  Info.Loads = Stem != "STOS";
+  Info.Stores = Stem == "MOVS" || Stem == "STOS";
+  return true;
+}
+
+static void describeTransfer(StringRef Name, const MCInstrDesc &Desc,
+                             OpcodeInfo &Info) {
+  if (Name.starts_with("JCC_")) {
+    Info.Transfer = Flow::Branch;
+    Info.HasCondition = true;
+  } else if (isAny(Name, {"JRCXZ", "JECXZ"})) {
+    Info.Transfer = Flow::Branch;
+  } else if (Name.starts_with("LOOP")) {
+    Info.Transfer = Flow::Branch;
+    Info.Reads = setOf(RCX) | (Name == "LOOP" ? 0 : setOf(Status));
+    Info.Writes = setOf(RCX);
+  } else if (Name.starts_with("XBEGIN_")) {
+    Info.Transfer = Flow::Branch;
+  } else if (isAny(Name, {"JMP_1", "JMP_4"})) {
+    Info.Transfer = Flow::Jump;
+  } else if (startsWithAny(Name, {"JMP64r", "JMP64m"})) {
+    Info.Transfer = Flow::IndirectJump;
+  } else if (Name == "CALL64pcrel32") {
+    Info.Transfer = Flow::Call;
+  } else if (startsWithAny(Name, {"CALL64r", "CALL64m"})) {
+    Info.Transfer = Flow::IndirectCall;
+  } else if (isAny(Name, {"RET64", "RETI64"})) {
+    Info.Transfer = Flow::Return;
+  } else if (isAny(Name, {"TRAP", "INT3", "HLT"}) || Name.starts_with("UD1")) {
+    Info.Transfer = Flow::Trap;
+    Info.Loads = Info.Stores = false;
+  } else if (Desc.isBranch() || Desc.isCall() || Desc.isReturn() ||
+             startsWithAny(Name, {"SYSRET", "SYSEXIT", "SYSENTER", "ERET",
+                                  "UIRET", "ENTER", "RSM"})) {
+    Info.IsUnderstood = false;
+  }
+}
+
+static void describeStack(const NameParts &N, OpcodeInfo &Info) {
+  if (N.Bits == 64 && isAny(N.Stem, {"PUSH", "PUSHF"}))
+    Info.Operation = Op::Push;
+  else if (N.Bits == 64 && isAny(N.Stem, {"POP", "POPF"}))
+    Info.Operation = Op::Pop;
+  else if (N.Bits == 64 && N.Stem == "LEAVE")
+    Info.Operation = Op::Leave;
+  else
+    return;
+  // From here on these two are about the explicit operand alone.
+  Info.Loads = Info.AddressOperands && Info.Operation == Op::Push;
+  Info.Stores = Info.AddressOperands && Info.Operation == Op::Pop;
+}
+
+static bool isX87(StringRef Name) {
+  return Name.contains("_F") ||
+         (Name.starts_with("F") && !Name.starts_with("FS_"));
+}
+
+static bool isVariableTime(StringRef Name) {
+  Name.consume_front("V");
+  return startsWithAny(Name, {"DIV", "IDIV", "SQRT", "FSIN", "FCOS", "FPTAN",
+                              "FPATAN", "FPREM", "FYL2X", "F2XM1", "FSCALE"});
+}
+
+OpcodeInfo describeOpcode(StringRef Name, const MCInstrDesc &Desc) {
+  OpcodeInfo Info;
+  if (startsWithAny(Name, {"NOOP", "ENDBR"}) ||
+      isAny(Name, {"PAUSE", "SFENCE", "MFENCE", "VZEROUPPER", "WAIT", "CLD",
+                   "STD", "MMX_EMMS", "LOCK_PREFIX", "DATA16_PREFIX",
+                   "REX64_PREFIX", "CS_PREFIX", "DS_PREFIX"})) {
+    Info.Operation = Op::Nop;
+    return Info;
+  }
+  if (Name == "LFENCE") {
+    Info.Operation = Op::Fence;
+    return Info;
+  }
+  Info.IsUnderstood = !Name.ends_with("_PREFIX");
+  Info.IsVariableTime = isVariableTime(Name);
+  findAddress(Name, Desc, Info);
+  describeTransfer(Name, Desc, Info);
+  if (Info.Transfer != Flow::Next || describeString(Name, Info))
+    return Info;
+
+  NameParts Parts(Name);
+  if (isX87(Name)) {
+    // The register stack is tracked as one value.
+    Info.Reads = Info.Writes = Info.Keeps = setOf(X87);
+    Info.StoreSize = Name.contains("32m") ? 4 : Name.contains("64m") ? 8 : 10;
+  } else if (Name.starts_with("SETCC")) {
+    Info.Operation = Name.size() == 6 ? Op::SetIf : Op::Other;
+    Info.Width = Info.StoreSize = 1;
+  } else if (Parts.Bits && !Name.starts_with("V") && !Name.contains("to")) {
+    describeInteger(Parts, Info);
+    describeStack(Parts, Info);
+  } else {
+    describeVector(Name, Info);
+  }
+  Info.HasCondition =
+      Info.Operation == Op::SetIf || Info.Operation == Op::MoveIf;
+
+  if (Name.contains("SAVE") || Name == "FSTENVm")
+    Info.StoreSize = UINT16_MAX;
+  if (isAny(Name, {"CLC", "STC", "CMC"}))
+    Info.Spares = setOf(Status);
+  if (Name == "CDQE") {
+    Info.Operation = Op::SignExtend;
+    Info.SourceWidth = 4;
+  }
+  if (startsWithAny(Name, {"RDSSP", "INCSSP", "RDFSBASE", "RDGSBASE", "RDTSC",
+                           "CPUID", "XGETBV", "RDRAND", "RDSEED"}))
+    Info.Loads = Info.Stores = false;
+  if (Name.starts_with("RDSSP"))
+    Info.Operation = Op::ReadShadowStack;
+  if (Name == "SYSCALL") {
+    Info.Reads = setOf(RAX, RDI, RSI, RDX, R10, R8, R9);
+    Info.Writes = setOf(RAX, RCX, R11);
+  }
+  bool HidesAccess = (Info.Loads || Info.Stores) && !Info.AddressOperands;
+  if (HidesAccess ||
+      startsWithAny(Name,
+                    {"SYSCALL", "ENCL", "CLZERO", "INS", "OUTS", "MOVDIR64B",
+                     "TILELOAD", "TILESTORE", "XCRYPT", "XSHA"}) ||
+      Name == "INT")
+    if (!Name.starts_with("INSERT")) {
+      Info.Operation = Op::Opaque;
+      Info.Loads = true;
+    }
+  return Info;
+}
+
+} // namespace fenceline::audit

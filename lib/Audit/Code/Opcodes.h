@@ -1,0 +1,42 @@
+// What the audit knows of an opcode. LLVM does not install its opcode numbers,
+// so this is worked out from the name and the description.
+
+#ifndef FENCELINE_AUDIT_CODE_OPCODES_H
+#define FENCELINE_AUDIT_CODE_OPCODES_H
+
+#include "Audit/Code/Instruction.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/MC/MCInstrDesc.h"
+
+namespace fenceline::audit {
+
+/// The result of an instruction whose two inputs are the same register.
+enum class Idiom : uint8_t { None, Zero, Ones, CarryOnly };
+
+struct OpcodeInfo {
+  Op Operation = Op::Other;
+  Flow Transfer = Flow::Next;
+  Idiom WithItself = Idiom::None;
+  uint8_t Width = 8, SourceWidth = 8;
+  /// Zero if the widest register operand decides.
+  uint16_t StoreSize = 0;
+  /// The first operand of the address, and how many it has.
+  uint8_t AddressAt = 0, AddressOperands = 0;
+  /// What LLVM's description leaves out.
+  RegSet Reads = 0, Writes = 0, Keeps = 0;
+  /// The flags that it leaves alone, though LLVM says that it writes them.
+  RegSet Spares = 0;
+  bool Loads = false, Stores = false;
+  bool IsComparison = false;
+  /// Its first input is only the old value of its result.
+  bool MayKeepResult = false;
+  bool IsVariableTime = false;
+  bool HasCondition = false;
+  bool IsUnderstood = true;
+};
+
+OpcodeInfo describeOpcode(llvm::StringRef Name, const llvm::MCInstrDesc &Desc);
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,107 @@
+// The functions of an image, each with its control-flow graph. Every byte of
+// code that is not padding belongs to one of them.
+
+#ifndef FENCELINE_AUDIT_CODE_PROGRAM_H
+#define FENCELINE_AUDIT_CODE_PROGRAM_H
+
+#include "Audit/Binary/Unwind.h"
+#include "Audit/Code/Instruction.h"
+#include "llvm/ADT/SmallVector.h"
+
+namespace fenceline::audit {
+
+enum class EdgeKind : uint8_t { Plain, Taken, NotTaken, Indirect, Unwind };
+
+struct Edge {
+  uint32_t To;
+  EdgeKind Kind;
+};
+
+struct Block {
+  /// Indices into the function's code.
+  uint32_t First = 0, End = 0;
+  llvm::SmallVector<Edge, 2> Successors;
+};
+
+/// What a function is for, judged from its code.
+enum class Role : uint8_t {
+  Ordinary,
+  /// In the PLT.
+  Stub,
+  /// Stands in for an indirect branch.
+  Thunk,
+  /// Whole pages of direct jumps, which a randpoline rewrites.
+  Hops,
+  /// A randpoline's slots.
+  Pad
+};
+
+/// Who supplied a function.
+enum class Origin : uint8_t { User, StartUp, Linker, Compiler, Fenceline };
+
+struct Problem {
+  uint64_t Address;
+  llvm::StringRef What;
+};
+
+struct Function {
+  std::string Name;
+  Range Extent;
+  Role Purpose = Role::Ordinary;
+  Origin From = Origin::User;
+  /// Whether a symbol or the unwind tables vouch for the extent.
+  bool IsDeclared = false;
+  /// Whether it may be entered other than by a direct call from this file.
+  bool IsExposed = false;
+  bool MayReturn = true;
+
+  std::vector<Instruction> Code;
+  /// In reverse post-order. The first is the entry.
+  std::vector<Block> Blocks;
+  /// Blocks that no known edge reaches. They may be entered in any state.
+  std::vector<uint32_t> Orphans;
+  std::vector<Problem> Problems;
+  std::vector<uint32_t> Callees, Callers;
+
+  /// The registers that it reads before it writes them, and those that it may
+  /// change. Both include its callees'.
+  RegSet LiveIn = 0, Clobbers = 0;
+
+  llvm::ArrayRef<Instruction> codeOf(const Block &B) const {
+    return llvm::ArrayRef(Code).slice(B.First, B.End - B.First);
+  }
+  uint32_t indexOf(const Instruction &I) const { return &I - Code.data(); }
+};
+
+struct Program {
+  const Image &File;
+  UnwindTables Unwind;
+  /// By address.
+  std::vector<Function> Functions;
+  /// Every address that code or data mentions other than by a direct transfer.
+  std::vector<uint64_t> Referenced;
+
+  /// Each gives NoIndex if there is none.
+  uint32_t functionAt(uint64_t Entry) const;
+  uint32_t functionAround(uint64_t Address) const;
+
+  std::optional<Instruction> decodeAt(uint64_t Address) const;
+  /// The first address in \p Within that is not padding, or its end.
+  uint64_t skipPadding(Range Within) const;
+  llvm::ArrayRef<uint64_t> referencesInto(Range Within) const;
+  /// Empty if it is not known.
+  llvm::StringRef calleeName(const Instruction &Call) const;
+};
+
+/// Finds the functions, with their names, roles and origins, but no code yet.
+void findFunctions(Program &P);
+
+/// Fills in the code, the blocks and the problems of one function.
+void recoverControlFlow(const Program &P, Function &F);
+
+/// Once all control flow is known: callers, and who supplied the stubs.
+void linkFunctions(Program &P);
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,216 @@
+#include "Audit/Code/Thunks.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+/// No thunk is longer, over all its paths.
+static constexpr unsigned MostSteps = 400;
+
+bool isTrap(const Program &P, uint64_t Address) {
+  for (unsigned Steps = 0; Steps != 16; ++Steps) {
+    std::optional<Instruction> I = P.decodeAt(Address);
+    if (!I || (I->Operation != Op::Nop && I->Transfer != Flow::Jump))
+      return I && (I->Transfer == Flow::Trap || I->Operation == Op::Fence);
+    Address = I->Transfer == Flow::Jump ? I->target() : I->end();
+  }
+  return false;
+}
+
+Role findTableRole(const Program &P, const Function &F) {
+  constexpr uint64_t PageSize = 4096;
+  unsigned Hops = 0, Slots = 0;
+  for (uint64_t At = P.skipPadding(F.Extent); At < F.Extent.End;) {
+    std::optional<Instruction> I = P.decodeAt(At);
+    if (!I || !isTrap(P, I->end()))
+      return Role::Ordinary;
+    if (I->Transfer == Flow::Jump)
+      ++Hops;
+    else if (I->Transfer == Flow::IndirectJump && (setOf(I->A) & SpareRegs))
+      ++Slots;
+    else
+      return Role::Ordinary;
+    At = P.skipPadding({I->end(), F.Extent.End});
+  }
+  if (Hops > 1 && !Slots && (F.Extent.End - F.Extent.Start) % PageSize == 0)
+    return Role::Hops;
+  return Slots > 1 && !Hops ? Role::Pad : Role::Ordinary;
+}
+
+namespace {
+struct Path {
+  uint64_t At;
+  /// The stack pointer, from where it started.
+  int64_t Stack = 0;
+  /// Where the last call pushed the address of its trap.
+  std::optional<int64_t> TrapAt = {};
+  /// What has replaced that address.
+  Reg Replacement = NoReg;
+  RegSet Changed = 0;
+  SmallVector<std::pair<Reg, int64_t>, 2> Saved = {};
+  /// The register that was loaded from the word at Slot.
+  Reg Loaded = NoReg;
+  uint64_t Slot = 0;
+  /// The register that is zero unless there is a shadow stack.
+  Reg Cleared = NoReg, Shadow = NoReg;
+  uint32_t Pad = NoIndex;
+  bool HasShadowStack = false, FollowsFence = false, HasCalled = false;
+};
+
+class ThunkWalk {
+public:
+  explicit ThunkWalk(const Program &P) : P(P) {}
+  std::optional<Thunk> run(uint64_t Address);
+
+private:
+  bool follow(Path W);
+  bool execute(Path &W, const Instruction &I) const;
+  bool jump(const Path &W, const Instruction &I);
+  bool arrive(const Path &W, Reg Target, Guard Through);
+
+  const Program &P;
+  SmallVector<Path, 2> Work;
+  Thunk Result;
+  unsigned Steps = 0;
+};
+} // namespace
+
+bool ThunkWalk::execute(Path &W, const Instruction &I) const {
+  bool IsOnTop = I.Base == RSP && I.Index == NoReg && I.Displacement == 0;
+  if (I.Operation == Op::Lea && I.Result == RSP && I.Base == RSP &&
+      I.Index == NoReg) {
+    W.Stack += I.Displacement;
+  } else if (I.Operation == Op::Push && isGeneral(I.A)) {
+    W.Stack -= 8;
+    if (!(W.Changed & setOf(I.A)))
+      W.Saved.emplace_back(I.A, W.Stack);
+  } else if (I.Operation == Op::Pop && isGeneral(I.Result)) {
+    if (!is_contained(W.Saved, std::pair(I.Result, W.Stack)))
+      return false;
+    W.Changed &= ~setOf(I.Result);
+    W.Stack += 8;
+  } else if (I.Stores) {
+    if (!IsOnTop || W.TrapAt != W.Stack || I.Width != 8)
+      return false;
+    if (I.Operation == Op::Move && isGeneral(I.A))
+      W.Replacement = I.A;
+    else if (I.Operation != Op::ShiftLeft || I.B != Imm || I.Immediate != 0)
+      return false;
+  } else if (I.Operation == Op::Move && I.Base == RIP && I.Width == 8 &&
+             P.File.isInGOT(I.Displacement) && (setOf(I.Result) & SpareRegs)) {
+    W.Loaded = I.Result;
+    W.Slot = I.Displacement;
+  } else {
+    if ((I.Loads && I.Base != RIP) || I.Operation == Op::Opaque ||
+        I.IsVariableTime || (I.Writes & setOf(RSP)))
+      return false;
+    if (I.Operation == Op::Lea && I.Base == RIP)
+      W.Pad = P.functionAt(I.Displacement);
+    if (I.Writes & setOf(W.Shadow))
+      W.Shadow = NoReg;
+    if (I.Operation == Op::ReadShadowStack && I.Result == W.Cleared)
+      W.Shadow = I.Result;
+    if (I.Writes)
+      W.Cleared = I.A == Imm && I.Immediate == 0 && I.Operation == Op::Move
+                      ? I.Result
+                      : Reg(NoReg);
+    W.Changed |= I.Writes & ~FlagRegs;
+  }
+  return true;
+}
+
+bool ThunkWalk::arrive(const Path &W, Reg Target, Guard Through) {
+  if (W.Stack != 0 || (W.Changed & (setOf(Target) | ~SpareRegs)))
+    return false;
+  if (Target == W.Loaded)
+    Target = Mem;
+  if (Result.Target != NoReg &&
+      (Result.Target != Target || Result.Slot != W.Slot))
+    return false;
+  Result.Target = Target;
+  Result.Slot = W.Slot;
+  // A shadow stack forbids a retpoline, and the fence is what is left.
+  if (!W.HasShadowStack || Through != Guard::Fence)
+    Result.Through = std::min(Result.Through, Through);
+  return true;
+}
+
+bool ThunkWalk::jump(const Path &W, const Instruction &I) {
+  Guard Through = W.FollowsFence ? Guard::Fence : Guard::None;
+  if (I.A == Mem) {
+    Path Loaded = W;
+    Loaded.Slot = I.Displacement;
+    return I.Base == RIP && arrive(Loaded, Mem, Guard::None);
+  }
+  if (!(W.Changed & setOf(I.A)))
+    return !W.HasCalled && arrive(W, I.A, Through);
+  if (W.Pad == NoIndex || P.Functions[W.Pad].Purpose != Role::Pad)
+    return false;
+  std::optional<Instruction> Slot =
+      P.decodeAt(P.skipPadding(P.Functions[W.Pad].Extent));
+  return Slot && arrive(W, Slot->A, Guard::RegisterHop);
+}
+
+bool ThunkWalk::follow(Path W) {
+  while (++Steps <= MostSteps) {
+    std::optional<Instruction> I = P.decodeAt(W.At);
+    if (!I)
+      return false;
+    W.At = I->end();
+    switch (I->Transfer) {
+    case Flow::Next:
+      if (!execute(W, *I))
+        return false;
+      break;
+    case Flow::Jump:
+      W.At = I->target();
+      break;
+    case Flow::Branch:
+      Work.push_back(W);
+      Work.back().At = I->target();
+      W.HasShadowStack |= W.Shadow == RCX && I->Reads == setOf(RCX);
+      break;
+    case Flow::Call:
+      // A register hop calls its generator, which is checked as a function.
+      if (uint32_t Callee = P.functionAt(I->target());
+          Callee != NoIndex && P.Functions[Callee].Purpose != Role::Stub) {
+        W.HasCalled = true;
+        break;
+      }
+      if (!isTrap(P, I->end()))
+        return false;
+      W.TrapAt = W.Stack -= 8;
+      W.Replacement = NoReg;
+      W.At = I->target();
+      break;
+    case Flow::Return:
+      if (W.TrapAt != W.Stack || W.Replacement == NoReg)
+        return false;
+      W.Stack += 8 + (I->A == Imm ? I->Immediate : 0);
+      return arrive(W, W.Replacement, Guard::Retpoline);
+    case Flow::IndirectJump:
+      return jump(W, *I);
+    default:
+      return false;
+    }
+    W.FollowsFence = I->Operation == Op::Fence;
+  }
+  return false;
+}
+
+std::optional<Thunk> ThunkWalk::run(uint64_t Address) {
+  Work.push_back({Address});
+  while (!Work.empty())
+    if (!follow(Work.pop_back_val()))
+      return std::nullopt;
+  uint32_t Around = P.functionAround(Address);
+  if (Around != NoIndex && P.Functions[Around].Purpose == Role::Hops)
+    Result.Through = std::min(Result.Through, Guard::DirectHop);
+  return Result;
+}
+
+std::optional<Thunk> findThunk(const Program &P, uint64_t Address) {
+  return ThunkWalk(P).run(Address);
+}
+
+} // namespace fenceline::audit

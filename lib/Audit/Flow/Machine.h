@@ -1,0 +1,108 @@
+// An abstract processor: registers, flags and stack slots on some set of paths.
+// It knows nothing of SLH. A state register is just one that turns out to be
+// zero on the right path and all ones on the wrong ones.
+
+#ifndef FENCELINE_AUDIT_FLOW_MACHINE_H
+#define FENCELINE_AUDIT_FLOW_MACHINE_H
+
+#include "Audit/Binary/Image.h"
+#include "Audit/Flow/Value.h"
+#include "llvm/ADT/SmallVector.h"
+#include <array>
+
+namespace fenceline::audit {
+
+enum class World : uint8_t {
+  /// The right path, where masks are taken to change nothing and indices to
+  /// be unknown. For finding tables before anything is proven.
+  Sketch,
+  Right,
+  /// A wrong path on which loads from variable addresses give secrets.
+  SecretMemory,
+  /// A wrong path on which every load does.
+  SecretEverything
+};
+
+/// One bit for each combination of CF, ZF, SF, OF and PF that is possible.
+using Outcomes = uint32_t;
+constexpr Outcomes AnyOutcome = ~0U;
+Outcomes outcomesWhere(uint8_t Condition);
+
+class Machine {
+public:
+  struct Slot {
+    Anchor From;
+    int64_t Offset;
+    Value Contents;
+  };
+
+  std::array<Value, 16> General;
+  llvm::SmallVector<Slot, 1> Slots;
+  Outcomes Flags = AnyOutcome;
+
+  /// Nothing is known but that there is a stack.
+  static Machine withStackAt(Anchor From);
+
+  /// Applies \p I, the instruction numbered \p At. Of a transfer, this is only
+  /// what it does to the stack and to the registers that it names.
+  void execute(const Instruction &I, uint32_t At, const Image &File, World In);
+  /// Leaves only the paths on which the flags are among \p Possible.
+  void assume(Outcomes Possible);
+  bool join(const Machine &Other);
+
+  /// What a callee may do: change \p Clobbered, and write through pointers.
+  void call(RegSet Clobbered, const Value &ReturnAddress);
+  /// Gives the value \p To to everything that holds the jump's target.
+  void arriveBy(const Instruction &Jump, const Value &To);
+  void forget(RegSet Regs);
+  void makeSecret(RegSet Regs, uint32_t Source);
+  /// The registers whose value an attacker has no say in.
+  RegSet pinned() const;
+  RegSet allOnes() const;
+  RegSet secrets() const;
+  /// Those of \p Regs that are secret in the part that \p I reads.
+  RegSet secretsAmong(RegSet Regs, const Instruction &I) const;
+  uint32_t sourceOf(Reg R) const;
+
+  Value addressOf(const Instruction &I, World In) const;
+  bool hasPinnedAddress(const Instruction &I) const;
+  bool loadsSecret(const Instruction &I, const Image &File, World In) const;
+  Value operand(Reg R, const Instruction &I, uint32_t At, const Image &File,
+                World In) const;
+
+private:
+  struct Step;
+
+  const Slot *findSlot(const Value &Address) const;
+  Value load(const Value &Address, const Step &S) const;
+  void store(const Value &Address, unsigned Size, const Value &V);
+  void write(Reg R, Value V, const Step &S);
+  void forgetRelations(RegSet Regs);
+  void relateToLabel(Reg R);
+  std::optional<bool> compareWithLabel(Reg A, Reg B) const;
+  void moveStack(int64_t Amount);
+  void setFlags(const Value &A, const Value &B, const Value &Result,
+                std::optional<bool> AreEqual, const Step &S);
+  void executeArithmetic(const Step &S);
+  void executeConditional(const Step &S);
+  void executeVector(const Step &S);
+  void executeOther(const Step &S);
+
+  /// The registers other than the general ones that may hold a secret.
+  RegSet OtherSecrets = 0;
+  uint32_t FlagsSource = NoIndex, OtherSource = NoIndex;
+  /// How many low bytes of each vector are known to be all ones.
+  std::array<uint8_t, 32> VectorOnes = {};
+  /// The register that is zero if the zero flag is set.
+  Reg Tested = NoReg;
+  /// Registers that the last moves have made equal.
+  uint16_t Copies = 0;
+  /// The register that an address was last loaded into, and those that equal
+  /// it or differ. This outlives a join of checks that share their tail.
+  Reg Label = NoReg;
+  uint16_t EqualToLabel = 0, UnequalToLabel = 0;
+};
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,60 @@
+#include "Audit/Flow/Solver.h"
+#include "llvm/Support/Parallel.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+/// Each function is in a later wave than its callees, recursion aside.
+static std::vector<std::vector<uint32_t>> findWaves(const Program &P) {
+  std::vector<std::vector<uint32_t>> Waves;
+  std::vector<uint32_t> Wave(P.Functions.size(), NoIndex);
+  BitVector IsSeen(P.Functions.size());
+  SmallVector<std::pair<uint32_t, uint32_t>> Stack;
+  auto Enter = [&](uint32_t N) {
+    if (!IsSeen.test(N))
+      Stack.emplace_back(N, 0);
+    IsSeen.set(N);
+  };
+  for (uint32_t Root = 0; Root != P.Functions.size(); ++Root)
+    for (Enter(Root); !Stack.empty();) {
+      auto &[N, Next] = Stack.back();
+      ArrayRef<uint32_t> Callees = P.Functions[N].Callees;
+      if (Next != Callees.size()) {
+        Enter(Callees[Next++]);
+        continue;
+      }
+      uint32_t Level = 0;
+      for (uint32_t Callee : Callees)
+        Level = std::max(Level, Wave[Callee] + 1);
+      Waves.resize(std::max<size_t>(Waves.size(), Level + 1));
+      Waves[Wave[N] = Level].push_back(N);
+      Stack.pop_back();
+    }
+  return Waves;
+}
+
+void solveCallGraph(
+    const Program &P, function_ref<void(uint32_t)> Analyse,
+    function_ref<void(uint32_t, std::vector<uint32_t> &Again)> Commit) {
+  std::vector<std::vector<uint32_t>> Waves = findWaves(P);
+  BitVector IsStale(P.Functions.size(), true);
+  std::vector<uint32_t> Batch, Again;
+  while (IsStale.any())
+    for (ArrayRef<uint32_t> Wave : Waves) {
+      Batch.clear();
+      for (uint32_t N : Wave)
+        if (IsStale.test(N)) {
+          IsStale.reset(N);
+          Batch.push_back(N);
+        }
+      parallelForEach(Batch, Analyse);
+      Again.clear();
+      for (uint32_t N : Batch)
+        Commit(N, Again);
+      for (uint32_t N : Again)
+        IsStale.set(N);
+    }
+}
+
+} // namespace fenceline::audit

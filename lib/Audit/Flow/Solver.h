@@ -1,0 +1,69 @@
+// Fixed points: over the blocks of a function, and over the call graph.
+
+#ifndef FENCELINE_AUDIT_FLOW_SOLVER_H
+#define FENCELINE_AUDIT_FLOW_SOLVER_H
+
+#include "Audit/Code/Program.h"
+#include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+namespace fenceline::audit {
+
+/// A forward analysis. State has `bool join(const State &)`, which says whether
+/// it changed.
+template <typename State> class Solver {
+public:
+  /// On average, for each block.
+  static constexpr size_t MostVisits = 100;
+
+  explicit Solver(const Function &F)
+      : F(F), States(F.Blocks.size()), Pending(F.Blocks.size()) {}
+
+  void reach(uint32_t Block, const State &With) {
+    std::unique_ptr<State> &Known = States[Block];
+    if (!Known)
+      Known = std::make_unique<State>(With);
+    else if (!Known->join(With))
+      return;
+    Pending.set(Block);
+  }
+
+  /// Calls \p Visit(Block, State &) until nothing changes. It passes the state
+  /// on with reach(). Returns false if the budget ran out.
+  template <typename Fn> bool run(Fn Visit) {
+    size_t Budget = MostVisits * F.Blocks.size();
+    while (Pending.any())
+      for (int N = Pending.find_first(); N != -1; N = Pending.find_next(N)) {
+        if (Budget-- == 0)
+          return false;
+        Pending.reset(N);
+        State Copy = *States[N];
+        Visit(F.Blocks[N], Copy);
+      }
+    return true;
+  }
+
+  /// Calls \p Visit once for each block that was reached, with its final state.
+  template <typename Fn> void replay(Fn Visit) {
+    for (auto [B, Known] : llvm::zip(F.Blocks, States))
+      if (Known)
+        Visit(B, *Known);
+  }
+
+private:
+  const Function &F;
+  std::vector<std::unique_ptr<State>> States;
+  llvm::BitVector Pending;
+};
+
+/// Calls \p Analyse on every function, callees first and in parallel. \p Commit
+/// then runs alone, publishes the result, and names the functions that have to
+/// be analysed again. So the outcome does not depend on the number of threads.
+/// What Commit publishes has to move one way only, or this would not end.
+void solveCallGraph(
+    const Program &P, llvm::function_ref<void(uint32_t)> Analyse,
+    llvm::function_ref<void(uint32_t, std::vector<uint32_t> &Again)> Commit);
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,228 @@
+#include "Audit/Flow/Value.h"
+#include "llvm/Support/MathExtras.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+/// The bits of a user-space address. SLH keeps its state above them.
+static constexpr uint64_t AddressBits = (uint64_t(1) << 47) - 1;
+
+static uint64_t maskOf(unsigned Width) {
+  return maskTrailingOnes<uint64_t>(Width * 8);
+}
+
+Value Value::at(Anchor From, uint64_t Offset) {
+  Value V;
+  V.From = From;
+  V.Offset = Offset;
+  if (V.isOnStack())
+    V.Zeros = SignBit;
+  return V;
+}
+
+std::optional<uint64_t> Value::number() const {
+  if (From == Anchor::Image && !MayBeMasked)
+    return Offset;
+  return isConstant() ? std::optional(Ones) : std::nullopt;
+}
+
+bool Value::join(const Value &Other) {
+  Value Old = *this;
+  auto IsAddress = [](const Value &V) {
+    return V.From == Anchor::Image || V.isOnStack();
+  };
+  if (From == Other.From && Offset == Other.Offset &&
+      EntrySize == Other.EntrySize) {
+    MayBeMasked |= Other.MayBeMasked;
+  } else if (IsAddress(*this) && Other.isConstant()) {
+    MayBeMasked = true;
+  } else if (isConstant() && IsAddress(Other)) {
+    From = Other.From;
+    Offset = Other.Offset;
+    MayBeMasked = true;
+  } else {
+    From = Anchor::None;
+    Offset = EntrySize = MayBeMasked = 0;
+  }
+  Ones &= Other.Ones;
+  Zeros &= Other.Zeros;
+  if (Other.Secret & ~Secret)
+    Source = Other.Source;
+  Secret |= Other.Secret;
+  IsUnsure |= Other.IsUnsure;
+  return Ones != Old.Ones || Zeros != Old.Zeros || Secret != Old.Secret ||
+         From != Old.From || MayBeMasked != Old.MayBeMasked ||
+         IsUnsure != Old.IsUnsure;
+}
+
+Value Value::zeroExtended(unsigned Width) const {
+  if (Width == 8)
+    return *this;
+  uint64_t Mask = maskOf(Width);
+  Value V = {Ones & Mask, Zeros | ~Mask, Secret & Mask, 0, Source};
+  V.IsUnsure = IsUnsure;
+  if (From == Anchor::TableEntry && EntrySize == Width) {
+    V.From = From;
+    V.Offset = Offset;
+    V.EntrySize = EntrySize;
+  }
+  return V;
+}
+
+Value Value::signExtended(unsigned Width) const {
+  Value V = zeroExtended(Width);
+  for (uint64_t *Bits : {&V.Ones, &V.Zeros, &V.Secret})
+    *Bits = SignExtend64(*Bits, Width * 8);
+  return V;
+}
+
+Value Value::withLowPart(const Value &Low, unsigned Width) const {
+  uint64_t Mask = maskOf(Width);
+  auto Merge = [Mask](uint64_t High, uint64_t Part) {
+    return (High & ~Mask) | (Part & Mask);
+  };
+  Value V = {Merge(Ones, Low.Ones), Merge(Zeros, Low.Zeros),
+             Merge(Secret, Low.Secret), 0,
+             Low.Secret & Mask ? Low.Source : Source};
+  V.IsUnsure = IsUnsure || Low.IsUnsure;
+  return V;
+}
+
+/// The result of an operation that we cannot follow bit by bit.
+static Value mixOf(const Value &A, const Value &B) {
+  Value V;
+  if (A.Secret || B.Secret)
+    V = Value::secret(A.Secret ? A.Source : B.Source);
+  return V;
+}
+
+static Value addTo(const Value &A, uint64_t Amount) {
+  if (A.isConstant())
+    return Value::constant(A.Ones + Amount);
+  if (Amount == 0)
+    return A;
+  if (A.From != Anchor::Image && A.From != Anchor::InTable && !A.isOnStack())
+    return {};
+  // An offset in a frame does not carry into the sign.
+  Value V = A;
+  V.Ones &= Value::SignBit;
+  V.Zeros &= Value::SignBit;
+  V.Offset += Amount;
+  return V;
+}
+
+static Value add(const Value &A, const Value &B) {
+  for (auto [X, Y] : {std::pair(&A, &B), {&B, &A}})
+    if (X->From == Anchor::TableEntry && Y->number() == X->Offset) {
+      Value V = Value::at(Anchor::TableTarget, X->Offset);
+      V.EntrySize = X->EntrySize;
+      return V;
+    }
+  if (B.isConstant())
+    return addTo(A, B.Ones);
+  return A.isConstant() ? addTo(B, A.Ones) : Value();
+}
+
+static Value subtract(const Value &A, const Value &B) {
+  if (areEqual(A, B) == true)
+    return Value::constant(0);
+  return B.isConstant() ? addTo(A, -B.Ones) : Value();
+}
+
+static Value bitwiseOr(const Value &A, const Value &B) {
+  if (A.isAllOnes() || B.isAllOnes())
+    return Value::constant(~0ULL);
+  if (A.isZero() || B.isZero())
+    return B.isZero() ? A : B;
+  Value V;
+  for (auto [X, Y] : {std::pair(&A, &B), {&B, &A}})
+    if (X->isOnStack() && !(~Y->Zeros & AddressBits))
+      V = *X;
+  V.Ones = A.Ones | B.Ones;
+  V.Zeros = A.Zeros & B.Zeros;
+  V.Secret = (A.Secret | B.Secret) & ~V.Ones;
+  V.Source = A.Secret ? A.Source : B.Source;
+  return V;
+}
+
+static Value bitwiseAnd(const Value &A, const Value &B) {
+  Value V;
+  if (A.isOnStack() && B.isConstant() && isPowerOf2_64(-B.Ones)) {
+    V = A;
+    V.From =
+        A.From == Anchor::Frame ? Anchor::AlignedFrame : Anchor::MovedFrame;
+    V.Offset = 0;
+  }
+  V.Ones = A.Ones & B.Ones;
+  V.Zeros = A.Zeros | B.Zeros;
+  V.Secret = A.Secret | B.Secret;
+  V.Source = A.Secret ? A.Source : B.Source;
+  return V;
+}
+
+static Value shift(Op Operation, const Value &A, const Value &B,
+                   unsigned Width) {
+  uint64_t CountBits = Width == 8 ? 63 : 31;
+  if (~(B.Ones | B.Zeros) & CountBits)
+    return mixOf(A, B);
+  unsigned Count = B.Ones & CountBits;
+  if (Count == 0)
+    return A;
+  Value In = Operation == Op::ShiftRightSigned ? A.signExtended(Width)
+                                               : A.zeroExtended(Width);
+  auto Move = [=](uint64_t Bits) -> uint64_t {
+    return Operation == Op::ShiftLeft    ? Bits << Count
+           : Operation == Op::ShiftRight ? Bits >> Count
+                                         : int64_t(Bits) >> Count;
+  };
+  return {Move(In.Ones), ~Move(~In.Zeros), Move(In.Secret), 0, A.Source};
+}
+
+Value compute(Op Operation, const Value &A, const Value &B, unsigned Width) {
+  Value V;
+  switch (Operation) {
+  case Op::Or:
+    // A spilled state is trusted as a mask, and for nothing else.
+    V = bitwiseOr(A, B);
+    if (A.isAllOnes() || B.isAllOnes() || A.isZero() || B.isZero())
+      return V;
+    V.IsUnsure = !V.isOnStack() && (A.IsUnsure || B.IsUnsure);
+    return V;
+  case Op::And:
+    V = bitwiseAnd(A, B);
+    break;
+  case Op::Add:
+    V = A.Secret || B.Secret ? mixOf(A, B) : add(A, B);
+    break;
+  case Op::Subtract:
+    V = A.Secret || B.Secret ? mixOf(A, B) : subtract(A, B);
+    break;
+  case Op::Xor:
+    V = A.isConstant() && B.isConstant() ? Value::constant(A.Ones ^ B.Ones)
+        : areEqual(A, B) == true         ? Value::constant(0)
+                                         : mixOf(A, B);
+    break;
+  default:
+    V = shift(Operation, A, B, Width);
+  }
+  V.IsUnsure = V.isKnown() && (A.IsUnsure || B.IsUnsure);
+  if (!V.IsUnsure)
+    V.Secret &= ~(V.Ones | V.Zeros);
+  return V;
+}
+
+std::optional<bool> areEqual(const Value &A, const Value &B) {
+  if (A.IsUnsure || B.IsUnsure)
+    return std::nullopt;
+  if (A.number() && B.number())
+    return A.number() == B.number();
+  for (auto [X, Y] : {std::pair(&A, &B), {&B, &A}})
+    if (X->From == Anchor::Elsewhere && Y->number() == X->Offset)
+      return false;
+  if ((A.Ones & B.Zeros) || (A.Zeros & B.Ones))
+    return false;
+  return std::nullopt;
+}
+
+} // namespace fenceline::audit

@@ -1,0 +1,82 @@
+// What is known of a 64-bit value on some set of paths.
+
+#ifndef FENCELINE_AUDIT_FLOW_VALUE_H
+#define FENCELINE_AUDIT_FLOW_VALUE_H
+
+#include "Audit/Code/Instruction.h"
+#include <optional>
+
+namespace fenceline::audit {
+
+/// What a value's offset counts from.
+enum class Anchor : uint8_t {
+  None,
+  /// The image's base.
+  Image,
+  /// The stack pointer on entry, once realigned, and once moved by alloca.
+  Frame,
+  AlignedFrame,
+  MovedFrame,
+  /// Anything but the address in the offset.
+  Elsewhere,
+  /// Somewhere in the table at the offset; one of its entries; such an entry
+  /// plus the table's address.
+  InTable,
+  TableEntry,
+  TableTarget
+};
+
+struct Value {
+  static constexpr uint64_t SignBit = uint64_t(1) << 63;
+
+  /// The bits that are known to be set and clear.
+  uint64_t Ones = 0, Zeros = 0;
+  /// The bits that may depend on a secret.
+  uint64_t Secret = 0;
+  uint64_t Offset = 0;
+  /// The instruction that last handled the secret.
+  uint32_t Source = NoIndex;
+  Anchor From = Anchor::None;
+  uint8_t EntrySize = 0;
+  /// A mask may have put a constant in its place.
+  bool MayBeMasked = false;
+  /// It was in a stack slot while something else could have written there.
+  bool IsUnsure = false;
+
+  static Value constant(uint64_t Bits) { return {Bits, ~Bits}; }
+  static Value at(Anchor From, uint64_t Offset);
+  static Value secret(uint32_t Source) { return {0, 0, ~0ULL, 0, Source}; }
+
+  bool isConstant() const { return !~(Ones | Zeros); }
+  bool isZero() const { return !~Zeros; }
+  bool isAllOnes() const { return !~Ones; }
+  bool isOnStack() const {
+    return From >= Anchor::Frame && From <= Anchor::MovedFrame;
+  }
+  bool isKnown() const { return Ones || Zeros || From != Anchor::None; }
+  /// Whether an attacker has no say in it, apart from the bit that a shift by
+  /// the state leaves.
+  bool isPinned() const {
+    return !Secret && !IsUnsure &&
+           (From == Anchor::Image || isOnStack() || !~(Ones | Zeros | 1));
+  }
+  /// The constant, or the address in the image.
+  std::optional<uint64_t> number() const;
+
+  /// Widens this to cover \p Other too. Returns whether it changed.
+  bool join(const Value &Other);
+  Value zeroExtended(unsigned Width) const;
+  Value signExtended(unsigned Width) const;
+  /// This with its low \p Width bytes taken from \p Low.
+  Value withLowPart(const Value &Low, unsigned Width) const;
+};
+
+/// Add, Subtract, the bitwise operations and the shifts.
+Value compute(Op Operation, const Value &A, const Value &B, unsigned Width);
+
+/// Whether the two are equal, if that is certain.
+std::optional<bool> areEqual(const Value &A, const Value &B);
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,337 @@
+#include "Audit/Flow/WrongPaths.h"
+#include "Audit/Flow/Arguments.h"
+#include "Audit/Flow/Solver.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+using Kind = WrongPath::Kind;
+using Cause = WrongPath::Cause;
+
+/// Past this many, wrong paths are merged whatever their flags.
+static constexpr size_t MostPaths = 12;
+
+bool Carriers::meet(const Carriers &Other) {
+  bool Changed = (Zero & ~Other.Zero) || (Ones & ~Other.Ones) ||
+                 (Poisoned & ~Other.Poisoned);
+  Zero &= Other.Zero;
+  Ones &= Other.Ones;
+  Poisoned &= Other.Poisoned;
+  return Changed;
+}
+
+bool hasStateInStackPointer(const Machine &M) {
+  return M.General[RSP].Ones & Value::SignBit;
+}
+
+static bool hasStateInData(const Machine &Right, const Machine &Wrong) {
+  for (auto [R, W] : zip(Right.General, Wrong.General))
+    if (R.isZero() && W.isAllOnes())
+      return true;
+  for (const Machine::Slot &W : Wrong.Slots)
+    if (W.Contents.isAllOnes())
+      for (const Machine::Slot &R : Right.Slots)
+        if (R.From == W.From && R.Offset == W.Offset && R.Contents.isZero())
+          return true;
+  return false;
+}
+
+bool Paths::carriesState(const WrongPath &W) const {
+  return hasStateInStackPointer(W.M) || hasStateInData(Right, W.M);
+}
+
+static bool merge(WrongPath &Into, const WrongPath &Other) {
+  // The latest cause is the nearest to the leak.
+  if (Other.Start != NoIndex && Other.Why != Cause::Tracked) {
+    Into.Why = Other.Why;
+    Into.Start = Other.Start;
+  }
+  return Into.M.join(Other.M);
+}
+
+void Paths::settle() {
+  enum : uint64_t { InData = 1, InStack, AfterBranch, FromElsewhere };
+  for (WrongPath &W : Wrong) {
+    uint64_t Class = hasStateInData(Right, W.M)    ? InData
+                     : hasStateInStackPointer(W.M) ? InStack
+                     : W.Why == Cause::Branch      ? AfterBranch
+                                                   : FromElsewhere;
+    if (Class <= InStack)
+      W.Why = Cause::Tracked;
+    bool KeepsFlags = Class > InStack && Wrong.size() <= MostPaths;
+    W.Key = uint64_t(W.Is) << 40 | Class << 32 |
+            (KeepsFlags ? W.M.Flags : AnyOutcome);
+  }
+  for (size_t N = 1; N < Wrong.size();) {
+    WrongPath *Same =
+        std::find_if(Wrong.begin(), &Wrong[N],
+                     [&](const WrongPath &W) { return W.Key == Wrong[N].Key; });
+    if (Same == &Wrong[N]) {
+      ++N;
+      continue;
+    }
+    merge(*Same, Wrong[N]);
+    Wrong.erase(&Wrong[N]);
+  }
+}
+
+bool Paths::join(const Paths &Other) {
+  bool Changed = Right.join(Other.Right);
+  for (const WrongPath &Theirs : Other.Wrong) {
+    uint64_t Key = Theirs.Key;
+    auto HasKey = [&Key](const WrongPath &W) { return W.Key == Key; };
+    if (Wrong.size() > MostPaths && none_of(Wrong, HasKey))
+      Key |= AnyOutcome;
+    if (WrongPath *Same = find_if(Wrong, HasKey); Same != Wrong.end()) {
+      Changed |= merge(*Same, Theirs);
+    } else {
+      Wrong.emplace_back(Theirs).Key = Key;
+      Changed = true;
+    }
+  }
+  return Changed;
+}
+
+Carriers Paths::carriers() const {
+  Carriers C;
+  C.Ones &= Right.allOnes();
+  forEachReg(SpareRegs, [&](Reg R) {
+    if (!Right.General[R].isZero())
+      C.Zero &= ~setOf(R);
+  });
+  for (const WrongPath &W : Wrong)
+    if (W.Is != Kind::WithoutState)
+      C.Poisoned &= (W.M.allOnes() & SpareRegs) |
+                    (hasStateInStackPointer(W.M) ? setOf(RSP) : 0);
+  return C;
+}
+
+namespace {
+class Follower {
+public:
+  Follower(const Program &P, uint32_t Index, ArrayRef<Summary> Summaries,
+           const PathRules &Rules)
+      : P(P), F(P.Functions[Index]), Own(Summaries[Index]),
+        Summaries(Summaries), Rules(Rules) {}
+
+  Paths atEntry() const;
+  Paths atOrphan(const Block &B) const;
+  void run(const Block &B, Paths &All, PathObserver &Observer) const;
+  void leave(const Block &B, Paths &All, Solver<Paths> &S) const;
+
+private:
+  bool isStrong() const { return Rules.Secrets == World::SecretEverything; }
+  WrongPath goWrong(const Machine &Right, Cause Why, uint32_t Start) const;
+  WrongPath arrival(const Machine &Right, uint64_t Place, Cause Why,
+                    uint32_t Start) const;
+  void call(const Instruction &I, Paths &All) const;
+  void branch(const Instruction &I, bool IsTaken, Paths &All) const;
+
+  const Program &P;
+  const Function &F;
+  const Summary &Own;
+  ArrayRef<Summary> Summaries;
+  const PathRules &Rules;
+};
+} // namespace
+
+static void setRightValues(Machine &M, const Carriers &C, RegSet Regs) {
+  forEachReg(Regs & (C.Zero | C.Ones), [&](Reg R) {
+    M.General[R] = Value::constant(C.Zero & setOf(R) ? 0 : ~0ULL);
+  });
+}
+
+static void setWrongValues(Machine &M, const Carriers &C, RegSet Regs) {
+  M.forget(Regs & SpareRegs);
+  forEachReg(Regs & SpareRegs & C.Poisoned,
+             [&M](Reg R) { M.General[R] = Value::constant(~0ULL); });
+  Value &Stack = M.General[RSP];
+  if (Stack.isConstant() && (Stack.Ones & Value::SignBit))
+    return;
+  Stack.Ones = C.Poisoned & setOf(RSP) ? Value::SignBit : 0;
+  Stack.Zeros = 0;
+}
+
+WrongPath Follower::goWrong(const Machine &Right, Cause Why,
+                            uint32_t Start) const {
+  WrongPath W = {Right, Kind::Real, Why, Start};
+  if (isStrong())
+    W.M.makeSecret(AllRegs & ~Right.pinned(), NoIndex);
+  return W;
+}
+
+/// A path that was meant for some other place, and has that place's registers.
+WrongPath Follower::arrival(const Machine &Right, uint64_t Place, Cause Why,
+                            uint32_t Start) const {
+  Machine M;
+  M.General[RSP] = Right.General[RSP];
+  M.General[RSP].Zeros = 0;
+  WrongPath W = goWrong(M, Why, Start);
+  // At the strong level, only what the transfer itself used is trusted.
+  if (!isStrong())
+    forEachReg(GeneralRegs & ~setOf(RSP), [&](Reg R) {
+      W.M.General[R] = Value::at(Anchor::Elsewhere, Place);
+    });
+  return W;
+}
+
+Paths Follower::atEntry() const {
+  Paths All = {Machine::withStackAt(Anchor::Frame), {}};
+  uint32_t First = F.Blocks[0].First;
+  WrongPath Bare = goWrong(All.Right, Cause::Entry, First);
+  Bare.M.General[RSP].Zeros = 0;
+  setRightValues(All.Right, Own.Entry, SpareRegs);
+  if (!Rules.CrossesCalls)
+    return All;
+  if (!Rules.PassesState || (isStrong() && F.IsExposed))
+    All.Wrong.push_back(Bare);
+  if (Rules.PassesState) {
+    if (!Own.NeedsState && !F.Callers.empty())
+      All.Wrong.emplace_back(Bare).Is = Kind::WithoutState;
+    Carriers Given = Own.Entry;
+    if (!Own.takesStateInRegister())
+      Given.Poisoned |= setOf(RSP);
+    setWrongValues(Bare.M, Given, SpareRegs);
+    Bare.Start = NoIndex;
+    All.Wrong.push_back(Bare);
+  }
+  if (Own.SecretsGiven && !Own.RevealsSecretsGiven) {
+    Bare.M.makeSecret(Own.SecretsGiven, NoIndex);
+    All.Wrong.emplace_back(Bare).Is = Kind::WithSecrets;
+  }
+  All.settle();
+  return All;
+}
+
+Paths Follower::atOrphan(const Block &B) const {
+  Paths All = {Machine::withStackAt(Anchor::MovedFrame), {}};
+  All.Wrong.push_back(
+      arrival(All.Right, F.Code[B.First].Address, Cause::Target, B.First));
+  All.settle();
+  return All;
+}
+
+void Follower::call(const Instruction &I, Paths &All) const {
+  // Code outside may be hardened or not. Either way %rsp comes back poisoned.
+  Summary Outside;
+  Outside.Exit = {0, 0, Rules.PassesState ? setOf(RSP) : 0};
+  Outside.ReturnsOnWrongPath = Outside.NeedsState = Outside.MayGoWrong = true;
+  bool IsKnown = I.Callee != NoIndex && !Summaries[I.Callee].IsPlain;
+  const Summary &Callee = IsKnown ? Summaries[I.Callee] : Outside;
+
+  RegSet Clobbered = clobbersOf(P, I);
+  Value Site = Value::at(Anchor::Image, I.end());
+  uint32_t At = F.indexOf(I);
+  All.Right.call(Clobbered, Site);
+  Machine Before = All.Right;
+  setRightValues(All.Right, Callee.Exit, Clobbered);
+
+  erase_if(All.Wrong, [&](WrongPath &W) {
+    bool HasState = Callee.takesStateInRegister() ? W.Is != Kind::WithoutState
+                                                  : hasStateInStackPointer(W.M);
+    // A missing state was reported at the call, and once is enough.
+    bool IsTracked = HasState || Callee.NeedsState || !Rules.PassesState;
+    W.M.call(Clobbered, Site);
+    if (IsTracked && Rules.CrossesCalls)
+      setWrongValues(W.M, Callee.Exit, Clobbered);
+    if (isStrong())
+      W.M.makeSecret(Clobbered, NoIndex);
+    return Rules.CrossesCalls && !(IsTracked ? Callee.ReturnsOnWrongPath
+                                             : Callee.ReturnsWithoutState);
+  });
+  if (!Rules.CrossesCalls)
+    return;
+  if (Callee.ReturnsOnWrongPath && Callee.MayGoWrong) {
+    WrongPath W = goWrong(Before, Cause::Tracked, At);
+    setWrongValues(W.M, Callee.Exit, Clobbered);
+    if (isStrong())
+      W.M.makeSecret(Clobbered, NoIndex);
+    All.Wrong.push_back(std::move(W));
+  }
+  All.settle();
+  if (I.isTailCall())
+    return;
+  All.Wrong.push_back(arrival(All.Right, I.end(), Cause::Return, At));
+  All.Wrong.back().M.call(0, Value::at(Anchor::Elsewhere, I.end()));
+}
+
+void Follower::run(const Block &B, Paths &All, PathObserver &Observer) const {
+  for (const Instruction &I : F.codeOf(B)) {
+    if (I.Operation == Op::Nop)
+      continue;
+    if (I.Operation == Op::Fence) {
+      All.Wrong.clear();
+      continue;
+    }
+    Observer.before(I, All);
+    All.Right.execute(I, F.indexOf(I), P.File, World::Right);
+    for (WrongPath &W : All.Wrong)
+      W.M.execute(I, F.indexOf(I), P.File, Rules.Secrets);
+    if (I.isCall() || I.isTailCall())
+      call(I, All);
+    if (I.isTailCall() || I.Transfer == Flow::Return)
+      Observer.atExit(I, All);
+  }
+}
+
+void Follower::branch(const Instruction &I, bool IsTaken, Paths &All) const {
+  Outcomes Agreeing = AnyOutcome, Disagreeing = All.Right.Flags;
+  if (I.Condition != NoCondition) {
+    Agreeing = outcomesWhere(IsTaken ? I.Condition : I.Condition ^ 1);
+    Disagreeing &= ~Agreeing;
+  }
+  if (Disagreeing && !I.ChoosesReturn) {
+    All.Wrong.push_back(goWrong(All.Right, Cause::Branch, F.indexOf(I)));
+    All.Wrong.back().M.assume(Disagreeing);
+  }
+  All.Right.assume(Agreeing);
+}
+
+void Follower::leave(const Block &B, Paths &All, Solver<Paths> &S) const {
+  const Instruction &Last = F.Code[B.End - 1];
+  All.settle();
+  for (Edge E : B.Successors) {
+    if (E.Kind == EdgeKind::Plain) {
+      S.reach(E.To, All);
+      continue;
+    }
+    Paths Next = All;
+    uint32_t First = F.Blocks[E.To].First;
+    uint64_t Place = F.Code[First].Address;
+    if (E.Kind == EdgeKind::Taken || E.Kind == EdgeKind::NotTaken) {
+      branch(Last, E.Kind == EdgeKind::Taken, Next);
+    } else if (E.Kind == EdgeKind::Unwind) {
+      // The unwinder keeps no state, and arrives by an indirect jump.
+      Next.Right.forget(AllRegs & ~CalleeSaved);
+      Next.Wrong = {arrival(Next.Right, Place, Cause::Target, First)};
+    } else {
+      Next.Right.arriveBy(Last, Value::at(Anchor::Image, Place));
+      WrongPath W = arrival(Next.Right, Place, Cause::Target, First);
+      W.M.arriveBy(Last, Value::at(Anchor::Elsewhere, Place));
+      Next.Wrong.push_back(std::move(W));
+    }
+    Next.settle();
+    S.reach(E.To, Next);
+  }
+}
+
+bool followPaths(const Program &P, uint32_t Index, ArrayRef<Summary> Summaries,
+                 const PathRules &Rules, PathObserver &Searching,
+                 PathObserver &Final) {
+  const Function &F = P.Functions[Index];
+  Follower Follow(P, Index, Summaries, Rules);
+  Solver<Paths> S(F);
+  S.reach(0, Follow.atEntry());
+  for (uint32_t Orphan : F.Orphans)
+    S.reach(Orphan, Follow.atOrphan(F.Blocks[Orphan]));
+  if (!S.run([&](const Block &B, Paths &All) {
+        Follow.run(B, All, Searching);
+        Follow.leave(B, All, S);
+      }))
+    return false;
+  S.replay([&](const Block &B, Paths &All) { Follow.run(B, All, Final); });
+  return true;
+}
+
+} // namespace fenceline::audit

@@ -1,0 +1,121 @@
+#include "Audit/Report/Describer.h"
+#include "Audit/Code/Decoder.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/DebugInfo/DWARF/DWARFContext.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/Support/xxhash.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+/// The demangler recurses, and its output can grow exponentially with the
+/// number of back references.
+static constexpr size_t LongestMangledName = 1024;
+static constexpr size_t MostBackReferences = 24;
+
+std::string displayName(StringRef Symbol) {
+  size_t BackReferences = 0;
+  for (auto [N, C] : enumerate(Symbol.take_front(LongestMangledName)))
+    BackReferences +=
+        (C == 'S' || C == 'T') && Symbol.substr(N, 4).contains('_');
+  bool IsTame = Symbol.starts_with("_Z") &&
+                Symbol.size() <= LongestMangledName &&
+                BackReferences <= MostBackReferences;
+  return printable(IsTame ? demangle(Symbol) : Symbol.str());
+}
+
+uint64_t Describer::fileAddress(uint64_t Address) const {
+  return P.File.Kind == ImageKind::Object
+             ? Address - P.File.sectionAt(Address)->Address
+             : Address;
+}
+
+std::string Describer::placeOf(uint64_t Address) const {
+  if (std::optional<uint32_t> Import = P.File.importAt(Address))
+    return printable(P.File.Imports[*Import]);
+  uint32_t N = P.functionAround(Address);
+  if (N == NoIndex)
+    return "0x" + utohexstr(Address, /*LowerCase=*/true);
+  uint64_t Offset = Address - P.Functions[N].Extent.Start;
+  return printable(P.Functions[N].Name) +
+         (Offset ? "+0x" + utohexstr(Offset, /*LowerCase=*/true) : "");
+}
+
+std::string Describer::instructionAt(uint64_t Address) const {
+  std::string Text = disassemble(P.File.codeAt(Address), Address);
+  std::optional<Instruction> I = P.decodeAt(Address);
+  if (I && I->A == Imm && I->Transfer != Flow::Next &&
+      I->Transfer != Flow::Return)
+    return StringRef(Text).rsplit(' ').first.str() + " " + placeOf(I->target());
+  return Text;
+}
+
+SourceLine Describer::lineOf(uint64_t Address) {
+  if (!Object) {
+    Object = expectedToOptional(object::ObjectFile::createELFObjectFile(Bytes))
+                 .value_or(nullptr);
+    // Lines are a courtesy, so damaged debug information is no error.
+    if (*Object)
+      Lines = DWARFContext::create(
+          **Object, DWARFContext::ProcessDebugRelocations::Process, nullptr, "",
+          consumeError, consumeError);
+  }
+  if (!Lines)
+    return {};
+  uint64_t Section = P.File.Kind == ImageKind::Object
+                         ? P.File.sectionAt(Address)->Index
+                         : object::SectionedAddress::UndefSection;
+  std::optional<DILineInfo> Line = Lines->getLineInfoForAddress(
+      {fileAddress(Address), Section},
+      {DILineInfoSpecifier::FileLineInfoKind::RelativeFilePath,
+       DINameKind::None, /*ApproximateLine=*/true});
+  if (!Line || Line->FileName == DILineInfo::BadString)
+    return {};
+  return {printable(Line->FileName), Line->Line};
+}
+
+static StringRef fixFor(const Function &F, Rule Broken) {
+  switch (F.From) {
+  case Origin::Linker:
+    return "compile and link with fenceline-cc, so that no call uses the PLT";
+  case Origin::Compiler:
+    return "link a hardened copy of this helper, or avoid the operation";
+  case Origin::StartUp:
+    return "link hardened start-up files, or leave out --strict";
+  default:
+    return audit::describe(Broken).Fix;
+  }
+}
+
+ReportedFinding Describer::describe(const Function &F, const Finding &Found,
+                                    const Requirement &Against,
+                                    unsigned Ordinal) {
+  if (std::exchange(LastFunction, &F) != &F)
+    LastName = displayName(F.Name);
+  std::string Identity =
+      join_items('\0', F.Name, Against.name(), audit::describe(Found.Broken).ID,
+                 utostr(Ordinal));
+  return {Found.Broken,
+          0,
+          printable(F.Name),
+          LastName,
+          F.From,
+          fileAddress(Found.Address),
+          placeOf(Found.Address),
+          Found.Detail,
+          fixFor(F, Found.Broken).str(),
+          utohexstr(xxh3_64bits(Identity), /*LowerCase=*/true, 16),
+          lineOf(Found.Address)};
+}
+
+std::vector<ReportedFinding::Step>
+Describer::describeFlow(const Finding &Found) {
+  std::vector<ReportedFinding::Step> Steps;
+  for (Finding::Step S : Found.Steps)
+    Steps.push_back({S.Part, placeOf(S.Address), instructionAt(S.Address),
+                     lineOf(S.Address)});
+  return Steps;
+}
+
+} // namespace fenceline::audit

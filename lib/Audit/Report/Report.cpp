@@ -1,0 +1,56 @@
+#include "Audit/Report/Report.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/Unicode.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+size_t Report::countOpen() const {
+  size_t Count = 0;
+  for (const FileReport &File : Files)
+    Count += count_if(File.Found, [](const ReportedFinding &F) {
+      return F.Excused == Excuse::None;
+    });
+  return Count;
+}
+
+StringRef nameOf(Origin From) {
+  static constexpr StringLiteral Names[] = {"user", "start-up", "linker",
+                                            "compiler", "fenceline"};
+  return Names[size_t(From)];
+}
+
+StringRef nameOf(Excuse Why) {
+  static constexpr StringLiteral Names[] = {"none", "start-up", "ignore-list",
+                                            "baseline"};
+  return Names[size_t(Why)];
+}
+
+StringRef nameOf(Coverage::Column Column) {
+  static constexpr StringLiteral Names[] = {"protected", "exempt", "open",
+                                            "not-understood"};
+  return Names[Column];
+}
+
+std::string printable(StringRef Text) {
+  std::string Result;
+  while (!Text.empty()) {
+    const UTF8 *Next = Text.bytes_begin();
+    UTF32 Character = *Next;
+    bool IsGood = isPrint(Text[0]);
+    if (Character >= 0x80)
+      IsGood = convertUTF8Sequence(&Next, Text.bytes_end(), &Character,
+                                   strictConversion) == conversionOK &&
+               sys::unicode::isPrintable(Character) &&
+               !sys::unicode::isFormatting(Character);
+    size_t Size = IsGood ? getNumBytesForUTF8(Text[0]) : 1;
+    Result += IsGood ? Text.take_front(Size).str()
+                     : "\\x" + toHex(Text.take_front(), /*LowerCase=*/true);
+    Text = Text.drop_front(Size);
+  }
+  return Result;
+}
+
+} // namespace fenceline::audit

@@ -1,0 +1,96 @@
+// The result of an audit as plain data, and the formats that it is written in.
+// All text in it is valid UTF-8 with no control characters.
+
+#ifndef FENCELINE_AUDIT_REPORT_REPORT_H
+#define FENCELINE_AUDIT_REPORT_REPORT_H
+
+#include "Audit/Checks/Finding.h"
+#include "Audit/Checks/Requirement.h"
+#include "llvm/Support/raw_ostream.h"
+#include <array>
+
+namespace fenceline::audit {
+
+enum class Excuse : uint8_t { None, StartUp, IgnoreList, Baseline };
+
+struct SourceLine {
+  std::string File;
+  /// Zero if there is no debug information.
+  unsigned Line = 0;
+};
+
+struct ReportedFinding {
+  struct Step {
+    llvm::StringRef Part;
+    std::string Place, Text;
+    SourceLine Source;
+  };
+
+  Rule Broken;
+  /// An index into the report's requirements.
+  size_t Against;
+  std::string Symbol, Function;
+  Origin From;
+  /// In an object file, the offset in its section.
+  uint64_t Address;
+  std::string Place, Detail, Fix;
+  /// The same in every build for as long as the function has this finding.
+  std::string Fingerprint;
+  SourceLine Source = {};
+  std::vector<Step> Steps = {};
+  Excuse Excused = Excuse::None;
+  /// For an ignore list, the line that matched.
+  std::string Reason = {};
+};
+
+struct Coverage {
+  enum Column { Protected, Exempt, Open, NotUnderstood, Columns };
+  std::array<uint64_t, Columns> Functions = {}, Bytes = {};
+};
+
+/// An ELF file, or one member of an archive.
+struct FileReport {
+  std::string Path, Member, SHA256, BuildID;
+  /// One for each requirement.
+  std::vector<Coverage> Covered;
+  std::vector<ReportedFinding> Found;
+  std::vector<std::string> Imports, Libraries;
+  /// The functions that the user did not write.
+  std::vector<std::pair<Origin, std::string>> Foreign;
+  std::vector<std::string> Notes;
+
+  std::string name() const {
+    return Member.empty() ? Path : Path + "(" + Member + ")";
+  }
+};
+
+struct Report {
+  std::vector<Requirement> Requirements;
+  /// False for the coverage table, which gives no verdict.
+  bool IsRequired = false;
+  bool IsStrict = false;
+  std::vector<FileReport> Files;
+  /// One line for each file that could not be checked.
+  std::vector<std::string> Errors;
+  /// Entries of the ignore list or the baseline that excused nothing.
+  std::vector<std::string> UnusedExcuses;
+
+  size_t countOpen() const;
+};
+
+llvm::StringRef nameOf(Origin From);
+llvm::StringRef nameOf(Excuse Why);
+llvm::StringRef nameOf(Coverage::Column Column);
+
+/// Escapes invalid UTF-8, and characters that could steer a terminal or
+/// reorder a line.
+std::string printable(llvm::StringRef Text);
+
+/// Shows at most \p MostFindings for each file in full, and the rest by name.
+void writeText(const Report &R, size_t MostFindings, llvm::raw_ostream &OS);
+void writeJSON(const Report &R, llvm::raw_ostream &OS);
+void writeSARIF(const Report &R, llvm::raw_ostream &OS);
+
+} // namespace fenceline::audit
+
+#endif
