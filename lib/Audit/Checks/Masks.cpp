@@ -47,7 +47,7 @@ class LeakDetector {
 public:
   LeakDetector(const Context &C, uint32_t Index)
       : C(C), F(C.P.Functions[Index]), ReturnsOutside(C.ReturnsOutside[Index]),
-        HandedOver(findHandedOver(C.P, F)) {}
+        OwesState(owesState(C, Index)), HandedOver(findHandedOver(C.P, F)) {}
 
   std::optional<Leak> before(const Instruction &I, const Machine &M) const;
   std::optional<Leak> atExit(const Machine &M) const;
@@ -63,7 +63,9 @@ private:
     return C.isStrong() ? 0 : M.secrets() & ~FlagRegs;
   }
 
-  bool ReturnsOutside;
+  static bool owesState(const Context &C, uint32_t Index);
+
+  bool ReturnsOutside, OwesState;
   DenseMap<uint32_t, RegSet> HandedOver;
 };
 
@@ -98,6 +100,15 @@ private:
   Outcome &Out;
 };
 } // namespace
+
+static bool showsHardening(const Function &F) {
+  for (auto [N, I] : enumerate(F.Code))
+    if (I.Operation == Op::Fence ||
+        (I.Operation == Op::Or && I.Result == RSP) ||
+        (I.Operation == Op::ShiftRightSigned && N && F.Code[N - 1].A == RSP))
+      return true;
+  return false;
+}
 
 static std::optional<Leak> leakIf(RegSet Regs, Rule Broken) {
   if (!Regs)
@@ -197,9 +208,16 @@ std::optional<Leak> LeakDetector::before(const Instruction &I,
                 Rule::SLHEscape);
 }
 
+/// A hardened function and its callers may agree on something other than %rsp.
+bool LeakDetector::owesState(const Context &C, uint32_t Index) {
+  const Function &F = C.P.Functions[Index];
+  return C.Rules.PassesState && C.Rules.CrossesCalls &&
+         (F.IsExposed ||
+          !(showsHardening(F) || C.Summaries[Index].takesStateInRegister()));
+}
+
 std::optional<Leak> LeakDetector::atExit(const Machine &M) const {
-  if (F.IsExposed && C.Rules.PassesState && C.Rules.CrossesCalls &&
-      !hasStateInStackPointer(M))
+  if (OwesState && !hasStateInStackPointer(M))
     return Leak{Rule::SLHState};
   return std::nullopt;
 }
@@ -222,6 +240,7 @@ void Prober::atExit(const Instruction &, Paths &All) {
 static Rule blame(Cause Why) {
   switch (Why) {
   case Cause::Tracked:
+  case Cause::Callee:
     return Rule::SLHState;
   case Cause::Entry:
     return Rule::SLHEntry;
@@ -247,7 +266,8 @@ void Reporter::report(Leak L, const Instruction &I, const WrongPath &W,
   if (All.carriesState(W))
     List.add(L.Broken, Sink, Path, Detail);
   else
-    List.add(blame(W.Why), W.Why == Cause::Tracked ? Sink : W.Start, Path);
+    List.add(blame(W.Why), W.Why == Cause::Tracked ? Sink : W.Start, Path,
+             W.Why == Cause::Callee ? "the callee returns without it" : "");
 }
 
 void Reporter::before(const Instruction &I, Paths &All) {
@@ -279,15 +299,6 @@ void Reporter::atExit(const Instruction &I, Paths &All) {
       report(*L, I, W, All);
   }
   Own.Exit.meet(All.carriers());
-}
-
-static bool showsHardening(const Function &F) {
-  for (auto [N, I] : enumerate(F.Code))
-    if (I.Operation == Op::Fence ||
-        (I.Operation == Op::Or && I.Result == RSP) ||
-        (I.Operation == Op::ShiftRightSigned && N && F.Code[N - 1].A == RSP))
-      return true;
-  return false;
 }
 
 /// The return stack holds the site of a call that never returns, too.

@@ -51,7 +51,9 @@ private:
   bool addTargets(uint64_t Jump, ArrayRef<uint64_t> Addresses);
   void resolveTables();
   std::vector<Range> findGaps() const;
+  bool followsUD2(uint64_t Address) const;
   void adoptGaps();
+  bool takesOwnAddress(uint64_t Address) const;
   void guessTargets();
 
   const Program &P;
@@ -65,6 +67,10 @@ private:
   std::map<uint64_t, bool> Unresolved;
   /// The return sites of calls that are taken never to return.
   std::set<uint64_t> DeadSites;
+  /// The ends of traps that the compiler took to fall through.
+  std::set<uint64_t> Resumed;
+  /// The targets in tables that only one switch can use.
+  std::set<uint64_t> Cases;
   std::vector<uint64_t> Orphans;
   size_t Foreign = 0, IndirectEdges = 0;
   bool HasIndirectJump = false;
@@ -189,6 +195,10 @@ Recovery::destinations(const Instruction &I) const {
     if (auto Known = Targets.find(I.Address); Known != Targets.end())
       for (uint64_t Target : Known->second)
         All.push_back({Target, EdgeKind::Indirect});
+    return All;
+  case Flow::Trap:
+    if (Resumed.count(I.end()))
+      All.push_back({I.end(), EdgeKind::Plain});
     return All;
   default:
     return All;
@@ -370,6 +380,9 @@ void Recovery::resolveTables() {
         Entries = readTable(*Jump.Table);
       if (Entries.empty())
         Unresolved[Jump.Address] = Jump.HasNoFrame;
+      else if (const Section *S = P.File.sectionAt(Jump.Table->Address);
+               S && !S->Name.starts_with(".data"))
+        Cases.insert(Entries.begin(), Entries.end());
       if (Entries.empty() && Jump.Table && Jump.Table->IsRelative)
         problem(Jump.Address, "a jump table that could not be read");
       HasGrown |= addTargets(Jump.Address, Entries);
@@ -398,6 +411,13 @@ std::vector<Range> Recovery::findGaps() const {
   return Gaps;
 }
 
+bool Recovery::followsUD2(uint64_t Address) const {
+  auto Known = Numbers.find(std::max<uint64_t>(Address, 2) - 2);
+  return Known != Numbers.end() && Found[Known->second].Size == 2 &&
+         Found[Known->second].Transfer == Flow::Trap &&
+         !binary_search(P.Referenced, Address);
+}
+
 void Recovery::adoptGaps() {
   for (Range Gap : findGaps())
     for (uint64_t At = Gap.Start; At < Gap.End;) {
@@ -421,15 +441,22 @@ void Recovery::adoptGaps() {
         continue;
       }
       // The compiler did not know that the call never returns.
-      bool IsReturnSite = !isTrap(P, At) || First == At;
-      IsReturnSite = IsReturnSite && DeadSites.erase(At);
-      descend(IsReturnSite ? At : First);
+      bool RunsOn = (!isTrap(P, At) || First == At) && DeadSites.erase(At);
+      if (First == At && followsUD2(At) && Unresolved.empty())
+        RunsOn = Resumed.insert(At).second;
+      descend(RunsOn ? At : First);
       if (!Numbers.count(First))
         break;
-      if (!IsReturnSite)
+      if (!RunsOn)
         Orphans.push_back(First);
       At = First;
     }
+}
+
+bool Recovery::takesOwnAddress(uint64_t Address) const {
+  auto Known = Numbers.find(Address);
+  return Known != Numbers.end() && Found[Known->second].Base == RIP &&
+         uint64_t(Found[Known->second].Displacement) == Address;
 }
 
 void Recovery::guessTargets() {
@@ -437,18 +464,18 @@ void Recovery::guessTargets() {
   for (uint64_t Label : P.referencesInto({F.Extent.Start + 1, F.Extent.End}))
     if (Numbers.count(Label))
       Labels.insert(Label);
-  // SLH takes the address of return sites and of the targets in tables.
+  // SLH takes the address of return sites and of the targets in tables, and
+  // the large code model that of an instruction in the prologue.
   bool HasFrame = false;
   for (const Instruction &I : Found) {
-    HasFrame |= I.Transfer == Flow::Next && (I.Writes & setOf(RSP));
-    if (I.isCall())
+    HasFrame |= I.Transfer == Flow::Next && I.Operation != Op::Or &&
+                (I.Writes & setOf(RSP));
+    if (I.isCall() || (I.Transfer == Flow::Next && I.Operation != Op::Nop &&
+                       takesOwnAddress(I.end())))
       Labels.erase(I.end());
   }
-  std::set<uint64_t> Listed;
-  for (const auto &[Jump, Addresses] : Targets)
-    Listed.insert(Addresses.begin(), Addresses.end());
   bool HasLooseLabel =
-      any_of(Labels, [&Listed](uint64_t L) { return !Listed.count(L); });
+      any_of(Labels, [this](uint64_t L) { return !Cases.count(L); });
 
   std::vector<uint64_t> Guesses(Labels.begin(), Labels.end());
   for (auto [Jump, HasNoFrame] : Unresolved) {

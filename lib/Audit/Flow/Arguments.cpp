@@ -39,13 +39,19 @@ static RegSet knownArguments(const Program &P, const Instruction &Call) {
   return firstArguments(knownArgumentCount(P.calleeName(Call)));
 }
 
-/// \p AtReturn is what the caller is taken to read.
+namespace {
+struct Convention {
+  /// What the caller is taken to read, and what a callee may overwrite.
+  RegSet AtReturn, Volatile;
+};
+} // namespace
+
 static RegSet liveBefore(const Program &P, const Instruction &I, RegSet Live,
-                         RegSet AtReturn) {
+                         Convention C) {
   if (I.Transfer == Flow::Return || I.isTailCall())
-    Live = AtReturn;
+    Live = C.AtReturn;
   if (I.isCall() || I.isTailCall())
-    Live = (Live & ~clobbersOf(P, I)) | knownArguments(P, I);
+    Live = (Live & ~(clobbersOf(P, I) & C.Volatile)) | knownArguments(P, I);
   // Saving a register is no use of it, and what a partial write keeps is junk.
   RegSet Reads =
       I.Operation == Op::Push ? I.allReads() & ~SpareRegs : I.allReads();
@@ -54,13 +60,13 @@ static RegSet liveBefore(const Program &P, const Instruction &I, RegSet Live,
 
 /// The registers that are live at the start of each block.
 static std::vector<RegSet> findLive(const Program &P, const Function &F,
-                                    RegSet AtReturn) {
+                                    Convention C) {
   std::vector<RegSet> LiveIn(F.Blocks.size());
   std::vector<RegSet> Used(F.Blocks.size()), Passed(F.Blocks.size(), AllRegs);
   for (auto [N, B] : enumerate(F.Blocks))
     for (const Instruction &I : reverse(F.codeOf(B))) {
-      Used[N] = liveBefore(P, I, Used[N], AtReturn);
-      Passed[N] = liveBefore(P, I, Passed[N], AtReturn);
+      Used[N] = liveBefore(P, I, Used[N], C);
+      Passed[N] = liveBefore(P, I, Passed[N], C);
     }
   for (bool Changed = true; std::exchange(Changed, false);)
     for (size_t N = F.Blocks.size(); N-- != 0;) {
@@ -97,10 +103,11 @@ void findRegisterUse(Program &P) {
       [&](uint32_t N) {
         const Function &F = P.Functions[N];
         // A spare register that some paths change may be a result.
-        Results[N] = F.Blocks.empty()
-                         ? ArgumentRegs
-                         : findLive(P, F, F.Clobbers & SpareRegs)[0] &
-                               (ArgumentRegs | SpareRegs);
+        Results[N] =
+            F.Blocks.empty()
+                ? ArgumentRegs
+                : findLive(P, F, {F.Clobbers & SpareRegs, AllRegs})[0] &
+                      (ArgumentRegs | SpareRegs);
       },
       Publish(&Function::LiveIn));
 }
@@ -116,7 +123,10 @@ static bool onlyComputes(const Instruction &I, RegSet LiveAfter) {
 
 DenseMap<uint32_t, RegSet> findHandedOver(const Program &P, const Function &F) {
   DenseMap<uint32_t, RegSet> HandedOver;
-  std::vector<RegSet> LiveIn = findLive(P, F, 0);
+  // What is read after a call was kept by it, as under preserve_most.
+  Convention Keeping = {0, ResultRegs};
+  std::vector<RegSet> LiveIn = findLive(P, F, Keeping);
+  RegSet Results = 0;
   for (const Block &B : F.Blocks) {
     RegSet Live = 0;
     for (Edge E : B.Successors)
@@ -130,16 +140,19 @@ DenseMap<uint32_t, RegSet> findHandedOver(const Program &P, const Function &F) {
         HandedOver[Next] = IsReturn ? 0 : knownArguments(P, I) & ArgumentRegs;
         Candidates = IsReturn ? ResultRegs : ArgumentRegs;
       } else if ((I.Writes & Candidates) && onlyComputes(I, Live)) {
-        RegSet Set = setOf(I.Result);
-        HandedOver[Next] |= F.Code[Next].Transfer == Flow::Return
-                                ? Set
-                                : withEarlierArguments(Set);
+        if (F.Code[Next].Transfer != Flow::Return)
+          HandedOver[Next] |= withEarlierArguments(setOf(I.Result));
+        else if (!I.Loads) // A volatile load needs no reader.
+          Results |= setOf(I.Result);
       }
       if (F.indexOf(I) != Next)
         Candidates &= ~I.Writes;
-      Live = liveBefore(P, I, Live, 0);
+      Live = liveBefore(P, I, Live, Keeping);
     }
   }
+  for (auto &[At, Regs] : HandedOver)
+    if (F.Code[At].Transfer == Flow::Return)
+      Regs = Results;
   return HandedOver;
 }
 

@@ -306,10 +306,8 @@ void Machine::executeArithmetic(const Step &S) {
       Result = A;
     else if (I.Operation == Op::Or && B.From != Anchor::None)
       Result = B;
-    else if (I.Operation == Op::Add && Result.From != Anchor::TableTarget)
-      if (Value Table = tableAround(A, B, Instruction()); Table.isKnown())
-        Result = A.number() >= LowestTable && B.number() >= LowestTable ? Result
-                                                                        : Table;
+    else if (I.Operation == Op::Add && !Result.isKnown())
+      Result = tableAround(A, B, Instruction());
   }
   write(I.Result, Result, S);
   setFlags(A, B, Result, AreEqual, S);

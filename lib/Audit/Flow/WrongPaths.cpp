@@ -223,6 +223,7 @@ void Follower::call(const Instruction &I, Paths &All) const {
   RegSet Clobbered = clobbersOf(P, I);
   Value Site = Value::at(Anchor::Image, I.end());
   uint32_t At = F.indexOf(I);
+  All.settle();
   All.Right.call(Clobbered, Site);
   Machine Before = All.Right;
   setRightValues(All.Right, Callee.Exit, Clobbered);
@@ -249,6 +250,11 @@ void Follower::call(const Instruction &I, Paths &All) const {
       W.M.makeSecret(Clobbered, NoIndex);
     All.Wrong.push_back(std::move(W));
   }
+  for (WrongPath &W : All.Wrong)
+    if (W.Why == Cause::Tracked && !All.carriesState(W)) {
+      W.Why = Cause::Callee;
+      W.Start = At;
+    }
   All.settle();
   if (I.isTailCall())
     return;

@@ -58,7 +58,9 @@ struct WrongPath {
     Entry,
     Branch,
     Return,
-    Target
+    Target,
+    /// It came back from a callee with no state.
+    Callee
   };
 
   Machine M;
