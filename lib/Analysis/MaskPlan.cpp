@@ -129,7 +129,8 @@ void MaskPlanner::protectTransfer(unsigned I) {
     // This also carries the state across: the target checks its own address.
     return maskOperands(I, {});
   case Transfer::Return:
-    if (Rules.ProtectsRegisters && Rules.MayReturnToPlainCode)
+    // After a tail call, even a local function returns to plain code.
+    if (Rules.ProtectsRegisters)
       maskOperands(I, Immediate);
     PassesState = Rules.PassesStateToCaller;
     break;

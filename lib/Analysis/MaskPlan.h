@@ -24,8 +24,6 @@ struct MaskRules {
   bool ProtectsRegisters;
   bool PassesStateToCallees;
   bool PassesStateToCaller;
-  /// Whether plain code may be what the function returns to.
-  bool MayReturnToPlainCode;
   /// Whether shrx is there to mask without changing the flags.
   bool HasShiftWithoutFlags;
   /// Registers that may be overwritten wherever they are not live.

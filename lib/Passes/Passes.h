@@ -28,6 +28,9 @@ void trackCallDepth(const Context &C);
 // Speculative execution side effect suppression.
 void suppressSideEffects(const Context &C);
 
+// Hardened copies of the compiler's helper functions.
+void useHardenedDivision(const Context &C);
+
 // What the passes cannot protect.
 void refuseUnsupported(const Context &C);
 void takeLastLook(const Context &C);

@@ -1,5 +1,6 @@
 #include "Plugin/Pipeline.h"
 #include "Passes/BranchTargets.h"
+#include "Passes/DividerLoads.h"
 #include "Passes/Passes.h"
 #include "Plugin/Options.h"
 #include "Plugin/Report.h"
@@ -41,17 +42,18 @@ struct Stage {
   ArrayRef<Step> Steps;
 };
 
-constexpr Step BeforeAllocation[] = {reserveBranchRegisters,
-                                     prepareIndirectBranches, prepareCallDepth,
-                                     reserveSLHState};
+constexpr Step BeforeAllocation[] = {
+    reserveBranchRegisters, reserveDividerRegisters, prepareIndirectBranches,
+    prepareCallDepth, reserveSLHState};
 constexpr Step BeforeLayout[] = {duplicateDispatch, traceSLHEdges};
 // SLH sees the branches as the program has them, before thunks hide them. Call
 // depth comes after it, because its branch at each return is SLH's one
 // exemption.
 constexpr Step AfterLayout[] = {
-    refuseUnsupported,       dissolveBundles,     exposeIndirectBranches,
-    moveTargetsToRegisters,  hardenLoads,         trackCallDepth,
-    protectIndirectBranches, keepPoisonInRegister};
+    refuseUnsupported,    dissolveBundles,        useHardenedDivision,
+    separateDividerLoads, exposeIndirectBranches, moveTargetsToRegisters,
+    hardenLoads,          trackCallDepth,         protectIndirectBranches,
+    keepPoisonInRegister};
 // SESES is last, so that it also fences what the others added.
 constexpr Step BeforePrinting[] = {suppressSideEffects, takeLastLook};
 

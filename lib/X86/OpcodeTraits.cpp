@@ -101,6 +101,15 @@ static Access classifyAccess(StringRef Name, StringRef Family,
   return Desc.mayLoad() || Desc.mayStore() ? Access::Unknown : Access::None;
 }
 
+static Divider classifyDivider(StringRef Name, StringRef Family) {
+  if (isListed(Name, "DIV_F* DIVR_F* SQRT_F*"))
+    return Divider::X87;
+  if (isListed(Family, "DIV IDIV"))
+    return Divider::Integer;
+  return isListed(Family, "DIV* VDIV* SQRT* VSQRT*") ? Divider::Vector
+                                                     : Divider::None;
+}
+
 OpcodeTraits classifyOpcode(StringRef Name, const MCInstrDesc &Desc) {
   StringRef Family = Name.take_while(isUpper);
   OpcodeTraits Traits;
@@ -108,6 +117,7 @@ OpcodeTraits classifyOpcode(StringRef Name, const MCInstrDesc &Desc) {
   if (Traits.Memory == Access::Unknown)
     return Traits;
 
+  Traits.Divides = classifyDivider(Name, Family);
   if (Traits.Memory == Access::Operand)
     Traits.AddressIndex = findAddress(Desc);
   // A few opcodes with an address operand carry neither flag.

@@ -24,9 +24,13 @@ enum class Timing : uint8_t {
   Variable
 };
 
+/// Which unit a division or a square root uses.
+enum class Divider : uint8_t { None, Integer, Vector, X87 };
+
 struct OpcodeTraits {
   Access Memory = Access::Unknown;
   Timing Time = Timing::Variable;
+  Divider Divides = Divider::None;
   bool Loads = true;
   bool Stores = true;
   /// The first of the five operands that make up the address.

@@ -137,20 +137,16 @@ void slh::checkReturns(const Context &C) {
   SmallVector<std::pair<MachineInstr *, RegisterSet>> Calls;
   for (MachineBasicBlock &Block : C.MF) {
     RegisterSet Live = liveOut(X, Block);
-    bool IsFollowed = any_of(Block.successors(), [](MachineBasicBlock *Next) {
-      return !Next->isEHPad();
-    });
+    // A call that never returns has only a trap after it.
+    bool IsFollowed = !slh::isDeadEnd(Block);
     // Backwards, so that splitting a block at each call stays linear.
     for (MachineInstr &MI : reverse(Block)) {
       Transfer Kind = transferOf(X, MI);
-      if (Kind == Transfer::Call || Kind == Transfer::IndirectCall) {
-        if (IsFollowed)
-          Calls.emplace_back(&MI, Live);
-        else // It never returns, but `ret` may still be predicted to here.
-          Builder::after(X, MI).emit(X.Op.INT3);
-      }
+      if (IsFollowed &&
+          (Kind == Transfer::Call || Kind == Transfer::IndirectCall))
+        Calls.emplace_back(&MI, Live);
       Live = effectsOf(X, MI).liveBefore(Live);
-      IsFollowed |= !emitsNoCode(MI);
+      IsFollowed |= !emitsNoCode(MI) && &MI != &Block.back();
       if (Kind == Transfer::Return && HandsOver && !(Live & X.setOf(X.Reg.R11)))
         handOverReturnAddress(X, MI);
     }

@@ -3,8 +3,8 @@
 // pads, the far side of inline assembly, and any branch that LLVM made or
 // changed after the edges were traced.
 
-#include "Analysis/Liveness.h"
 #include "Passes/SLH/SLH.h"
+#include "llvm/IR/Function.h"
 
 using namespace llvm;
 
@@ -24,6 +24,16 @@ static bool endsInPrediction(const Target &X, const MachineBasicBlock &Block) {
   });
 }
 
+static bool mayBeCalledIndirectly(const Function &F) {
+  return !F.hasLocalLinkage() || F.hasAddressTaken();
+}
+
+bool slh::isDeadEnd(const MachineBasicBlock &Block) {
+  return Block.getFirstTerminator() == Block.end() &&
+         all_of(Block.successors(),
+                [](const MachineBasicBlock *Next) { return Next->isEHPad(); });
+}
+
 static bool needsFence(const Context &C, const MachineBasicBlock &Block) {
   // The unwinder, asm goto and __builtin_longjmp arrive with no state.
   if (Block.isEHPad() || Block.isInlineAsmBrIndirectTarget() ||
@@ -33,7 +43,7 @@ static bool needsFence(const Context &C, const MachineBasicBlock &Block) {
     return !C.State.SLHState || C.P.SLH.FenceCalls ||
            // A call predicted to the wrong function brings a clean state.
            (C.P.SLH.Level == SLHLevel::Strong &&
-            slh::isReachableFromOutside(C.MF.getFunction()));
+            mayBeCalledIndirectly(C.MF.getFunction()));
   return any_of(Block.predecessors(), [&](const MachineBasicBlock *From) {
     return endsInPrediction(C.X, *From) && !slh::isTraced(C, *From, Block);
   });
@@ -42,9 +52,13 @@ static bool needsFence(const Context &C, const MachineBasicBlock &Block) {
 void slh::fenceUntracedPaths(const Context &C) {
   const Target &X = C.X;
   SmallVector<MachineBasicBlock *> Fenced;
-  for (MachineBasicBlock &Block : C.MF)
+  for (MachineBasicBlock &Block : C.MF) {
+    // A wrong path would run on into whatever comes next.
+    if (isDeadEnd(Block) && !C.isNaked())
+      Builder(X, Block, Block.end()).emit(X.Op.INT3);
     if (needsFence(C, Block))
       Fenced.push_back(&Block);
+  }
   for (MachineBasicBlock *Block : Fenced)
     fenceAndReset(C, Builder::atStart(X, *Block));
 

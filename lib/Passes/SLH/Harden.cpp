@@ -23,10 +23,6 @@ bool slh::mayReachPlainCode(const MachineInstr &Call) {
          selectionOf(*Callee) != selectionOf(Call.getMF()->getFunction());
 }
 
-bool slh::isReachableFromOutside(const Function &F) {
-  return !F.hasLocalLinkage() || F.hasAddressTaken();
-}
-
 SmallVector<MCRegister, 3> slh::frameRegisters(const Context &C) {
   SmallVector<MCRegister, 3> Frame;
   for (MCRegister R : {C.X.Reg.RSP, C.X.Reg.RBP, C.X.Reg.RBX})
@@ -109,7 +105,6 @@ static void maskBlocks(const Context &C) {
   Rules.ProtectsRegisters = P.Level == SLHLevel::Strong;
   Rules.PassesStateToCallees = !P.FenceCalls;
   Rules.PassesStateToCaller = !P.FenceCalls && P.TrackCalls;
-  Rules.MayReturnToPlainCode = slh::isReachableFromOutside(C.MF.getFunction());
   Rules.HasShiftWithoutFlags = hasFeature(C.MF, "+bmi2");
   Rules.Volatile = volatileRegisters(C.X, C.MF);
   for (MCRegister R : slh::frameRegisters(C))

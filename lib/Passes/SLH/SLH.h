@@ -31,9 +31,6 @@ namespace fenceline::slh {
 /// Whether \p Call may reach code that ignores the state.
 bool mayReachPlainCode(const llvm::MachineInstr &Call);
 
-/// Whether code that we have not seen may call the function.
-bool isReachableFromOutside(const llvm::Function &F);
-
 /// The stack pointer, and the frame and base pointers if they are in use.
 llvm::SmallVector<llvm::MCRegister, 3> frameRegisters(const Context &C);
 
@@ -47,6 +44,9 @@ void maskFramePointers(const Context &C, const Builder &B);
 /// Whether the edge from \p Block to \p Successor updates the state at once.
 bool isTraced(const Context &C, const llvm::MachineBasicBlock &Block,
               const llvm::MachineBasicBlock &Successor);
+
+/// Whether \p Block ends in `unreachable`, as after abort().
+bool isDeadEnd(const llvm::MachineBasicBlock &Block);
 
 /// Fences each place that a wrong path can reach without the state showing it.
 void fenceUntracedPaths(const Context &C);

@@ -1,0 +1,77 @@
+#include "Passes/DividerLoads.h"
+#include "X86/Builder.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static bool isWanted(const Context &C) {
+  return C.P.SESES.Level == SESESLevel::Full;
+}
+
+void reserveDividerRegisters(const Context &C) {
+  if (!isWanted(C))
+    return;
+  const Target &X = C.X;
+  for (MachineBasicBlock &Block : C.MF)
+    for (MachineInstr &MI : Block)
+      if (Divider Unit = X.traits(MI.getOpcode()).Divides;
+          Unit == Divider::Integer || Unit == Divider::Vector)
+        MachineInstrBuilder(C.MF, MI).addReg(
+            Unit == Divider::Integer ? X.Reg.R11 : X.Reg.XMM15,
+            RegState::ImplicitDefine | RegState::Dead | RegState::EarlyClobber);
+}
+
+static bool separate(const Context &C, MachineInstr &MI) {
+  const Target &X = C.X;
+  const TargetInstrInfo &TII = *C.MF.getSubtarget().getInstrInfo();
+  unsigned LoadedIndex = 0;
+  unsigned Opcode =
+      TII.getOpcodeAfterMemoryUnfold(MI.getOpcode(), true, false, &LoadedIndex);
+  if (!Opcode)
+    return false;
+  const MachineOperand *Reserved =
+      find_if(MI.operands(), [](const MachineOperand &Operand) {
+        return Operand.isReg() && Operand.isImplicit() &&
+               Operand.isEarlyClobber();
+      });
+  if (Reserved == MI.operands_end())
+    return false;
+  const TargetRegisterClass &Class =
+      *TII.getRegClass(TII.get(Opcode), LoadedIndex);
+  const MCPhysReg *Scratch = find_if(Class, [&](MCRegister R) {
+    return X.setOf(R) == X.setOf(Reserved->getReg());
+  });
+  if (Scratch == Class.end())
+    return false;
+
+  // The register is about to become an input.
+  MI.removeOperand(Reserved->getOperandNo());
+  SmallVector<MachineInstr *> Parts;
+  if (!TII.unfoldMemoryOperand(C.MF, MI, *Scratch, true, false, Parts))
+    return false;
+  for (MachineInstr *Part : Parts) {
+    Part->setDebugLoc(MI.getDebugLoc());
+    MI.getParent()->insert(MI, Part);
+    Part->clearKillInfo();
+  }
+  MI.eraseFromParent();
+  return true;
+}
+
+void separateDividerLoads(const Context &C) {
+  if (!isWanted(C))
+    return;
+  for (MachineBasicBlock &Block : C.MF)
+    for (MachineInstr &MI : make_early_inc_range(Block)) {
+      const OpcodeTraits &Traits = C.X.traits(MI.getOpcode());
+      if (Traits.Divides != Divider::None && Traits.Loads && !separate(C, MI))
+        C.warn(&MI, "a division or square root reads memory itself, so its "
+                    "time may reveal an injected value; load the operand "
+                    "through a volatile first");
+    }
+}
+
+} // namespace fenceline

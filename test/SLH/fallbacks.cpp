@@ -1,0 +1,79 @@
+// What cannot be masked is fenced.
+// RUN: %asm --fenceline=slh -O2 %s | FileCheck %s
+// RUN: %asm --fenceline=slh -O0 %s | FileCheck %s
+
+#include <setjmp.h>
+
+extern "C" {
+extern volatile int A;
+void callee();
+
+// CHECK-LABEL: assembly:
+// CHECK:      lfence
+// CHECK-NEXT: #APP
+// CHECK:      #NO_APP
+// CHECK-NEXT: lfence
+int assembly(int *P) {
+  int Value;
+  asm volatile("movl (%1), %0" : "=r"(Value) : "r"(P));
+  return Value;
+}
+
+// CHECK-LABEL: empty_assembly:
+// CHECK-NOT: lfence
+// CHECK:     retq
+int empty_assembly(int Value) {
+  asm volatile("" : "+r"(Value));
+  return Value;
+}
+
+// longjmp leaves no return address to check.
+// CHECK-LABEL: returns_twice:
+// CHECK:      callq _setjmp
+// CHECK-NEXT: lfence
+// CHECK-NEXT: movl $0, %r10d
+void returns_twice(jmp_buf Place) { A = setjmp(Place); }
+
+// CHECK-LABEL: landing_pad:
+// CHECK:      lfence
+// CHECK-NEXT: movl $0, %r10d
+// CHECK:      __cxa_begin_catch
+void landing_pad() {
+  try {
+    callee();
+  } catch (...) {
+    A = 1;
+  }
+}
+
+// CHECK-LABEL: string_instruction:
+// CHECK:      lfence
+// CHECK-NEXT: rep;movs
+struct Big {
+  long Words[100];
+};
+void take(Big);
+void string_instruction(Big *P) { take(*P); }
+
+// CHECK-LABEL: dead_end:
+// CHECK:      callq callee
+// CHECK-NOT:  r10
+// CHECK:      int3
+void dead_end() {
+  callee();
+  __builtin_unreachable();
+}
+
+// The function needs %r10 for itself.
+// CHECK-LABEL: no_register:
+// CHECK-NOT:  cmov
+// CHECK:      j{{[a-z]+}} .LBB
+// CHECK-NEXT: # %bb
+// CHECK-NEXT: lfence
+void no_register(long X) {
+  register long Pinned asm("r10") = X;
+  asm volatile("" : "+r"(Pinned));
+  if (Pinned)
+    A = 1;
+}
+}

@@ -1,0 +1,40 @@
+// The strong level also keeps secrets that are already in registers.
+// RUN: %asm --fenceline=slh=strong -O2 %s | FileCheck %s
+// RUN: %asm --fenceline=slh -O2 %s | not FileCheck %s
+
+static volatile unsigned A;
+static volatile double D;
+
+// Only a function that others can call may be the wrong callee.
+// CHECK-LABEL: exported:
+// CHECK:      # %bb.0:
+// CHECK-NEXT: lfence
+#define LOCAL static __attribute__((noinline))
+
+LOCAL int load(int *P) { return *P ? A : 0; }
+LOCAL void divide(unsigned X, unsigned Y) { A = X / Y; }
+LOCAL void root(double X) { D = 1 / X; }
+
+int exported(int *P, unsigned X, unsigned Y, double Z) {
+  divide(X, Y);
+  root(Z);
+  return load(P + A) + 1;
+}
+
+// CHECK-LABEL: divide:
+// CHECK-NOT:  lfence
+// CHECK-DAG:  orq %r10, %rax
+// CHECK-DAG:  orq %r10, %rsi
+// CHECK:      divl %esi
+
+// CHECK-LABEL: root:
+// CHECK:      lfence
+// CHECK-NEXT: divsd
+
+// CHECK-LABEL: load:
+// CHECK:      set{{n?e}} [[TAKEN:%[a-z0-9]+]]
+// CHECK-NEXT: orb %r10b, [[TAKEN]]
+// CHECK-NOT:  cmp
+// CHECK:      j{{n?e}}
+// After a tail call, it could be returning to plain code.
+// CHECK:      orq %r10, %rax
