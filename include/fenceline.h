@@ -59,9 +59,9 @@ FENCELINE_INLINE int fenceline_holds(fenceline_guard guard) {
    path too. Each argument is evaluated once. */
 #define fenceline_mask_value(value, guard)                                     \
   (__extension__({                                                             \
-    typedef char fenceline_value_fits[sizeof((value) + 0) <= 8 ? 1 : -1]       \
-        __attribute__((__unused__));                                           \
-    (__typeof__((value) + 0))((size_t)(value) & (guard).mask);                 \
+    typedef __typeof__((value) + 0) fenceline_type;                            \
+    (void)sizeof(char[sizeof(fenceline_type) <= sizeof(size_t) ? 1 : -1]);     \
+    (fenceline_type)((size_t)(value) & (guard).mask);                          \
   }))
 
 /* `index` if it is below `size`, otherwise 0, on a wrong path too:
