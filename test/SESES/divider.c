@@ -28,7 +28,8 @@ KEEP Four lanes(Four X, Four *P) { return X / *P; }
 KEEP long double x87(long double X, double *P) { return X / *P; }
 
 int main(void) {
-  return integer(-35, &(int){7}) != -5 || byte(200, &(unsigned char){9}) != 22 ||
+  return integer(-35, &(int){7}) != -5 ||
+         byte(200, &(unsigned char){9}) != 22 ||
          real(9, &(double){4}) != 2.25 || x87(9, &(double){4}) != 2.25 ||
          lanes((Four){1, 2, 3, 4}, &(Four){1, 1, 1, 8})[3] != 0.5;
 }

@@ -45,9 +45,9 @@ void table_split(unsigned Op, size_t I) {
   switch (Op) {
     FILLER(0)
     FILLER(1)
-  FILLER(2)
-  FILLER(3) FILLER(4) FILLER(1000) FILLER(1001) FILLER(1003)
-      FILLER(1004) case 1002:
+    FILLER(2)
+  FILLER(3)
+  FILLER(4) FILLER(1000) FILLER(1001) FILLER(1003) FILLER(1004) case 1002:
     TRANSMIT(Bytes[I]);
   }
 }
