@@ -85,6 +85,10 @@ private:
     return P.Before == P.Block->end() ? liveOut(X, *P.Block)
                                       : liveBefore(X, *P.Before);
   }
+  bool creditsInline(RegisterSet Live) const {
+    return Placement != CallDepthPlacement::Thunk &&
+           Depth.isReachableWith(Volatile - Live);
+  }
   MachineInstr &credit(const Builder &B, RegisterSet Live);
   void creditAtEntry();
   void debitAtExits(const CallDepthPlan &Plan);
@@ -101,8 +105,7 @@ private:
 } // namespace
 
 MachineInstr &Accountant::credit(const Builder &B, RegisterSet Live) {
-  if (Placement != CallDepthPlacement::Thunk &&
-      Depth.isReachableWith(Volatile - Live))
+  if (creditsInline(Live))
     return Depth.credit(B, Volatile - Live);
   MachineInstr &Call = callThunk(C, B, Thunks.Enter);
   listSite(C, Call, Site::Call);
@@ -110,8 +113,9 @@ MachineInstr &Accountant::credit(const Builder &B, RegisterSet Live) {
 }
 
 void Accountant::creditAtEntry() {
-  Builder B = atEntry(C);
-  MachineInstr &Credit = credit(B, liveIn(X, C.MF.front()));
+  RegisterSet Live = liveIn(X, C.MF.front());
+  MachineInstr &Credit =
+      credit(creditsInline(Live) ? atEntry(C) : atFencedEntry(C), Live);
   if (hasPadding(C, C.MF.getFunction()))
     endPadding(C, Credit);
   else if (Placement == CallDepthPlacement::Inline)
@@ -248,7 +252,7 @@ void trackCallDepth(const Context &C) {
   C.remark("CallDepth",
            "call depth: '" + C.MF.getName() + "' " + describe(Plan));
   if (mayRunBeforeTLS(C))
-    callThunk(C, atEntry(C), requireEarlyThunk(C));
+    callThunk(C, atFencedEntry(C), requireEarlyThunk(C));
 }
 
 } // namespace fenceline

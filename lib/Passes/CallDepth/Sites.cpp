@@ -1,6 +1,7 @@
 #include "Passes/CallDepth/Sites.h"
 #include "Passes/Blocks.h"
 #include "Passes/CallDepth/Thunks.h"
+#include "Passes/SLH/SLH.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Function.h"
 #include "llvm/MC/MCDwarf.h"
@@ -26,10 +27,25 @@ Builder atEntry(const Context &C) {
 
 MachineInstr &callThunk(const Context &C, const Builder &B,
                         const MachineOperand &Thunk) {
-  return *B.emit(C.X.Op.CALL64pcrel32)
-              .add(Thunk)
-              .addReg(C.X.Reg.EFLAGS,
-                      RegState::ImplicitDefine | RegState::Dead);
+  MachineInstr &Call =
+      *B.emit(C.X.Op.CALL64pcrel32)
+           .add(Thunk)
+           .addReg(C.X.Reg.EFLAGS, RegState::ImplicitDefine | RegState::Dead);
+  // Any return may be predicted to here. Poison would come too late: SLH has
+  // already masked the values that are live.
+  if (C.P.SLH.isOn())
+    slh::fenceAndReset(C, B);
+  return Call;
+}
+
+Builder atFencedEntry(const Context &C) {
+  Builder Entry = atEntry(C);
+  MachineBasicBlock &First = C.MF.front();
+  auto Start = firstInsertionPoint(C.X, First);
+  if (!C.P.SLH.isOn() || Start == First.end() ||
+      Start->getOpcode() != C.X.Op.LFENCE)
+    return Entry;
+  return Builder::after(C.X, *Start);
 }
 
 /// After an epilogue, LLVM leaves the unwinder to find the saved registers in

@@ -13,6 +13,10 @@ enum class Site : uint8_t { Call, Return };
 /// A builder for code that runs once, when the function is entered.
 Builder atEntry(const Context &C);
 
+/// The same, but past the fence with which SLH may open the function.
+Builder atFencedEntry(const Context &C);
+
+/// Under SLH, a fence follows the call.
 llvm::MachineInstr &callThunk(const Context &C, const Builder &B,
                               const llvm::MachineOperand &Thunk);
 
