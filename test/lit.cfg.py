@@ -35,4 +35,4 @@ config.substitutions += [
     ("%python", quoted(source / ".venv/bin/python")),
     ("%root", quoted(source)),
 ]
-config.recursiveExpansionLimit = 2
+config.recursiveExpansionLimit = 4

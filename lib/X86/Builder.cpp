@@ -65,6 +65,15 @@ void Builder::bitwiseOr(MCRegister To, MCRegister With) const {
   emit(X.Op.OR64rr, To).addReg(To).addReg(With);
 }
 
+void Builder::shiftRight(MCRegister To, MCRegister By) const {
+  // Only the longer encoding can name APX's registers, %r16 to %r31.
+  const TargetRegisterInfo &TRI =
+      *Block.getParent()->getSubtarget().getRegisterInfo();
+  emit(TRI.getEncodingValue(To) < 16 ? X.Op.SHRX64rr : X.Op.SHRX64rr_EVEX, To)
+      .addReg(To)
+      .addReg(By);
+}
+
 void Builder::moveIf(Condition C, MCRegister To, MCRegister From) const {
   emit(X.Op.CMOV64rr, To).addReg(To).addReg(From).addImm(uint8_t(C));
 }

@@ -28,6 +28,8 @@ public:
   void load(llvm::MCRegister To, const Address &From) const;
   void loadAddress(llvm::MCRegister To, const Address &Of) const;
   void bitwiseOr(llvm::MCRegister To, llvm::MCRegister With) const;
+  /// Needs BMI2, and leaves the flags alone.
+  void shiftRight(llvm::MCRegister To, llvm::MCRegister By) const;
   void moveIf(Condition C, llvm::MCRegister To, llvm::MCRegister From) const;
   /// To = From | Mask in each 64-bit lane. Overwrites the vector \p Scratch,
   /// which may be \p To but not \p From.

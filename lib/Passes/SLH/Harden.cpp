@@ -83,8 +83,7 @@ static void apply(const Context &C, MachineBasicBlock &Block,
   case Action::Mask:
     return B.bitwiseOr(Edit.Reg, State);
   case Action::Shift:
-    B.emit(X.Op.SHRX64rr, Edit.Reg).addReg(Edit.Reg).addReg(State);
-    return;
+    return B.shiftRight(Edit.Reg, State);
   case Action::ComputeAddress:
     return B.loadAddress(Edit.Reg, Edit.Where);
   case Action::Redirect:

@@ -43,11 +43,16 @@ void table_fall_through(unsigned Op, size_t I) {
 // LITMUS memory-secret: table_split(1002, 1); table_split(1, FAR)
 void table_split(unsigned Op, size_t I) {
   switch (Op) {
-    FILLER(0)
-    FILLER(1)
-    FILLER(2)
-  FILLER(3)
-  FILLER(4) FILLER(1000) FILLER(1001) FILLER(1003) FILLER(1004) case 1002:
+    FILLER(0);
+    FILLER(1);
+    FILLER(2);
+    FILLER(3);
+    FILLER(4);
+    FILLER(1000);
+    FILLER(1001);
+    FILLER(1003);
+    FILLER(1004);
+  case 1002:
     TRANSMIT(Bytes[I]);
   }
 }
