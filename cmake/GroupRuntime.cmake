@@ -1,6 +1,7 @@
 # Makes INPUT, the compiler's assembly for one C file of the run-time, fit to be
 # pasted into any object file: OUTPUT is one COMDAT group, named GROUP, with
-# weak symbols and labels of its own.
+# weak symbols and labels of its own. If it counts any frame, it is put inside
+# the text of the file FRAME.
 
 file(READ "${INPUT}" text)
 
@@ -45,4 +46,23 @@ if(rest MATCHES "\n([^\t\n]+:|\t\\.(comm|local)[^\n]*|\t\\.section\t[^\n]*)")
     "user's code; inline it, or make it a global that starts with __fenceline_")
 endif()
 
+if(NOT text MATCHES "__fenceline_depth_enter")
+  file(WRITE "${OUTPUT}" "${text}")
+  return()
+endif()
+
+string(REPLACE "\tretq" "\tfenceline_return" text "${text}")
+string(REGEX REPLACE "\tjmp\t__fenceline_depth_return\n"
+  "\tfenceline_counted_return\n" text "${text}")
+string(REGEX REPLACE "\tcallq\t(__fenceline_depth_(enter|return))\n"
+  "\tfenceline_call \\1\n" text "${text}")
+string(REPLACE "\tmovl\t$0, __fenceline_any_counter(%rip)" "\tfenceline_clear"
+  text "${text}")
+if(text MATCHES "\n\t[^f][^\n]*__fenceline_(depth_(enter|return)|any_counter)")
+  message(FATAL_ERROR "${INPUT}: ${FRAME} has no macro for '${CMAKE_MATCH_0}'")
+endif()
+
+file(READ "${FRAME}" frame)
+string(REPLACE [[@GROUP@]] "${GROUP}" frame "${frame}")
+string(REPLACE [[@BODY@]] "${text}" text "${frame}")
 file(WRITE "${OUTPUT}" "${text}")

@@ -29,6 +29,12 @@ set(runtime_flags --target=x86_64-linux-gnu -std=gnu11 -Os -Wall -Wextra -fPIC
   "-I${PROJECT_SOURCE_DIR}/include"
   "-fpass-plugin=$<TARGET_FILE:FencelineFirstStage>" -mllvm -fenceline-seses)
 
+# Call-depth sites are placeholders too, which the macros in the frame fill in.
+set(frame "${CMAKE_CURRENT_SOURCE_DIR}/user/accounting.inc")
+list(APPEND runtime_flags -mllvm -fenceline-call-depth
+  -mllvm -fenceline-call-depth-thunks=extern -mllvm -fenceline-call-depth-strict
+  -mllvm -fenceline-call-depth-counter=__fenceline_any_counter)
+
 set(grouper "${PROJECT_SOURCE_DIR}/cmake/GroupRuntime.cmake")
 set(compiled "")
 foreach(source IN LISTS sources)
@@ -37,8 +43,8 @@ foreach(source IN LISTS sources)
   add_custom_command(OUTPUT "${output}"
     COMMAND "${FENCELINE_CLANG}" ${runtime_flags} -S "${source}" -o "${output}.raw"
     COMMAND "${CMAKE_COMMAND}" "-DINPUT=${output}.raw" "-DOUTPUT=${output}"
-      "-DGROUP=__fenceline_${stem}_v1" -P "${grouper}"
-    DEPENDS "${source}" ${headers} "${grouper}" FencelineFirstStage
+      "-DGROUP=__fenceline_${stem}_v1" "-DFRAME=${frame}" -P "${grouper}"
+    DEPENDS "${source}" ${headers} "${frame}" "${grouper}" FencelineFirstStage
     VERBATIM)
   list(APPEND compiled "${output}")
 endforeach()

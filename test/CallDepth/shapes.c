@@ -6,7 +6,7 @@
 //
 // Under SESES, a fence comes directly before each access and branch of a thunk.
 // RUN: %depth,seses,call-depth-stats -fPIC -w -c %s -o %t.o
-// RUN: llvm-objdump -d --no-show-raw-insn -j .text.__fenceline_depth_16_pic_fenced_stats %t.o \
+// RUN: llvm-objdump -d --no-show-raw-insn -j .text.__fenceline_depth_return_16_pic_fenced_stats %t.o \
 // RUN:   | awk '$2 ~ /^(j|call|ret|push|pop|lock|incssp)/ || (/\(%/ && !/nop/ && last != "lock") \
 // RUN:          { print last } { last = $2 }' | sort -u | FileCheck %s --check-prefix=FENCED
 // FENCED-NOT: {{.}}

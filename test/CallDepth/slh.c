@@ -6,7 +6,10 @@
 // RUN:   | FileCheck %s --check-prefixes=CHECK,THUNK
 // RUN: %{asm},slh=strong,call-depth-placement=thunk \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,STRONG,THUNK
-// RUN: %{asm} | not grep lfence
+// RUN: %{asm} | FileCheck %s --check-prefix=OFF
+//
+// OFF-NOT: lfence
+// OFF:     jmp deep
 
 int deep(void);
 

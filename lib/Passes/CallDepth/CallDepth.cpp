@@ -74,8 +74,7 @@ namespace {
 class Accountant {
 public:
   explicit Accountant(const Context &C)
-      : C(C), X(C.X), Depth(C), Thunks(requireDepthThunks(C, Depth)),
-        Placement(C.P.CallDepth.placement()),
+      : C(C), X(C.X), Depth(C), Placement(C.P.CallDepth.placement()),
         Volatile(volatileRegisters(X, C.MF)) {}
 
   void apply(const CallDepthPlan &Plan);
@@ -84,6 +83,9 @@ private:
   RegisterSet liveAt(Place P) const {
     return P.Before == P.Block->end() ? liveOut(X, *P.Block)
                                       : liveBefore(X, *P.Before);
+  }
+  MachineOperand thunk(DepthThunk Which) const {
+    return requireDepthThunk(C, Depth, Which);
   }
   bool creditsInline(RegisterSet Live) const {
     return Placement != CallDepthPlacement::Thunk &&
@@ -97,7 +99,6 @@ private:
   const Context &C;
   const Target &X;
   Counter Depth;
-  DepthThunks Thunks;
   CallDepthPlacement Placement;
   RegisterSet Volatile;
 };
@@ -107,7 +108,7 @@ private:
 MachineInstr &Accountant::credit(const Builder &B, RegisterSet Live) {
   if (creditsInline(Live))
     return Depth.credit(B, Volatile - Live);
-  MachineInstr &Call = callThunk(C, B, Thunks.Enter);
+  MachineInstr &Call = callThunk(C, B, thunk(DepthThunk::Enter));
   listSite(C, Call, Site::Call);
   return Call;
 }
@@ -132,13 +133,15 @@ void Accountant::debitAtExits(const CallDepthPlan &Plan) {
     RegisterSet Free = Volatile - liveBefore(X, *Exit);
     if (!isBareReturn(C, *Exit)) {
       if (!jumpPastPadding(C, *Exit))
-        listSite(C, callThunkAtExit(C, *Exit, Thunks.Return), Site::Return);
+        listSite(C, callThunkAtExit(C, *Exit, thunk(DepthThunk::Return)),
+                 Site::Return);
     } else if (MayInline && Exit == Plan.HotReturn &&
                Depth.isReachableWith(Free)) {
       Depth.debit(Builder::before(X, *Exit), Free);
-      returnThroughThunkIfZero(C, *Exit, Thunks.Stuff);
+      returnThroughThunkIfZero(C, *Exit, thunk(DepthThunk::Stuff));
     } else {
-      listSite(C, returnThroughThunk(C, *Exit, Thunks.Return), Site::Return);
+      listSite(C, returnThroughThunk(C, *Exit, thunk(DepthThunk::Return)),
+               Site::Return);
     }
   }
 }
@@ -160,6 +163,8 @@ void Accountant::clearAfter(MachineInstr &Call) {
 }
 
 void Accountant::apply(const CallDepthPlan &Plan) {
+  // Brings in the counter, even if no exit turns out to need a thunk.
+  thunk(DepthThunk::Stuff);
   // First, so that a debit that directly follows a call finds the zero.
   if (C.P.CallDepth.Strict)
     for (MachineInstr *Call : Plan.DeepCalls)
@@ -168,7 +173,8 @@ void Accountant::apply(const CallDepthPlan &Plan) {
   for (Place P : Plan.Credits)
     credit({X, *P.Block, P.Before}, liveAt(P));
   for (Place P : Plan.Debits)
-    listSite(C, callThunk(C, {X, *P.Block, P.Before}, Thunks.Return),
+    listSite(C,
+             callThunk(C, {X, *P.Block, P.Before}, thunk(DepthThunk::Return)),
              Site::Return);
   debitAtExits(Plan);
   if (Plan.CreditsAtEntry)

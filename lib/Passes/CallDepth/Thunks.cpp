@@ -2,6 +2,7 @@
 // that changes the thunk's code.
 
 #include "Passes/CallDepth/Thunks.h"
+#include "Passes/Indirect/Thunks.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Function.h"
 
@@ -55,20 +56,69 @@ static CounterText describe(const Context &C, const Counter &Depth) {
           Segment + L.Symbol + "(%rip)"};
 }
 
+namespace {
+/// What the macros of accounting.inc expand to; by default, nothing.
+struct Accounting {
+  /// Of the thunks that count.
+  std::optional<std::string> Suffix;
+  /// The operand to zero after calls, if any.
+  std::string Cleared;
+  bool IsShared = false;
+  std::string ConfuseThunk;
+
+  RuntimeParameters parameters() const {
+    return {flag("COUNTS", Suffix.has_value()),
+            {"SUFFIX", Suffix.value_or("")},
+            flag("CLEARS", !Cleared.empty()),
+            {"COUNTER", Cleared},
+            flag("SHARED", IsShared),
+            flag("CONFUSES", !ConfuseThunk.empty()),
+            {"CONFUSE", ConfuseThunk}};
+  }
+};
+} // namespace
+
+static void requireSharing(const Context &C) {
+  require(C, "call_depth_share.s", requireRuntimeRetpoline(C));
+  require(C, "call-depth-share.s");
+}
+
+static std::string nameOf(DepthThunk Which, StringRef Suffix) {
+  static constexpr StringLiteral Stems[] = {"enter", "return", "stuff"};
+  return ("__fenceline_depth_" + Stems[unsigned(Which)] + Suffix).str();
+}
+
+/// At this level, code that nothing calls has to open with a fence, since it
+/// cannot be told from a function that is called through a pointer.
+static bool omitsUnusedThunks(const Context &C) {
+  return C.P.SLH.isOn() && C.P.SLH.Level == SLHLevel::Strong;
+}
+
 /// Returns the suffix of the thunks' names.
-static std::string emitThunks(const Context &C, const Counter &Depth) {
+static std::string emitThunk(const Context &C, const Counter &Depth,
+                             DepthThunk Which) {
   const CallDepthPolicy &P = C.P.CallDepth;
+  if (P.Thunks == CallDepthThunks::Extern)
+    return "";
+  bool IsApart = omitsUnusedThunks(C);
+  if (IsApart && Which == DepthThunk::Return)
+    emitThunk(C, Depth, DepthThunk::Stuff);
   CounterText Text = describe(C, Depth);
   std::string Suffix = "_" + utostr(P.entries()) + Text.Suffix +
-                       fenceSuffix(C) + (P.Statistics ? "_stats" : "");
+                       fenceSuffix(C) + (P.Statistics ? "_stats" : "") +
+                       (IsApart ? "_apart" : "");
   if (Depth.home() != Counter::Home::User)
     require(C, "call-depth-counter.s");
   if (Depth.home() == Counter::Home::Shared)
-    require(C, "call-depth-share.s");
+    requireSharing(C);
   if (P.Statistics)
     require(C, "call-depth-stats.s");
   require(C, "call-depth.s",
           {{"SUFFIX", Suffix},
+           {"GROUP", nameOf(IsApart ? Which : DepthThunk::Return, Suffix)},
+           flag("ENTER", !IsApart || Which == DepthThunk::Enter),
+           flag("RETURN", !IsApart || Which == DepthThunk::Return),
+           flag("STUFF", !IsApart || Which == DepthThunk::Stuff),
            {"COUNTER", Text.Operand},
            {"STEP", utostr(Depth.step())},
            {"ENTRIES", utostr(P.entries())},
@@ -80,13 +130,9 @@ static std::string emitThunks(const Context &C, const Counter &Depth) {
   return Suffix;
 }
 
-DepthThunks requireDepthThunks(const Context &C, const Counter &Depth) {
-  std::string Suffix = C.P.CallDepth.Thunks == CallDepthThunks::Extern
-                           ? ""
-                           : emitThunks(C, Depth);
-  return {C.symbol("__fenceline_depth_enter" + Suffix),
-          C.symbol("__fenceline_depth_return" + Suffix),
-          C.symbol("__fenceline_depth_stuff" + Suffix)};
+MachineOperand requireDepthThunk(const Context &C, const Counter &Depth,
+                                 DepthThunk Which) {
+  return C.symbol(nameOf(Which, emitThunk(C, Depth, Which)));
 }
 
 MachineOperand requireEarlyThunk(const Context &C) {
@@ -109,6 +155,24 @@ MachineOperand requireConfuseThunk(const Context &C, unsigned PoppedBytes) {
   return C.symbol(Name);
 }
 
-void requireSwitch(const Context &C) { require(C, "call-depth-switch.s"); }
+void requireSwitch(const Context &C) {
+  require(C, "call_depth_switch.s", Accounting().parameters());
+  require(C, "call-depth-switch.s");
+}
+
+RuntimeParameters requireRuntimeAccounting(const Context &C) {
+  const CallDepthPolicy &P = C.P.CallDepth;
+  Accounting A;
+  if (P.Mode == CallDepthMode::Confuse) {
+    A.ConfuseThunk = requireConfuseThunk(C, 0).getSymbolName();
+  } else if (P.isOn()) {
+    Counter Depth(C);
+    emitThunk(C, Depth, DepthThunk::Enter);
+    A.Suffix = emitThunk(C, Depth, DepthThunk::Return);
+    A.Cleared = P.Strict ? describe(C, Depth).Operand : "";
+    A.IsShared = Depth.home() == Counter::Home::Shared;
+  }
+  return A.parameters();
+}
 
 } // namespace fenceline

@@ -8,16 +8,18 @@
 namespace fenceline {
 
 /// The thunks change no register but the flags.
-struct DepthThunks {
+enum class DepthThunk : uint8_t {
   /// Called, to credit.
-  llvm::MachineOperand Enter;
+  Enter,
   /// Debits, stuffs if it has to, and returns. Called, or jumped to.
-  llvm::MachineOperand Return;
+  Return,
   /// Stuffs and returns. The user's thunks need not have it.
-  llvm::MachineOperand Stuff;
+  Stuff
 };
 
-DepthThunks requireDepthThunks(const Context &C, const Counter &Depth);
+/// Also brings in the counter.
+llvm::MachineOperand requireDepthThunk(const Context &C, const Counter &Depth,
+                                       DepthThunk Which);
 
 /// Called first by an ifunc resolver, which may run before there is any TLS.
 llvm::MachineOperand requireEarlyThunk(const Context &C);
@@ -28,6 +30,11 @@ llvm::MachineOperand requireConfuseThunk(const Context &C,
 
 /// The start-up code behind 'call-depth-when=affected'.
 void requireSwitch(const Context &C);
+
+using RuntimeParameters = llvm::SmallVector<RuntimeEmitter::Parameter, 8>;
+
+/// Has the run-time's C code treat its frames as this function does.
+RuntimeParameters requireRuntimeAccounting(const Context &C);
 
 } // namespace fenceline
 

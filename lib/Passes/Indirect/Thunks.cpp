@@ -1,4 +1,5 @@
 #include "Passes/Indirect/Thunks.h"
+#include "Passes/CallDepth/Thunks.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -75,8 +76,14 @@ static std::string requireFallback(const Context &C, BranchShape Shape) {
   return requireRetpoline(C, Shape, ShadowStack::Possible, Fences::With);
 }
 
+RuntimeEmitter::Parameter requireRuntimeRetpoline(const Context &C) {
+  return {"RETPOLINE", requireFallback(C, {C.X.Reg.R11})};
+}
+
 static void requireCompiled(const Context &C, StringRef File) {
-  require(C, File, {{"RETPOLINE", requireFallback(C, {C.X.Reg.R11})}});
+  RuntimeParameters Parameters = requireRuntimeAccounting(C);
+  Parameters.push_back(requireRuntimeRetpoline(C));
+  require(C, File, Parameters);
 }
 
 static void requireConstructor(const Context &C, StringRef Function,

@@ -23,6 +23,8 @@ constexpr unsigned HopSize = 8;
 constexpr unsigned HopCount = 4096 / HopSize;
 
 std::string requireRetpoline(const Context &C, BranchShape Shape);
+/// Names the thunk through which the run-time's C code calls libc.
+RuntimeEmitter::Parameter requireRuntimeRetpoline(const Context &C);
 std::string requireDirectHops(const Context &C, BranchShape Shape);
 /// Takes the site's constant in %r10d.
 std::string requireRegisterHop(const Context &C, BranchShape Shape);

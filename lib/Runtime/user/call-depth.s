@@ -51,16 +51,24 @@
 	.size	\name, . - \name
 .endm
 
-	.section .text.__fenceline_depth@SUFFIX@,"axG",@progbits,__fenceline_depth_return@SUFFIX@,comdat
+# The three thunks share a group, unless each is to be emitted when it is used.
+	.section .text.@GROUP@,"axG",@progbits,@GROUP@,comdat
+.if @RETURN@
 	.p2align 5
 fenceline_depth_begin __fenceline_depth_return@SUFFIX@
 	fenceline_depth_record 1
 	fenceline_depth_change shll, $@STEP@
 	@FENCE@
+.if @STUFF@
 	jz	1f
+.else
+	jz	__fenceline_depth_stuff@SUFFIX@
+.endif
 	fenceline_depth_ret
 fenceline_depth_end __fenceline_depth_return@SUFFIX@
+.endif
 
+.if @STUFF@
 fenceline_depth_begin __fenceline_depth_stuff@SUFFIX@
 1:	fenceline_depth_record 2
 	@FENCE@
@@ -92,17 +100,20 @@ fenceline_depth_begin __fenceline_depth_stuff@SUFFIX@
 	fenceline_depth_change movl, $-1
 	fenceline_depth_ret
 fenceline_depth_end __fenceline_depth_stuff@SUFFIX@
+.endif
 
+.if @ENTER@
 	.p2align 4
 fenceline_depth_begin __fenceline_depth_enter@SUFFIX@
 	fenceline_depth_record 0
 	fenceline_depth_change sarl, $@STEP@
 	fenceline_depth_ret
 fenceline_depth_end __fenceline_depth_enter@SUFFIX@
+.endif
 
 # An executable tells the libraries where its counter is: call-depth-share.s.
-.if @EXECUTABLE@
-	.section .note.fenceline.depth,"aG",@note,__fenceline_depth_return@SUFFIX@,comdat
+.if @EXECUTABLE@ && @STUFF@
+	.section .note.fenceline.depth,"aG",@note,@GROUP@,comdat
 	.p2align 2
 	.long	10, 4, 0x44450001
 	.asciz	"Fenceline"
@@ -115,6 +126,8 @@ fenceline_depth_end __fenceline_depth_enter@SUFFIX@
 	.section .text.__fenceline_depth_forget,"axG",@progbits,__fenceline_depth_forget,comdat
 fenceline_depth_begin __fenceline_depth_forget
 	endbr64
+# Its address is taken, so any call may be predicted to here.
+	lfence
 	fenceline_depth_change movl, $0
 	fenceline_depth_ret
 fenceline_depth_end __fenceline_depth_forget
