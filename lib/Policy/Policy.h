@@ -16,6 +16,11 @@ struct Policy {
   IndirectPolicy Indirect;
   CallDepthPolicy CallDepth;
 
+  /// Whether an indirect branch in a PLT stub or a TLS sequence is a gap.
+  bool needsEveryIndirectBranch() const {
+    return Indirect.isOn() || SESES.isOn();
+  }
+
   bool hardensAnything() const {
     return SLH.isOn() || SESES.isOn() || Indirect.isOn() || CallDepth.isOn();
   }

@@ -108,7 +108,7 @@ Expected<ClangCommand> translateArguments(ArrayRef<const char *> Arguments,
     append_range(Out, ArrayRef<std::string>({"-Xclang", "-mllvm", "-Xclang",
                                              "-fenceline-" + Item.str()}));
   // A PLT stub is an indirect jump that no compiler pass sees.
-  if (P->Indirect.isOn() || P->SESES.isOn())
+  if (P->needsEveryIndirectBranch())
     Out.emplace_back("-fno-plt");
   // A linker argument counts as an input: with one, `cc -v` and the build of a
   // precompiled header would try to link.

@@ -65,7 +65,8 @@ static void callThroughGOT(const Context &C, MachineInstr &Call) {
 }
 
 void exposeIndirectBranches(const Context &C) {
-  if (!C.P.Indirect.isOn() || !C.MF.getFunction().getParent()->getRtLibUseGOT())
+  if (!C.P.needsEveryIndirectBranch() ||
+      !C.MF.getFunction().getParent()->getRtLibUseGOT())
     return;
   SmallVector<MachineInstr *> Calls;
   for (MachineBasicBlock &Block : C.MF)

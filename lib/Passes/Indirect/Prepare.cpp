@@ -10,7 +10,7 @@ namespace fenceline {
 
 void prepareIndirectBranches(const Context &C) {
   const IndirectPolicy &P = C.P.Indirect;
-  if (!P.isOn())
+  if (!C.P.needsEveryIndirectBranch())
     return;
   // SLH keeps the program's values out of %r10 by itself, and would take our
   // claim for a reason not to use it.
