@@ -3,10 +3,13 @@
 // RUN:   | FileCheck %s --implicit-check-not=@PLT --implicit-check-not=tls_get
 
 __thread int Local;
-int exported(void) { return 1; }
+
+// CHECK-LABEL: exported:
+// CHECK: Local@tlsdesc
+// CHECK: lfence{{[[:space:]]+}}callq *%r11
+__attribute__((noinline)) int exported(void) { return Local++; }
 
 // CHECK-LABEL: caller:
-// CHECK-DAG: lfence{{[[:space:]]+}}callq *%r11
-// CHECK-DAG: Local@tlsdesc
-// CHECK-DAG: lfence{{[[:space:]]+}}callq *%r11
-int caller(void) { return exported() + Local; }
+// CHECK: exported@GOTPCREL
+// CHECK: lfence{{[[:space:]]+}}callq *%r11
+int caller(void) { return exported() + 1; }
