@@ -31,9 +31,7 @@ int unknown(void);
 // SLS-LABEL:  {{^}}ordinary:
 // SLS:        retq
 // SLS-NEXT:   int3
-__attribute__((noinline)) int ordinary(void) {
-  return 1 + unknown();
-}
+__attribute__((noinline)) int ordinary(void) { return 1 + unknown(); }
 
 // PAD-LABEL:  {{^}}hands_on:
 // PAD-NOT:    __fenceline_depth_return
