@@ -272,8 +272,11 @@ void Follower::run(const Block &B, Paths &All, PathObserver &Observer) const {
     }
     Observer.before(I, All);
     All.Right.execute(I, F.indexOf(I), P.File, World::Right);
-    for (WrongPath &W : All.Wrong)
+    for (WrongPath &W : All.Wrong) {
       W.M.execute(I, F.indexOf(I), P.File, Rules.Secrets);
+      if (I.Operation == Op::MoveIf && All.carriesState(W))
+        W.Why = Cause::Tracked;
+    }
     if (I.isCall() || I.isTailCall())
       call(I, All);
     if (I.isTailCall() || I.Transfer == Flow::Return)

@@ -1,0 +1,102 @@
+# RUN: %python %S/Inputs/expect.py %audit %s %t.o
+
+.macro safe_ret
+  lfence
+  shlq $0, (%rsp)
+  lfence
+  ret
+.endm
+
+function bare_return  # seses: fence-return; seses=control-flow: fence-return; slh=lfence: clean
+  lfence
+  ret
+
+function rewritten_too_early  # lvi: fence-return
+  shlq $0, (%rsp)
+  pop %rax
+  lfence
+  ret
+
+function return_by_jump  # lvi: clean; seses: clean
+  lfence
+  pop %rcx
+  lfence
+  jmp *%rcx
+
+function grouped_loads  # seses=minimal: clean; seses: fence-access; lvi: clean
+  lfence
+  mov (%rdi), %rax
+  mov (%rsi), %rcx
+  lfence
+  mov (%rax,%rcx), %rax
+  safe_ret
+
+function chained_loads  # seses=minimal: fence-access; lvi: fence-access; slh=lfence: clean
+  lfence
+  mov (%rdi), %rax
+  mov (%rax), %rax
+  safe_ret
+
+function reload_is_a_source  # seses=minimal: fence-access; seses=control-flow: clean
+  lfence
+  push %rdi
+  pop %rdi
+  mov (%rdi), %rax
+  safe_ret
+
+function open_entry  # seses=minimal: fence-access; slh=lfence: fence-access; lvi: clean
+  mov (%rdi), %rax
+  safe_ret
+
+function open_edge  # seses=minimal: fence-access; slh=lfence: fence-access; lvi: clean
+  lfence
+  test %rsi, %rsi
+  je 1f
+  mov (%rdi), %rax
+1:
+  safe_ret
+
+function frame_under_branch  # seses=minimal: clean; seses: fence-access
+  lfence
+  mov %rsp, %rbp
+  test %rsi, %rsi
+  je 1f
+  mov %rdi, -8(%rbp)
+1:
+  safe_ret
+
+function open_return_site  # seses=minimal: fence-timing; seses: fence-timing; lvi: clean
+  lfence
+  call plain
+  div %rcx
+  safe_ret
+
+function injected_branch  # seses=minimal: fence-branch; lvi: fence-branch; seses,seses-omit-branch-lfences: clean
+  lfence
+  cmpq $0, (%rdi)
+  je 1f
+1:
+  safe_ret
+
+function injected_target  # seses=control-flow: fence-target
+  lfence
+  mov (%rdi), %rax
+  jmp *%rax
+
+function target_in_memory  # seses=control-flow: fence-target; seses: fence-target
+  lfence
+  jmp *(%rdi)
+
+function divisor_in_memory  # seses: fence-timing; seses=minimal: fence-timing; lvi: clean
+  lfence
+  divq (%rdi)
+  safe_ret
+
+function injected_argument  # seses=minimal: fence-call; seses: fence-call; lvi: fence-call
+  lfence
+  mov (%rdi), %rdi
+  jmp plain
+
+function string_comparison  # lvi: fence-timing
+  repe cmpsb
+  safe_ret

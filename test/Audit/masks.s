@@ -1,0 +1,309 @@
+# RUN: %python %S/Inputs/expect.py %audit %s %t.o
+# SLH written by hand, in other registers and orders than the plugin's.
+
+.macro enter state=%r8
+  mov %rsp, \state
+  sar $63, \state
+  mov $-1, %r9
+.endm
+.macro exit state=%r8
+  shl $47, \state
+  or \state, %rsp
+  ret
+.endm
+.macro guard
+  cmp %rsi, %rdi
+  jb 1f
+  lfence
+  ret
+1:
+.endm
+.macro guarded
+  enter
+  guard
+  cmovae %r9, %r8
+.endm
+.macro check_return state=%r8
+2:
+  mov %rsp, \state
+  sar $63, \state
+  lea 2b(%rip), %rcx
+  cmp -8(%rsp), %rcx
+  mov $-1, %r9
+  cmovne %r9, \state
+.endm
+
+function value_mask  # slh: clean; slh=strong: slh-entry slh-address slh-branch
+  guarded
+  movzbl (%rdi), %eax
+  or %r8, %rax
+  mov (%rax), %eax
+  or %r8, %rax
+  exit
+
+function no_mask  # slh: slh-address
+  guarded
+  movzbl (%rdi), %eax
+  mov (%rax), %eax
+  or %r8, %rax
+  exit
+
+function half_masked  # slh: slh-escape
+  guarded
+  mov (%rdi), %rax
+  or %r8b, %al
+  exit
+
+function byte_masked  # slh: clean
+  guarded
+  movzbl (%rdi), %eax
+  or %r8b, %al
+  exit
+
+function shift_leaves_top_bit  # slh: slh-escape
+  guarded
+  mov (%rdi), %rax
+  shrx %r8, %rax, %rax
+  exit
+
+function shifted_address  # slh: clean
+  guarded
+  shrx %r8, %rdi, %rdi
+  mov (%rdi), %rax
+  exit
+
+function wrong_condition  # slh: slh-edge
+  enter
+  guard
+  cmovb %r9, %r8
+  or %r8, %rdi
+  mov (%rdi), %rax
+  exit
+
+function flags_lost_before_update  # slh: slh-edge
+  enter
+  guard
+  inc %rdx
+  add $1, %rdx
+  cmovae %r9, %r8
+  or %r8, %rdi
+  mov (%rdi), %rax
+  exit
+
+function fence_after_loop  # slh: clean; slh=lfence: fence-branch
+1:
+  dec %rdi
+  jne 1b
+  lfence
+  mov (%rsi), %rax
+  ret
+
+function secret_branch  # slh: slh-branch
+  guarded
+  cmpb $0, (%rdi)
+  je 3f
+3:
+  lfence
+  ret
+
+function secret_divisor  # slh: slh-timing
+  guarded
+  divq (%rdi)
+  lfence
+  ret
+
+function unmasked_store  # slh: slh-store
+  guarded
+  movq $1, (%rdi)
+  exit
+
+function secret_spilled  # slh: slh-escape
+  guarded
+  mov (%rdi), %rax
+  mov %rax, -8(%rsp)
+  or %r8, %rax
+  exit
+
+function secret_vector  # slh: slh-escape
+  guarded
+  movups (%rdi), %xmm3
+  exit
+
+function state_spilled  # slh: clean
+  guarded
+  mov %r8, -16(%rsp)
+  xor %r8d, %r8d
+  or -16(%rsp), %rdi
+  mov (%rdi), %rax
+  mov -16(%rsp), %rdx
+  exit %rdx
+
+function spill_overwritten  # slh: slh-state slh-escape
+  guarded
+  mov %r8, -16(%rsp)
+  xor %r8d, %r8d
+  movb %dl, -13(%rsp)
+  or -16(%rsp), %rdi
+  mov (%rdi), %rax
+  ret
+
+function epilogue_erases_state  # slh: slh-state
+  push %rbp
+  mov %rsp, %rbp
+  guarded
+  shl $47, %r8
+  or %r8, %rsp
+  leave
+  ret
+
+# A callee may have changed the index through its pointer.
+function constant_slot_is_not_trusted  # slh: slh-escape
+  push $0
+  call plain
+  check_return
+  pop %rax
+  lea table(%rip), %rcx
+  mov (%rcx,%rax), %rax
+  exit
+
+function checked_call  # slh: clean
+  guarded
+  or %r8, %rdi
+  shl $47, %r8
+  or %r8, %rsp
+  call plain
+  check_return
+  or %r8, %rax
+  mov (%rax), %rax
+  exit
+
+function unchecked_return  # slh: slh-return-site
+  call plain
+  enter
+  or %r8, %rax
+  mov (%rax), %rax
+  exit
+
+function poison_kept_across_call  # slh: slh-return-site
+  mov $-1, %rbx
+  call plain
+2:
+  enter
+  lea 2b(%rip), %rcx
+  cmp -8(%rsp), %rcx
+  cmovne %rbx, %r8
+  or %r8, %rax
+  mov (%rax), %rax
+  exit
+
+function unmasked_argument  # slh: slh-argument
+  guarded
+  or %r8, %rdi
+  or %r8, %rdx
+  shl $47, %r8
+  or %r8, %rsp
+  jmp memcpy
+
+function state_not_passed  # slh: slh-state
+  guarded
+  call value_mask
+  lfence
+  ret
+
+function callee_needs_no_state  # slh: clean
+  guarded
+  call fenced_entry
+  lfence
+  ret
+function fenced_entry, local  # slh: clean
+  lfence
+  mov (%rdi), %rax
+  ret
+
+# A private convention: the state stays in %r10, both ways.
+function passes_state_in_register  # slh: clean
+  enter %r10
+  guard
+  cmovae %r9, %r10
+  call takes_state_in_register
+2:
+  lea 2b(%rip), %rcx
+  cmp -8(%rsp), %rcx
+  mov $-1, %r9
+  cmovne %r9, %r10
+  or %r10, %rax
+  mov (%rax), %rax
+  exit %r10
+function takes_state_in_register, local  # slh: clean
+  mov $-1, %r9
+  guard
+  cmovae %r9, %r10
+  mov (%rdi), %rax
+  or %r10, %rax
+  ret
+
+function passes_secret_to_masking_callee  # slh: clean
+  guarded
+  mov (%rdi), %rdi
+  shl $47, %r8
+  or %r8, %rsp
+  jmp masks_argument
+function masks_argument, local
+  enter
+  or %r8, %rdi
+  mov (%rdi), %rax
+  exit
+
+function passes_secret_to_revealing_callee  # slh: slh-escape
+  guarded
+  mov (%rdi), %rdi
+  shl $47, %r8
+  or %r8, %rsp
+  jmp reveals_argument
+function reveals_argument, local  # slh: clean
+  enter
+  mov (%rdi), %rax
+  or %r8, %rax
+  exit
+
+function strong_branch  # slh=strong: clean
+  lfence
+  xor %r8d, %r8d
+  mov $-1, %r9
+  guard
+  cmovae %r9, %r8
+  cmp %rdx, %rcx
+  sete %al
+  or %r8b, %al
+  jne 3f
+3:
+  lfence
+  ret
+
+function strong_division  # slh=strong: slh-timing; slh: clean
+  lfence
+  xor %r8d, %r8d
+  mov $-1, %r9
+  guard
+  cmovae %r9, %r8
+  or %r8, %rax
+  or %r8, %rdx
+  div %rcx
+  lfence
+  ret
+
+function unchecked_target  # slh: slh-target
+  enter
+  or %r8, %rdi
+  lea table(%rip), %rcx
+  movslq (%rcx,%rdi,4), %rax
+  add %rcx, %rax
+  or %r8, %rax
+  jmp *%rax
+.Lcase:
+  or %r8, %rsi
+  mov (%rsi), %rax
+  exit
+
+.section .rodata
+table: .long .Lcase - table

@@ -1,0 +1,24 @@
+// libFuzzer's entry: any bytes must give a report or an error.
+
+#include "Audit/Audit.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Parallel.h"
+
+using namespace llvm;
+using namespace fenceline::audit;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t *Data, size_t Size) {
+  parallel::strategy = hardware_concurrency(1);
+  StringRef Bytes = toStringRef(ArrayRef(Data, Size));
+  // A thin archive names other files, which are not ours to open.
+  if (Bytes.starts_with("!<thin>"))
+    return -1;
+  Report R;
+  R.IsRequired = true;
+  R.Requirements = allRequirements();
+  Auditor A(R);
+  A.MostFlows = 4;
+  A.addBuffer({Bytes, "input"});
+  writeText(R, A.MostFlows, nulls());
+  return 0;
+}
