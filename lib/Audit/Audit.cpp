@@ -70,9 +70,8 @@ static void describeLimits(const Program &P, FileReport &File) {
                             "weak functions. Audit the linked file too.");
 }
 
-void Auditor::collect(const Program &P, MemoryBufferRef Bytes,
-                      FileReport &File) {
-  Describer Describe(P, Bytes);
+void Auditor::collect(const Program &P, FileReport &File) {
+  Describer Describe(P);
   size_t Flows = 0;
   for (auto [Number, Required] : enumerate(Out.Requirements)) {
     OnProgress(File.name() + ": checking " + Required.name());
@@ -136,7 +135,7 @@ Error Auditor::addImage(MemoryBufferRef Bytes, FileReport File) {
   File.SHA256 = toHex(SHA256::hash(arrayRefFromStringRef(Bytes.getBuffer())),
                       /*LowerCase=*/true);
   describeLimits(P, File);
-  collect(P, Bytes, File);
+  collect(P, File);
   Out.Files.push_back(std::move(File));
   return Error::success();
 }
@@ -161,6 +160,13 @@ Error Auditor::addArchive(MemoryBufferRef Bytes) {
       return joinErrors(Name.takeError(), std::move(Problem));
     File.Member = printable(*Name);
     Expected<MemoryBufferRef> Member = Child.getMemoryBufferRef();
+    // LLVM believes the size in a member's header.
+    if (Member && !(*Archive)->isThin() &&
+        (Member->getBufferStart() > Bytes.getBufferEnd() ||
+         Member->getBufferSize() >
+             size_t(Bytes.getBufferEnd() - Member->getBufferStart())))
+      return joinErrors(createStringError("the archive is cut short"),
+                        std::move(Problem));
     if (Error E = Member ? addImage(*Member, File) : Member.takeError())
       Out.Errors.push_back(describeError(File.name(), std::move(E)));
   }

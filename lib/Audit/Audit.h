@@ -30,7 +30,7 @@ public:
 private:
   llvm::Error addArchive(llvm::MemoryBufferRef Bytes);
   llvm::Error addImage(llvm::MemoryBufferRef Bytes, FileReport File);
-  void collect(const Program &P, llvm::MemoryBufferRef Bytes, FileReport &File);
+  void collect(const Program &P, FileReport &File);
 
   Report &Out;
 };

@@ -68,3 +68,9 @@ function data_in_code  # retpoline: not-understood; slh: not-understood; call-de
 
 function far_return  # retpoline: not-understood
   lretq
+
+# A section's name earns no trust.
+.section .plt, "ax"
+function busy_stub  # slh: not-understood
+  mov (%rdi), %rax
+  ret

@@ -90,6 +90,21 @@ function flags_lost_before_update  # slh: slh-edge
   mov (%rdi), %rax
   exit
 
+function condition_saved_and_retested  # slh: clean
+  enter
+  cmp %rsi, %rdi
+  setb %dl
+  test %dl, %dl
+  jne 1f
+  lfence
+  ret
+1:
+  test %dl, %dl
+  cmove %r9, %r8
+  or %r8, %rdi
+  mov (%rdi), %rax
+  exit
+
 function fence_after_loop  # slh: clean; slh=lfence: fence-branch
 1:
   dec %rdi
@@ -203,6 +218,16 @@ function unmasked_argument  # slh: slh-argument
   shl $47, %r8
   or %r8, %rsp
   jmp memcpy
+
+function unmasked_argument_through_got  # slh: slh-argument
+  guarded
+  mov memcpy@GOTPCREL(%rip), %r11
+  or %r8, %rdi
+  or %r8, %rsi
+  or %r8, %r11
+  shl $47, %r8
+  or %r8, %rsp
+  jmp *%r11
 
 function state_not_passed  # slh: slh-state
   guarded

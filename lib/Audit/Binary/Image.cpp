@@ -64,4 +64,11 @@ std::optional<uint32_t> Image::importAt(uint64_t Address) const {
   return Offset / ImportStride;
 }
 
+std::optional<uint32_t> Image::importBehind(uint64_t Slot) const {
+  auto Word = Pointers.find(Slot);
+  if (Word == Pointers.end() || !isInGOT(Slot))
+    return std::nullopt;
+  return importAt(Word->second);
+}
+
 } // namespace fenceline::audit

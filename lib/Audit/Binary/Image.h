@@ -51,6 +51,8 @@ struct Image {
   std::vector<std::string> Imports;
   std::vector<std::string> NeededLibraries;
   std::string BuildID;
+  /// Those that source lines need, unpacked and relocated.
+  std::map<llvm::StringRef, llvm::ArrayRef<uint8_t>> DebugSections;
   /// Owns the sections that had to be changed or made.
   std::vector<std::vector<uint8_t>> Storage;
 
@@ -65,6 +67,8 @@ struct Image {
 
   static uint64_t addressOfImport(size_t Import);
   std::optional<uint32_t> importAt(uint64_t Address) const;
+  /// The import whose address the word of the GOT at \p Slot will hold.
+  std::optional<uint32_t> importBehind(uint64_t Slot) const;
 };
 
 /// The image refers to \p File, which has to outlive it.

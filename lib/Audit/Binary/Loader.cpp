@@ -4,6 +4,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/BinaryFormat/Magic.h"
+#include "llvm/Object/Decompressor.h"
 #include "llvm/Object/ELF.h"
 
 using namespace llvm;
@@ -34,6 +35,7 @@ public:
 
 private:
   bool isObject() const { return Out.Kind == ImageKind::Object; }
+  void addDebugSection(unsigned Index);
   Error addSections();
   Error checkSegments() const;
   Expected<SymbolTable> symbolTable(unsigned Index) const;
@@ -62,6 +64,33 @@ private:
 };
 } // namespace
 
+void Loader::addDebugSection(unsigned Index) {
+  // Anything that claims to shrink more is a bomb.
+  constexpr uint64_t BestCompression = 100;
+  const Shdr &Header = Headers[Index];
+  StringRef Name = expectedToOptional(F.getSectionName(Header)).value_or("");
+  if (!is_contained({".debug_line", ".debug_line_str", ".debug_str"}, Name) ||
+      Header.sh_type != SHT_PROGBITS || Out.DebugSections.count(Name))
+    return;
+  ArrayRef<uint8_t> Bytes = expectedToOptional(F.getSectionContents(Header))
+                                .value_or(ArrayRef<uint8_t>());
+  if (Header.sh_flags & SHF_COMPRESSED) {
+    auto Packed = expectedToOptional(
+        object::Decompressor::create(Name, toStringRef(Bytes), true, true));
+    if (!Packed ||
+        Packed->getDecompressedSize() > Bytes.size() * BestCompression)
+      return;
+    MutableArrayRef<uint8_t> Unpacked =
+        Out.Storage.emplace_back(Packed->getDecompressedSize());
+    if (errorToBool(Packed->decompress(Unpacked)))
+      return;
+    Bytes = Copies[Index] = Unpacked;
+  } else if (isObject()) {
+    Bytes = Copies[Index] = Out.Storage.emplace_back(Bytes.vec());
+  }
+  Out.DebugSections[Name] = Bytes;
+}
+
 Error Loader::addSections() {
   Addresses.resize(Headers.size());
   Copies.resize(Headers.size());
@@ -70,12 +99,14 @@ Error Loader::addSections() {
     if (Header.sh_type == SHT_SYMTAB_SHNDX)
       ExtendedIndexSections[Header.sh_link] = Index;
     // Bounds all later work by the size of the file.
-    if (Header.sh_type != SHT_NOBITS && Header.sh_type != SHT_NULL &&
-        (Header.sh_size > F.getBufSize() ||
-         (Total += Header.sh_size) > F.getBufSize()))
+    if (Header.sh_type != SHT_NOBITS && Header.sh_type != SHT_NULL)
+      Total = SaturatingAdd<uint64_t>(Total, Header.sh_size);
+    if (Total > F.getBufSize())
       return createStringError("its sections are larger than the file");
-    if (!(Header.sh_flags & SHF_ALLOC))
+    if (!(Header.sh_flags & SHF_ALLOC)) {
+      addDebugSection(Index);
       continue;
+    }
     Section S;
     S.Index = Index;
     S.Address = Addresses[Index] = isObject() ? Next : uint64_t(Header.sh_addr);
@@ -213,7 +244,9 @@ Error Loader::applyStatic(const Rela &R, unsigned Into, uint64_t Target) {
     return Error::success();
   case R_X86_64_64:
     Size = 8;
-    Out.Pointers[Place] = Value += Target;
+    Value += Target;
+    if (Headers[Into].sh_flags & SHF_ALLOC)
+      Out.Pointers[Place] = Value;
     break;
   case R_X86_64_32:
   case R_X86_64_32S:

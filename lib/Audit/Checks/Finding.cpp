@@ -15,9 +15,8 @@ ArrayRef<RuleInfo> allRules() {
   return Rules;
 }
 
-void FindingList::add(Rule Broken, uint32_t At, Trail Path,
-                      std::string Detail) {
-  Found.try_emplace({F.Code[At].Address, Broken}, Path, std::move(Detail));
+void FindingList::add(Rule Broken, uint32_t At, Trail Path, StringRef Detail) {
+  Found.try_emplace({F.Code[At].Address, Broken}, Path, Detail.str());
 }
 
 void FindingList::addOutOfBudget() {

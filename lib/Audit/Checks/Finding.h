@@ -46,9 +46,9 @@ public:
   /// Notes that the instruction \p At passes on a value from \p Source.
   void feed(uint32_t At, uint32_t Source) { Feeds.try_emplace(At, Source); }
   /// Keeps the first for each rule and place.
-  void add(Rule Broken, uint32_t At, Trail Path, std::string Detail = {});
-  void add(Rule Broken, uint32_t At, std::string Detail = {}) {
-    add(Broken, At, {NoIndex, NoIndex, At}, std::move(Detail));
+  void add(Rule Broken, uint32_t At, Trail Path, llvm::StringRef Detail = {});
+  void add(Rule Broken, uint32_t At, llvm::StringRef Detail = {}) {
+    add(Broken, At, {NoIndex, NoIndex, At}, Detail);
   }
   void addOutOfBudget();
   std::vector<Finding> take();

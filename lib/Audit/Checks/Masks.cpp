@@ -69,34 +69,36 @@ private:
   DenseMap<uint32_t, RegSet> HandedOver;
 };
 
-/// Answers the questions about callers, and drops a path once it has.
-class Prober : public PathObserver {
+/// Drops each path that has nothing more to tell: one that has answered a
+/// question about callers, or has leaked for want of a state. Following that
+/// one further would only bury the cause in its effects.
+class Pruner : public PathObserver {
 public:
-  Prober(const LeakDetector &Detect, Summary &Own) : Detect(Detect), Own(Own) {}
-  virtual ~Prober() = default;
+  Pruner(const LeakDetector &Detect, Summary &Own, FindingList &List)
+      : Detect(Detect), Own(Own), List(List) {}
+  virtual ~Pruner() = default;
 
   void before(const Instruction &I, Paths &All) override;
   void atExit(const Instruction &I, Paths &All) override;
 
 protected:
+  void report(Leak L, const Instruction &I, const WrongPath &W,
+              const Paths &All);
+
   const LeakDetector &Detect;
   Summary &Own;
+  FindingList &List;
 };
 
-class Reporter final : public Prober {
+class Reporter final : public Pruner {
 public:
-  Reporter(const LeakDetector &Detect, Outcome &Out)
-      : Prober(Detect, Out.Own), List(Detect.F), Out(Out) {}
+  Reporter(const LeakDetector &Detect, Outcome &Out, FindingList &List)
+      : Pruner(Detect, Out.Own, List), Out(Out) {}
 
   void before(const Instruction &I, Paths &All) override;
   void atExit(const Instruction &I, Paths &All) override;
 
-  FindingList List;
-
 private:
-  void report(Leak L, const Instruction &I, const WrongPath &W,
-              const Paths &All);
-
   Outcome &Out;
 };
 } // namespace
@@ -222,17 +224,22 @@ std::optional<Leak> LeakDetector::atExit(const Machine &M) const {
   return std::nullopt;
 }
 
-void Prober::before(const Instruction &I, Paths &All) {
+void Pruner::before(const Instruction &I, Paths &All) {
   erase_if(All.Wrong, [&](const WrongPath &W) {
-    if (W.Is == Kind::Real)
-      return false;
+    if (W.Is == Kind::Real) {
+      std::optional<Leak> L =
+          All.carriesState(W) ? std::nullopt : Detect.before(I, W.M);
+      if (L)
+        report(*L, I, W, All);
+      return L.has_value();
+    }
     bool &Leaks =
         W.Is == Kind::WithoutState ? Own.NeedsState : Own.RevealsSecretsGiven;
     return Leaks = Leaks || Detect.before(I, W.M);
   });
 }
 
-void Prober::atExit(const Instruction &, Paths &All) {
+void Pruner::atExit(const Instruction &, Paths &All) {
   for (const WrongPath &W : All.Wrong)
     Own.ReturnsWithoutState |= W.Is == Kind::WithoutState;
 }
@@ -254,8 +261,8 @@ static Rule blame(Cause Why) {
   llvm_unreachable("unknown cause");
 }
 
-void Reporter::report(Leak L, const Instruction &I, const WrongPath &W,
-                      const Paths &All) {
+void Pruner::report(Leak L, const Instruction &I, const WrongPath &W,
+                    const Paths &All) {
   uint32_t Sink = Detect.F.indexOf(I);
   bool IsInRegister = L.In < Mem;
   bool IsSecret = W.M.secrets() & setOf(L.In);
@@ -271,7 +278,7 @@ void Reporter::report(Leak L, const Instruction &I, const WrongPath &W,
 }
 
 void Reporter::before(const Instruction &I, Paths &All) {
-  Prober::before(I, All);
+  Pruner::before(I, All);
   RegSet Secrets = 0;
   for (const WrongPath &W : All.Wrong) {
     if (I.Callee != NoIndex)
@@ -290,7 +297,7 @@ void Reporter::before(const Instruction &I, Paths &All) {
 }
 
 void Reporter::atExit(const Instruction &I, Paths &All) {
-  Prober::atExit(I, All);
+  Pruner::atExit(I, All);
   for (const WrongPath &W : All.Wrong) {
     if (W.Is != Kind::Real)
       continue;
@@ -321,15 +328,16 @@ static Outcome analyse(const Context &C, uint32_t Index) {
     return Out;
   }
   LeakDetector Detect(C, Index);
-  Prober Searching(Detect, Out.Own);
-  Reporter Final(Detect, Out);
+  FindingList List(F);
+  Pruner Searching(Detect, Out.Own, List);
+  Reporter Final(Detect, Out, List);
   bool IsSettled =
       followPaths(C.P, Index, C.Summaries, C.Rules, Searching, Final);
   if (!IsSettled)
-    Final.List.addOutOfBudget();
+    List.addOutOfBudget();
   if (C.Rules.CrossesCalls)
-    checkDeadSites(C, F, Final.List);
-  Out.Found = Final.List.take();
+    checkDeadSites(C, F, List);
+  Out.Found = List.take();
   // The function fails already, and its callers are not to blame.
   if (!Out.Found.empty())
     Out.Own.Exit.Poisoned |= setOf(RSP);

@@ -9,6 +9,7 @@
 #include "Audit/Code/Library.h"
 #include "Audit/Code/Thunks.h"
 #include "Audit/Flow/Constants.h"
+#include "Audit/Flow/LoadedTargets.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
@@ -88,16 +89,6 @@ bool Recovery::leavesAt(uint64_t Address) const {
          (Other.Purpose != Role::Ordinary && F.Purpose != Role::Stub);
 }
 
-static uint32_t importBehind(const Image &File, uint64_t Slot) {
-  auto Word = File.Pointers.find(Slot);
-  return Word == File.Pointers.end() || !File.isInGOT(Slot)
-             ? NoIndex
-             : File.importAt(Word->second).value_or(NoIndex);
-}
-
-/// Thunks that the user supplies at link time, as for
-/// -mretpoline-external-thunk and GCC's thunk-extern, are imports like any
-/// other.
 void Recovery::resolveCallee(Instruction &I) const {
   I.Import = P.File.importAt(I.target()).value_or(NoIndex);
   I.Callee = P.functionAt(I.target());
@@ -109,7 +100,7 @@ void Recovery::resolveCallee(Instruction &I) const {
   if (!T)
     return;
   if (T->Target == Mem) {
-    I.Import = importBehind(P.File, T->Slot);
+    I.Import = P.File.importBehind(T->Slot).value_or(NoIndex);
     if (I.Import != NoIndex)
       I.Callee = NoIndex;
     return;
@@ -157,8 +148,13 @@ void Recovery::classify(Instruction &I) {
       resolveCallee(I);
     }
   } else if (I.isIndirect() && I.Base == RIP) {
-    I.Import = importBehind(P.File, I.Displacement);
+    I.Import = P.File.importBehind(I.Displacement).value_or(NoIndex);
   }
+  // The checks trust a stub to do nothing but jump through the GOT.
+  if (F.Purpose == Role::Stub &&
+      (I.Transfer == Flow::Branch || I.IsVariableTime ||
+       (I.addressRegs() & ~setOf(RSP))))
+    problem(I.Address, "a stub that does more than jump");
   HasIndirectJump |= I.Transfer == Flow::IndirectJump;
   if ((I.Transfer == Flow::Call || I.Transfer == Flow::TailCall) &&
       I.Callee == NoIndex && I.Import == NoIndex && I.target() != 0 &&
@@ -505,6 +501,7 @@ void Recovery::run() {
     buildBlocks();
   }
   F.Code.shrink_to_fit();
+  nameLoadedTargets(P, F);
   markDepthIdioms(P, F);
 }
 

@@ -53,7 +53,7 @@ static void addDeclared(const Program &P, Starts &All) {
 
 /// A stub starts where it reads its word of the GOT.
 static void addStubs(const Program &P, const Section &PLT, Starts &All) {
-  All[PLT.Address].Name = PLT.Name;
+  All.try_emplace(PLT.Address, Start{PLT.Name.str()});
   uint64_t First = PLT.Address;
   for (uint64_t At = First; At < PLT.end();) {
     std::optional<Instruction> I = P.decodeAt(At);

@@ -148,14 +148,12 @@ static void describeTransfer(StringRef Name, const MCInstrDesc &Desc,
   if (Name.starts_with("JCC_")) {
     Info.Transfer = Flow::Branch;
     Info.HasCondition = true;
-  } else if (isAny(Name, {"JRCXZ", "JECXZ"})) {
+  } else if (startsWithAny(Name, {"JRCXZ", "JECXZ", "XBEGIN_"})) {
     Info.Transfer = Flow::Branch;
   } else if (Name.starts_with("LOOP")) {
     Info.Transfer = Flow::Branch;
     Info.Reads = setOf(RCX) | (Name == "LOOP" ? 0 : setOf(Status));
     Info.Writes = setOf(RCX);
-  } else if (Name.starts_with("XBEGIN_")) {
-    Info.Transfer = Flow::Branch;
   } else if (isAny(Name, {"JMP_1", "JMP_4"})) {
     Info.Transfer = Flow::Jump;
   } else if (startsWithAny(Name, {"JMP64r", "JMP64m"})) {

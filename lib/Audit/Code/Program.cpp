@@ -1,6 +1,7 @@
 #include "Audit/Code/Program.h"
 #include "Audit/Code/Decoder.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringMap.h"
 
 using namespace llvm;
 
@@ -78,7 +79,7 @@ static void attributeStubs(Program &P) {
     IsAnyUsed |= F.Purpose == Role::Stub && IsUsed[N] &&
                  StringRef(F.Name).ends_with("@plt");
   for (auto [N, F] : enumerate(P.Functions))
-    if (F.Purpose == Role::Stub &&
+    if (F.Purpose == Role::Stub && F.Problems.empty() &&
         !(StringRef(F.Name).ends_with("@plt") ? IsUsed[N] : IsAnyUsed))
       F.From = Origin::StartUp;
 }
@@ -97,6 +98,14 @@ void linkFunctions(Program &P) {
   for (auto [N, F] : enumerate(P.Functions))
     F.IsExposed |= all_of(F.Callers, [N = N](uint32_t C) { return C == N; });
   attributeStubs(P);
+
+  StringMap<uint64_t> Exports;
+  for (const Symbol &S : P.File.Symbols)
+    if (S.IsExported)
+      Exports[S.Name] = S.Address;
+  for (const std::string &Import : P.File.Imports)
+    P.Definitions.push_back(
+        Exports.count(Import) ? P.functionAt(Exports[Import]) : NoIndex);
 }
 
 } // namespace fenceline::audit

@@ -80,6 +80,8 @@ struct Program {
   std::vector<Function> Functions;
   /// Every address that code or data mentions other than by a direct transfer.
   std::vector<uint64_t> Referenced;
+  /// For each import, the function of that name in this file, or NoIndex.
+  std::vector<uint32_t> Definitions = {};
 
   /// Each gives NoIndex if there is none.
   uint32_t functionAt(uint64_t Entry) const;

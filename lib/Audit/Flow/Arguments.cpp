@@ -39,6 +39,13 @@ static RegSet knownArguments(const Program &P, const Instruction &Call) {
   return firstArguments(knownArgumentCount(P.calleeName(Call)));
 }
 
+/// A compiler leaves unset an argument that it has seen the callee ignore.
+static RegSet possibleArguments(const Program &P, const Instruction &Call) {
+  uint32_t Callee =
+      Call.Import == NoIndex ? Call.Callee : P.Definitions[Call.Import];
+  return Callee == NoIndex ? ArgumentRegs : P.Functions[Callee].LiveIn;
+}
+
 namespace {
 struct Convention {
   /// What the caller is taken to read, and what a callee may overwrite.
@@ -141,7 +148,9 @@ DenseMap<uint32_t, RegSet> findHandedOver(const Program &P, const Function &F) {
         Candidates = IsReturn ? ResultRegs : ArgumentRegs;
       } else if ((I.Writes & Candidates) && onlyComputes(I, Live)) {
         if (F.Code[Next].Transfer != Flow::Return)
-          HandedOver[Next] |= withEarlierArguments(setOf(I.Result));
+          HandedOver[Next] |=
+              setOf(I.Result) | (withEarlierArguments(setOf(I.Result)) &
+                                 possibleArguments(P, F.Code[Next]));
         else if (!I.Loads) // A volatile load needs no reader.
           Results |= setOf(I.Result);
       }

@@ -122,8 +122,16 @@ void Machine::makeSecret(RegSet Regs, uint32_t Source) {
 
 void Machine::assume(Outcomes Possible) {
   Flags = Flags & Possible ? Flags & Possible : Possible;
-  if (Tested != NoReg && !(Flags & outcomesWhere(IfNotEqual)))
-    General[Tested] = Value::constant(0);
+  if (Tested == NoReg)
+    return;
+  // Clang saves a condition with setcc, and tests it again on each edge.
+  Value &V = General[Tested];
+  uint64_t Possibly = ~V.zeroExtended(TestedWidth).Zeros;
+  bool MayBeZero = V.From == Anchor::None && !V.zeroExtended(TestedWidth).Ones;
+  if (!(Flags & outcomesWhere(IfNotEqual)) && MayBeZero)
+    V = V.withLowPart(Value::constant(0), TestedWidth);
+  else if (!(Flags & outcomesWhere(IfEqual)) && has_single_bit(Possibly))
+    V.Ones |= Possibly;
 }
 
 /// The table that an indexed address points into.
@@ -282,8 +290,11 @@ void Machine::setFlags(const Value &A, const Value &B, const Value &Result,
     IsZero = AreEqual;
   if (IsZero)
     Flags = outcomesWhere(*IsZero ? IfEqual : IfNotEqual);
-  if (isGeneral(I.Result) && I.Width >= 4)
-    Tested = I.Result;
+  Reg Subject = I.Operation == Op::And && I.A == I.B ? I.A : I.Result;
+  if (isGeneral(Subject)) {
+    Tested = Subject;
+    TestedWidth = I.Width;
+  }
 }
 
 void Machine::executeArithmetic(const Step &S) {
@@ -530,8 +541,8 @@ bool Machine::join(const Machine &Other) {
       Changed |= Theirs < Mine;
       Mine = std::min(Mine, Theirs);
     }
-  Changed |=
-      (Other.Flags & ~Flags) || (Tested != NoReg && Tested != Other.Tested);
+  bool TestsOther = Tested != Other.Tested || TestedWidth != Other.TestedWidth;
+  Changed |= (Other.Flags & ~Flags) || (Tested != NoReg && TestsOther);
   Flags |= Other.Flags;
   auto Relations = std::tuple(Copies, EqualToLabel, UnequalToLabel);
   if (Copies != Other.Copies)
@@ -539,7 +550,7 @@ bool Machine::join(const Machine &Other) {
   EqualToLabel &= Label == Other.Label ? Other.EqualToLabel : 0;
   UnequalToLabel &= Label == Other.Label ? Other.UnequalToLabel : 0;
   Changed |= Relations != std::tuple(Copies, EqualToLabel, UnequalToLabel);
-  if (Tested != Other.Tested)
+  if (TestsOther)
     Tested = NoReg;
   return Changed;
 }

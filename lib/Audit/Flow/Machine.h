@@ -93,8 +93,9 @@ private:
   uint32_t FlagsSource = NoIndex, OtherSource = NoIndex;
   /// How many low bytes of each vector are known to be all ones.
   std::array<uint8_t, 32> VectorOnes = {};
-  /// The register that is zero if the zero flag is set.
+  /// The register whose low bytes are zero if the zero flag is set.
   Reg Tested = NoReg;
+  uint8_t TestedWidth = 8;
   /// Registers that the last moves have made equal.
   uint16_t Copies = 0;
   /// The register that an address was last loaded into, and those that equal

@@ -1,7 +1,6 @@
 #include "Audit/Report/Describer.h"
 #include "Audit/Code/Decoder.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/DebugInfo/DWARF/DWARFContext.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/xxhash.h"
 
@@ -52,27 +51,10 @@ std::string Describer::instructionAt(uint64_t Address) const {
 }
 
 SourceLine Describer::lineOf(uint64_t Address) {
-  if (!Object) {
-    Object = expectedToOptional(object::ObjectFile::createELFObjectFile(Bytes))
-                 .value_or(nullptr);
-    // Lines are a courtesy, so damaged debug information is no error.
-    if (*Object)
-      Lines = DWARFContext::create(
-          **Object, DWARFContext::ProcessDebugRelocations::Process, nullptr, "",
-          consumeError, consumeError);
-  }
   if (!Lines)
-    return {};
-  uint64_t Section = P.File.Kind == ImageKind::Object
-                         ? P.File.sectionAt(Address)->Index
-                         : object::SectionedAddress::UndefSection;
-  std::optional<DILineInfo> Line = Lines->getLineInfoForAddress(
-      {fileAddress(Address), Section},
-      {DILineInfoSpecifier::FileLineInfoKind::RelativeFilePath,
-       DINameKind::None, /*ApproximateLine=*/true});
-  if (!Line || Line->FileName == DILineInfo::BadString)
-    return {};
-  return {printable(Line->FileName), Line->Line};
+    Lines.emplace(P.File);
+  SourceLine Found = Lines->find(Address);
+  return {printable(Found.File), Found.Line};
 }
 
 static StringRef fixFor(const Function &F, Rule Broken) {
@@ -112,6 +94,7 @@ ReportedFinding Describer::describe(const Function &F, const Finding &Found,
 std::vector<ReportedFinding::Step>
 Describer::describeFlow(const Finding &Found) {
   std::vector<ReportedFinding::Step> Steps;
+  Steps.reserve(Found.Steps.size());
   for (Finding::Step S : Found.Steps)
     Steps.push_back({S.Part, placeOf(S.Address), instructionAt(S.Address),
                      lineOf(S.Address)});

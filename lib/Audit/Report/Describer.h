@@ -4,16 +4,12 @@
 #define FENCELINE_AUDIT_REPORT_DESCRIBER_H
 
 #include "Audit/Report/Report.h"
-#include "llvm/DebugInfo/DIContext.h"
-#include "llvm/Object/ObjectFile.h"
 
 namespace fenceline::audit {
 
 class Describer {
 public:
-  /// \p Bytes is the file that \p P was loaded from.
-  Describer(const Program &P, llvm::MemoryBufferRef Bytes)
-      : P(P), Bytes(Bytes) {}
+  explicit Describer(const Program &P) : P(P) {}
 
   /// \p Ordinal counts the function's earlier findings of the same rule.
   ReportedFinding describe(const Function &F, const Finding &Found,
@@ -27,10 +23,8 @@ private:
   SourceLine lineOf(uint64_t Address);
 
   const Program &P;
-  llvm::MemoryBufferRef Bytes;
-  /// Opened when the first line is asked for.
-  std::optional<std::unique_ptr<llvm::object::ObjectFile>> Object;
-  std::unique_ptr<llvm::DIContext> Lines;
+  /// Read when the first line is asked for.
+  std::optional<LineTable> Lines;
   const Function *LastFunction = nullptr;
   std::string LastName;
 };

@@ -135,9 +135,15 @@ Error Baseline::read(StringRef Path) {
   };
   // LLVM's parser recurses, and a real baseline is three levels deep.
   int Depth = 0;
-  for (char C : *Text)
-    if ((Depth += (C == '[' || C == '{') - (C == ']' || C == '}')) > 1000)
+  bool IsQuoted = false, IsEscaped = false;
+  for (char C : *Text) {
+    IsQuoted ^= C == '"' && !IsEscaped;
+    IsEscaped = C == '\\' && !IsEscaped;
+    if (!IsQuoted)
+      Depth += (C == '[' || C == '{') - (C == ']' || C == '}');
+    if (Depth > 100)
       return Fail("nested too deeply");
+  }
   Expected<json::Value> Root = json::parse(*Text);
   if (!Root)
     return Fail("not JSON: " + toString(Root.takeError()));

@@ -4,6 +4,7 @@
 #ifndef FENCELINE_AUDIT_REPORT_REPORT_H
 #define FENCELINE_AUDIT_REPORT_REPORT_H
 
+#include "Audit/Binary/Lines.h"
 #include "Audit/Checks/Finding.h"
 #include "Audit/Checks/Requirement.h"
 #include "llvm/Support/raw_ostream.h"
@@ -12,12 +13,6 @@
 namespace fenceline::audit {
 
 enum class Excuse : uint8_t { None, StartUp, IgnoreList, Baseline };
-
-struct SourceLine {
-  std::string File;
-  /// Zero if there is no debug information.
-  unsigned Line = 0;
-};
 
 struct ReportedFinding {
   struct Step {

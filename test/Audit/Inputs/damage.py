@@ -41,6 +41,8 @@ refuses("x86-64", saved(GOOD[:18] + b"\xb7\0" + GOOD[20:]))
 refuses("no section headers", saved(GOOD[:40] + bytes(8) + GOOD[48:60] + bytes(4) + GOOD[64:]))
 for size in (4, 63, 64, 1000, len(GOOD) // 2, len(GOOD) - 1):
     refuses("damaged: ", saved(GOOD[:size]))
+subprocess.run(["llvm-ar", "rcS", "whole.a", program], check=True)
+refuses("cut short", saved(Path("whole.a").read_bytes()[:-100]))
 # One bad file spoils the verdict, whatever the others give.
 refuses("No such file", "--require=slh", program, "missing")
 

@@ -7,7 +7,9 @@ import sys
 audit, original = sys.argv[1:]
 NAME = b'a"\\{0}[x](y)\x1b[2J\n\xff\xe2\x80\xae\xc3\xa9'
 SHOWN = 'a"\\{0}[x](y)\\x1b[2J\\x0a\\xff\\xe2\\x80\\xae\xe9'
-subprocess.run([b"llvm-objcopy", b"--redefine-sym=forgotten=" + NAME, original, "a b.o"], check=True)
+subprocess.run(
+    [b"llvm-objcopy", b"--redefine-sym=forgotten=" + NAME, original, "a b.o"], check=True
+)
 
 
 def run(form: str) -> str:

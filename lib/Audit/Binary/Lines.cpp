@@ -1,0 +1,80 @@
+#include "Audit/Binary/Lines.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/DebugInfo/DWARF/DWARFContext.h"
+#include "llvm/DebugInfo/DWARF/DWARFDebugLine.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+/// Relative to where the compiler ran, if the file lies below that.
+static std::string nameOfFile(const DWARFDebugLine::Prologue &Header,
+                              uint64_t Number) {
+  bool CountsFromZero = Header.getVersion() >= 5;
+  uint64_t Index = Number - !CountsFromZero;
+  if (Index >= Header.FileNames.size())
+    return {};
+  const DWARFDebugLine::FileNameEntry &Entry = Header.FileNames[Index];
+  StringRef Name = dwarf::toStringRef(Entry.Name);
+  uint64_t Folder = Entry.DirIdx - !CountsFromZero;
+  if (Entry.DirIdx == 0 || Folder >= Header.IncludeDirectories.size() ||
+      sys::path::is_absolute(Name))
+    return Name.str();
+  return (dwarf::toStringRef(Header.IncludeDirectories[Folder]) + "/" + Name)
+      .str();
+}
+
+LineTable::LineTable(const Image &File) {
+  StringMap<std::unique_ptr<MemoryBuffer>> Sections;
+  for (auto [Name, Bytes] : File.DebugSections)
+    Sections[Name.drop_front()] = MemoryBuffer::getMemBuffer(
+        toStringRef(Bytes), "", /*RequiresNullTerminator=*/false);
+  if (!Sections.count("debug_line"))
+    return;
+  std::unique_ptr<DWARFContext> Context = DWARFContext::create(
+      Sections, 8, /*isLittleEndian=*/true, consumeError, consumeError);
+  DWARFDataExtractor Data(Sections["debug_line"]->getBuffer(), true, 8);
+
+  for (uint64_t Offset = 0; Data.isValidOffset(Offset);) {
+    DWARFDebugLine::LineTable Table;
+    uint64_t Start = Offset;
+    if (errorToBool(
+            Table.parse(Data, &Offset, *Context, nullptr, consumeError)) ||
+        Offset <= Start)
+      break;
+    std::map<uint64_t, uint32_t> Numbers;
+    for (const DWARFDebugLine::Sequence &S : Table.Sequences) {
+      // A linker leaves the lines of discarded code at a low address.
+      if (File.codeAt(S.LowPC).empty())
+        continue;
+      for (unsigned N = S.FirstRowIndex; N + 1 < S.LastRowIndex; ++N) {
+        const DWARFDebugLine::Row &R = Table.Rows[N];
+        uint64_t End = Table.Rows[N + 1].Address.Address;
+        // Code with no line of its own takes that of the code before it.
+        if (R.Line == 0 && N != S.FirstRowIndex && !Rows.empty())
+          Rows.back().End = End;
+        if (R.Line == 0 || End <= R.Address.Address)
+          continue;
+        auto [Known, IsNew] = Numbers.try_emplace(R.File, Files.size());
+        if (IsNew)
+          Files.push_back(nameOfFile(Table.Prologue, R.File));
+        Rows.push_back({R.Address.Address, End, Known->second, R.Line});
+      }
+    }
+  }
+  sort(Rows, [](const Row &A, const Row &B) {
+    return std::tie(A.Start, A.File, A.Line) <
+           std::tie(B.Start, B.File, B.Line);
+  });
+}
+
+SourceLine LineTable::find(uint64_t Address) const {
+  auto After = partition_point(
+      Rows, [Address](const Row &R) { return R.Start <= Address; });
+  if (After == Rows.begin() || Address >= std::prev(After)->End)
+    return {};
+  return {Files[std::prev(After)->File], std::prev(After)->Line};
+}
+
+} // namespace fenceline::audit

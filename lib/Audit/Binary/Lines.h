@@ -1,0 +1,36 @@
+// Source lines, from .debug_line alone. LLVM's symbolizer would abort on some
+// corrupt objects, and open other files that this one names.
+
+#ifndef FENCELINE_AUDIT_BINARY_LINES_H
+#define FENCELINE_AUDIT_BINARY_LINES_H
+
+#include "Audit/Binary/Image.h"
+
+namespace fenceline::audit {
+
+struct SourceLine {
+  std::string File;
+  /// Zero if there is no debug information.
+  unsigned Line = 0;
+};
+
+class LineTable {
+public:
+  /// Lines are a courtesy, so damaged debug information is no error.
+  explicit LineTable(const Image &File);
+
+  SourceLine find(uint64_t Address) const;
+
+private:
+  struct Row {
+    uint64_t Start, End;
+    uint32_t File, Line;
+  };
+
+  std::vector<Row> Rows;
+  std::vector<std::string> Files;
+};
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,62 @@
+#include "Audit/Flow/LoadedTargets.h"
+#include "Audit/Flow/Solver.h"
+#include <array>
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+namespace {
+struct Imports {
+  std::array<uint32_t, 16> In;
+
+  Imports() { In.fill(NoIndex); }
+
+  bool join(const Imports &Other) {
+    bool Changed = false;
+    for (auto [Mine, Theirs] : zip(In, Other.In))
+      if (Mine != Theirs)
+        Changed |= std::exchange(Mine, NoIndex) != NoIndex;
+    return Changed;
+  }
+
+  void execute(const Image &File, const Instruction &I) {
+    uint32_t Result = NoIndex;
+    if (I.Width == 8 && I.Operation == Op::Move && I.A == Mem && I.Base == RIP)
+      Result = File.importBehind(I.Displacement).value_or(NoIndex);
+    else if (I.Width == 8 && isGeneral(I.A) &&
+             (I.Operation == Op::Move || I.Operation == Op::Or))
+      Result = In[I.A];
+    forEachReg((I.isCall() ? ~CalleeSaved : I.Writes) & GeneralRegs,
+               [&](Reg R) { In[R] = R == I.Result ? Result : NoIndex; });
+  }
+};
+} // namespace
+
+void nameLoadedTargets(const Program &P, Function &F) {
+  auto UsesRegister = [](const Instruction &I) {
+    return I.isIndirect() && isGeneral(I.A);
+  };
+  if (none_of(F.Code, UsesRegister))
+    return;
+  Solver<Imports> S(F);
+  S.reach(0, {});
+  for (uint32_t Orphan : F.Orphans)
+    S.reach(Orphan, {});
+  if (!S.run([&](const Block &B, Imports &Known) {
+        for (const Instruction &I : F.codeOf(B))
+          Known.execute(P.File, I);
+        for (Edge E : B.Successors)
+          S.reach(E.To, Known);
+      }))
+    return;
+  S.replay([&](const Block &B, Imports &Known) {
+    for (uint32_t N = B.First; N != B.End; ++N) {
+      if (UsesRegister(F.Code[N]))
+        F.Code[N].Import = Known.In[F.Code[N].A];
+      Known.execute(P.File, F.Code[N]);
+    }
+  });
+}
+
+} // namespace fenceline::audit
