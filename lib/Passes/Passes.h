@@ -17,7 +17,6 @@ void keepPoisonInRegister(const Context &C);
 // Randpolines and retpolines.
 void avoidIndirectJumps(llvm::Function &F, const Policy &P);
 void prepareIndirectBranches(const Context &C);
-void duplicateDispatch(const Context &C);
 void exposeIndirectBranches(const Context &C);
 void protectIndirectBranches(const Context &C);
 

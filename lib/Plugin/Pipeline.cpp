@@ -45,7 +45,7 @@ struct Stage {
 constexpr Step BeforeAllocation[] = {
     reserveBranchRegisters, reserveDividerRegisters, prepareIndirectBranches,
     prepareCallDepth, reserveSLHState};
-constexpr Step BeforeLayout[] = {duplicateDispatch, traceSLHEdges};
+constexpr Step BeforeLayout[] = {traceSLHEdges};
 // SLH sees the branches as the program has them, before thunks hide them. Call
 // depth comes after it, because its branch at each return is SLH's one
 // exemption.
