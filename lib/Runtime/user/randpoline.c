@@ -156,7 +156,7 @@ void __fenceline_randpoline_on_fork(void (*Handler)(void)) {
   // glibc keeps pthread_atfork in an archive, which a weak reference does not
   // search.
   if (__register_atfork)
-    __register_atfork(NULL, NULL, Handler, &__dso_handle);
+    __register_atfork(NULL, NULL, Handler, (void *)&__dso_handle);
   else if (pthread_atfork)
     pthread_atfork(NULL, NULL, Handler);
 }
