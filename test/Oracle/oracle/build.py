@@ -64,7 +64,11 @@ class Builder:
     def compile_to_assembly(self, source: Source, configuration: Configuration) -> str:
         output = self.folder / "compiled.s"
         self._compile(source, configuration, "-S", output)
-        return output.read_text()
+        text = output.read_text()
+        # LLVM puts code with no source line in file 1, even where it names only file 0.
+        if "\t.file\t1 " not in text:
+            text = text.replace("\t.loc\t1 0 ", "\t.loc\t0 0 ")
+        return text
 
     def assemble(self, path: Path) -> Path:
         output = self.folder / f"{path.name}.o"
