@@ -1,6 +1,4 @@
-// The state crosses calls and returns in the stack pointer's high bits, which
-// plain code leaves alone. It is merged after the epilogue, so that restoring
-// the stack pointer from the frame pointer cannot erase it.
+// Entries and return sites, where a function gets the state from another.
 //
 // A return site does not trust that it was the one returned to. It compares its
 // own address with the one that `ret` used, and builds the poison afresh.
@@ -14,25 +12,6 @@ using namespace llvm;
 
 namespace fenceline {
 
-/// Sets the bits above user space, and keeps the address canonical.
-static constexpr unsigned StateShift = 47;
-
-static void spreadSignBit(const Target &X, const Builder &B, MCRegister R) {
-  B.emit(X.Op.SAR64ri, R).addReg(R).addImm(63);
-}
-
-static void readState(const Context &C, const Builder &B) {
-  B.copy(C.State.SLHState, C.X.Reg.RSP);
-  spreadSignBit(C.X, B, C.State.SLHState);
-}
-
-void slh::passState(const Context &C, MachineInstr &Before) {
-  MCRegister State = C.State.SLHState;
-  Builder B = Builder::before(C.X, Before);
-  B.emit(C.X.Op.SHL64ri, State).addReg(State).addImm(StateShift);
-  B.bitwiseOr(C.X.Reg.RSP, State);
-}
-
 void slh::receiveState(const Context &C) {
   MachineBasicBlock &Entry = C.MF.front();
   RegisterSet State = C.X.setOf(C.State.SLHState);
@@ -43,7 +22,7 @@ void slh::receiveState(const Context &C) {
     return;
   Builder B = Builder::atStart(C.X, Entry);
   if (C.P.SLH.TrackCalls)
-    readState(C, B);
+    slh::readState(C, B);
   else
     B.setTo(C.State.SLHState, 0);
 }
@@ -59,7 +38,7 @@ static Address returnSiteOf(const Context &C, MachineInstr &Call) {
 static void checkInRedZone(const Context &C, MachineInstr &Call) {
   const Target &X = C.X;
   Builder B = Builder::after(X, Call);
-  readState(C, B);
+  slh::readState(C, B);
   B.loadAddress(X.Reg.R11, returnSiteOf(C, Call));
   addAddress(B.emit(X.Op.CMP64rm).addReg(X.Reg.R11),
              {X.Reg.RSP, MachineOperand::CreateImm(-8)});
@@ -94,8 +73,7 @@ static void checkHandedOver(const Context &C, MachineInstr &Call) {
 
   Builder Join(X, Rest, Rest.begin());
   Join.moveIf(Condition::NotEqual, State, X.Reg.R11);
-  Join.bitwiseOr(State, X.Reg.RSP);
-  spreadSignBit(X, Join, State);
+  slh::mergeState(C, Join);
   slh::maskFramePointers(C, Join);
   recomputeLiveIn(Rest);
   recomputeLiveIn(Mismatch);
@@ -123,7 +101,7 @@ static void checkReturnSite(const Context &C, MachineInstr &Call,
       !HasRoom || !IsTrusted)
     slh::fenceAndReset(C, Builder::after(X, Call));
   else if (!P.TrackCalls)
-    readState(C, Builder::after(X, Call));
+    slh::readState(C, Builder::after(X, Call));
   else if (hasRedZone(C))
     checkInRedZone(C, Call);
   else

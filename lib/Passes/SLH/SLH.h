@@ -51,8 +51,14 @@ bool isDeadEnd(const llvm::MachineBasicBlock &Block);
 /// Fences each place that a wrong path can reach without the state showing it.
 void fenceUntracedPaths(const Context &C);
 
-void checkReturns(const Context &C);
+/// Puts the state into the stack pointer. The state register is then spent.
 void passState(const Context &C, llvm::MachineInstr &Before);
+/// Sets the state from the stack pointer.
+void readState(const Context &C, const Builder &B);
+/// Poisons the state if the stack pointer says so, and otherwise keeps it.
+void mergeState(const Context &C, const Builder &B);
+
+void checkReturns(const Context &C);
 /// Comes last, when it is known whether anything uses the state.
 void receiveState(const Context &C);
 
