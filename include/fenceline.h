@@ -1,5 +1,6 @@
-/* Fenceline's interface for hardening by hand. It needs no library and no
-   plugin, and works with clang and GCC, in C and in C++. */
+/* Fenceline's interface: macros that choose mitigations for one function, and
+   hardening by hand, which needs no library and no plugin. It works with clang
+   and GCC, in C and in C++. */
 
 #ifndef FENCELINE_H
 #define FENCELINE_H
@@ -8,6 +9,7 @@
 #error "fenceline.h is for 64-bit x86-64 only"
 #endif
 
+#include "fenceline/attributes.h"
 #include "fenceline/call_depth.h"
 #include "fenceline/randpoline.h"
 #include <stddef.h>

@@ -1,4 +1,5 @@
-add_executable(fenceline-cc fenceline-cc/Main.cpp fenceline-cc/CommandLine.cpp)
+fenceline_glob(wrapper_sources fenceline-cc/*.cpp)
+add_executable(fenceline-cc ${wrapper_sources})
 # The archives themselves: loading libLLVM would add to every compilation, and
 # the targets ask for compression libraries that we do not use.
 target_link_libraries(fenceline-cc PRIVATE FencelineSelection
@@ -13,5 +14,6 @@ add_custom_command(TARGET fenceline-cc POST_BUILD
   COMMAND "${CMAKE_COMMAND}" -E create_symlink "${PROJECT_SOURCE_DIR}/include"
     "${PROJECT_BINARY_DIR}/include"
   VERBATIM)
+configure_file(../share/ccache.h "${PROJECT_BINARY_DIR}/share/fenceline/ccache.h" COPYONLY)
 
 add_subdirectory(fenceline-audit)

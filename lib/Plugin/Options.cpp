@@ -1,7 +1,9 @@
 #include "Plugin/Options.h"
 #include "Passes/InlineAssembly.h"
+#include "Plugin/Functions.h"
 #include "Plugin/Report.h"
 #include "Policy/Attributes.h"
+#include "Policy/Mitigations.h"
 #include "Policy/Selection.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
@@ -17,12 +19,12 @@ namespace {
 struct CommandLineOption {
   CommandLineOption(const Option &Spec, cl::OptionCategory &Category)
       : Spec(Spec), Name(("fenceline-" + Spec.Name).str()),
-        Value(StringRef(Name), cl::desc(Spec.Help), cl::ValueOptional,
-              cl::cat(Category)) {}
+        Values(StringRef(Name), cl::desc(Spec.Help), cl::ValueOptional,
+               cl::cat(Category)) {}
 
   const Option &Spec;
   std::string Name;
-  cl::opt<std::string> Value;
+  cl::list<std::string> Values;
 };
 
 struct CommandLine {
@@ -34,10 +36,18 @@ struct CommandLine {
   std::string selection() const {
     SmallVector<std::string> Items;
     for (const CommandLineOption &O : Options)
-      if (O.Value.getNumOccurrences() != 0)
-        Items.push_back(O.Spec.Name.str() + (O.Value.empty() ? "" : "=") +
-                        O.Value);
+      if (O.Spec.Name != IgnoreListItem && !O.Values.empty())
+        Items.push_back(O.Spec.Name.str() + "=" + *std::prev(O.Values.end()));
     return join(Items, ",");
+  }
+
+  /// Apart from the selection, because a path may hold a comma.
+  std::vector<std::string> ignoreLists() const {
+    std::vector<std::string> Paths;
+    for (const CommandLineOption &O : Options)
+      if (O.Spec.Name == IgnoreListItem)
+        append_range(Paths, O.Values);
+    return Paths;
   }
 
   cl::OptionCategory Category{"Fenceline options"};
@@ -49,22 +59,60 @@ struct CommandLine {
 /// Written only while the host parses its arguments.
 static CommandLine TheCommandLine;
 
+static bool isFromRust(const Module &M) {
+  const NamedMDNode *Producers = M.getNamedMetadata("llvm.ident");
+  return Producers && Producers->getNumOperands() == 1 &&
+         cast<MDString>(Producers->getOperand(0)->getOperand(0))
+             ->getString()
+             .starts_with("rustc ");
+}
+
+/// rustc parses its LLVM options before it loads us.
+static StringRef environmentFor(const Module &M) {
+  return isFromRust(M) ? std::getenv("FENCELINE") : nullptr;
+}
+
+static Expected<std::string> fileSelection(const Module &M) {
+  std::string List = TheCommandLine.selection();
+  if (List.empty())
+    List = environmentFor(M).trim();
+  if (List.empty() && isFromRust(M))
+    return createStringError("set FENCELINE to the selection for Rust code, "
+                             "such as FENCELINE=slh,randpoline");
+  if (List == "none")
+    return "";
+  if (Error E = parseSelection(List).takeError())
+    return E;
+  return editSelection(List, "");
+}
+
+static Error applyToFunctions(Module &M, StringRef Selection) {
+  std::vector<std::string> Paths = TheCommandLine.ignoreLists();
+  append_range(Paths, ignoreListsIn(environmentFor(M)));
+  Expected<IgnoreLists> Lists = IgnoreLists::read(Paths);
+  return Lists ? selectFunctions(M, Selection, *Lists) : Lists.takeError();
+}
+
 bool applyOptions(Module &M) {
-  std::string Selection = TheCommandLine.selection();
-  Expected<Policy> P = parseSelection(Selection);
-  if (!P) {
-    reportError(M, toString(P.takeError()));
+  std::string Selection;
+  Error E = fileSelection(M).moveInto(Selection);
+  if (!E)
+    E = applyToFunctions(M, Selection);
+  if (E) {
+    reportError(M, toString(std::move(E)));
     return false;
   }
-  if (!P->hardensAnything() || !checkTarget(M, M.getTargetTriple()))
-    return false;
-  assignSelection(M, Selection);
-  return true;
+  if (!Selection.empty())
+    recordFileSelection(M, Selection);
+  bool Hardens = !Selection.empty() || any_of(M, [](const Function &F) {
+    return !selectionOf(F).empty();
+  });
+  return Hardens && checkTarget(M, M.getTargetTriple());
 }
 
 void warnAboutGaps(Module &M) {
-  std::optional<Policy> P =
-      expectedToOptional(parseSelection(TheCommandLine.selection()));
+  std::optional<Policy> P = expectedToOptional(
+      parseSelection(expectedToOptional(fileSelection(M)).value_or("")));
   if (!P)
     return;
   for (const std::string &Weakening : listWeakenings(*P))

@@ -11,8 +11,8 @@ class Module;
 
 namespace fenceline {
 
-/// Writes the options into the functions of \p M. Returns false if they ask
-/// for nothing, or are wrong, which it reports.
+/// Gives a selection to each function of \p M that has none yet. Returns false
+/// if nothing is to be hardened, or after reporting a mistake.
 bool applyOptions(llvm::Module &M);
 
 /// Warns about options that weaken a guarantee, and about what \p M holds

@@ -3,7 +3,9 @@
 #include "Passes/DividerLoads.h"
 #include "Passes/Passes.h"
 #include "Plugin/Options.h"
+#include "Plugin/Remarks.h"
 #include "Plugin/Report.h"
+#include "Plugin/StockMitigations.h"
 #include "Policy/Attributes.h"
 #include "Policy/Selection.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
@@ -68,6 +70,7 @@ struct FunctionRecord {
   Policy P;
   FunctionState State;
   unsigned StagesDone = 0;
+  Growth Added;
 };
 
 /// Shared by the passes of one pipeline. ThinLTO makes one for each thread.
@@ -94,9 +97,12 @@ public:
     if (Entry == Record->Functions.end() || Entry->second.StagesDone != Index)
       return false;
     FunctionRecord &F = Entry->second;
+    F.Added.beforeStage(MF, *Record->X);
     for (Step Run : Stages[Index].Steps)
       Run({MF, F.P, *Record->X, F.State, Record->Runtime, Record->CallDepth});
-    ++F.StagesDone;
+    F.Added.afterStage(MF, *Record->X);
+    if (++F.StagesDone == StageCount)
+      F.Added.remark(MF);
     return true;
   }
 
@@ -118,7 +124,10 @@ public:
 
   bool doInitialization(Module &M) override {
     applyOptions(M);
+    selectForLateFunctions(M);
+    reconcileStockMitigations(M);
     warnAboutGaps(M);
+    remarkOnExemptions(M);
     removeLinkGuard(M);
     StringMap<Policy> Parsed;
     for (Function &F : M) {

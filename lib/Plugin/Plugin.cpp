@@ -1,5 +1,6 @@
 // The entry points that clang, lld and llc call.
 
+#include "Plugin/Inlining.h"
 #include "Plugin/Options.h"
 #include "Plugin/Pipeline.h"
 #include "Policy/Attributes.h"
@@ -12,26 +13,52 @@ using namespace llvm;
 namespace fenceline {
 
 namespace {
-/// Writes the selection into the IR, for code generation that happens later.
+/// Changes only attributes and globals that no code refers to.
 struct SelectionPass : PassInfoMixin<SelectionPass> {
-  static PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
-    if (applyOptions(M))
-      addLinkGuard(M);
+  explicit SelectionPass(void (*Step)(Module &)) : Step(Step) {}
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) const {
+    Step(M);
     return PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }
+
+  void (*Step)(Module &);
 };
 } // namespace
 
+static void beforeOptimizing(Module &M) {
+  if (applyOptions(M))
+    protectForcedInlining(M);
+}
+
+/// Code generation may happen later, in the linker.
+static void afterOptimizing(Module &M) {
+  if (applyOptions(M))
+    addLinkGuard(M);
+}
+
 static void registerCallbacks(PassBuilder &PB) {
-  // The sanitizers make functions of their own at the end of the pipeline.
-  // Registering only once it is being built puts us after them.
+  PB.registerAnalysisRegistrationCallback(registerInlineAdvisor);
   PB.registerPipelineStartEPCallback(
-      [&PB](ModulePassManager &, OptimizationLevel) {
+      [&PB](ModulePassManager &MPM, OptimizationLevel) {
+        MPM.addPass(SelectionPass(beforeOptimizing));
+        // The sanitizers make functions of their own at the end of the
+        // pipeline. Registering only once it is being built puts us after them.
         PB.registerOptimizerLastEPCallback(
             [](ModulePassManager &MPM, OptimizationLevel, ThinOrFullLTOPhase) {
-              MPM.addPass(SelectionPass());
+              MPM.addPass(SelectionPass(afterOptimizing));
             });
+      });
+  PB.registerPipelineEarlySimplificationEPCallback(
+      [](ModulePassManager &MPM, OptimizationLevel, ThinOrFullLTOPhase Phase) {
+        if (Phase == ThinOrFullLTOPhase::ThinLTOPostLink)
+          MPM.addPass(SelectionPass(protectForcedInlining));
+      });
+  PB.registerFullLinkTimeOptimizationEarlyEPCallback(
+      [](ModulePassManager &MPM, OptimizationLevel) {
+        MPM.addPass(SelectionPass(keepPlainFunctionsPlain));
+        MPM.addPass(SelectionPass(protectForcedInlining));
       });
 }
 

@@ -1,4 +1,5 @@
 #include "Policy/Attributes.h"
+#include "Policy/Mitigations.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
@@ -8,23 +9,59 @@ using namespace llvm;
 namespace fenceline {
 
 static constexpr StringLiteral AttributeName = "fenceline";
+static constexpr StringLiteral FileSelectionsName = "fenceline.files";
 
 /// The linker prints this name, so it is the error message.
 static constexpr StringLiteral GuardName =
     "__fenceline_not_hardened: link with fenceline-cc, or with -fuse-ld=lld "
     "-Wl,--load-pass-plugin=Fenceline.so";
 
-void assignSelection(Module &M, StringRef Selection) {
-  for (Function &F : M)
-    if (!F.isDeclaration() && !F.hasFnAttribute(AttributeName))
-      F.addFnAttr(AttributeName, Selection);
+void setSelection(Function &F, StringRef Selection) {
+  F.addFnAttr(AttributeName, Selection);
+}
+
+bool awaitsSelection(const Function &F) {
+  return !F.isDeclaration() && !F.hasFnAttribute(AttributeName);
 }
 
 StringRef selectionOf(const Function &F) {
   return F.getFnAttribute(AttributeName).getValueAsString();
 }
 
+void recordFileSelection(Module &M, StringRef Selection) {
+  LLVMContext &C = M.getContext();
+  NamedMDNode *Files = M.getOrInsertNamedMetadata(FileSelectionsName);
+  MDNode *Entry = MDNode::get(C, MDString::get(C, Selection));
+  if (!is_contained(Files->operands(), Entry))
+    Files->addOperand(Entry);
+}
+
+static void selectForTheRest(Module &M, StringRef Selection) {
+  for (Function &F : M)
+    if (awaitsSelection(F))
+      setSelection(F, Selection);
+}
+
+void keepPlainFunctionsPlain(Module &M) {
+  // The part that ThinLTO splits off for CFI has the notes but no guard.
+  if (M.getNamedMetadata(FileSelectionsName))
+    addLinkGuard(M);
+}
+
+void selectForLateFunctions(Module &M) {
+  // ThinLTO also imports the notes into plain files, but never the guard.
+  const NamedMDNode *Files = M.getNamedMetadata(FileSelectionsName);
+  if (!Files || !M.getNamedGlobal(GuardName))
+    return;
+  std::string Selection;
+  for (const MDNode *Entry : Files->operands())
+    Selection = joinSelections(
+        Selection, cast<MDString>(Entry->getOperand(0))->getString());
+  selectForTheRest(M, Selection);
+}
+
 void addLinkGuard(Module &M) {
+  selectForTheRest(M, "");
   if (M.getNamedGlobal(GuardName))
     return;
   auto *Missing =

@@ -13,14 +13,28 @@ class Module;
 
 namespace fenceline {
 
-/// Gives \p Selection to each function of \p M that has none yet.
-void assignSelection(llvm::Module &M, llvm::StringRef Selection);
+/// \p Selection is final and canonical. Empty means that \p F stays plain.
+void setSelection(llvm::Function &F, llvm::StringRef Selection);
+
+/// Whether \p F is a definition that setSelection() has not seen.
+bool awaitsSelection(const llvm::Function &F);
 
 /// The list that \p F was given; empty if it is to stay plain.
 llvm::StringRef selectionOf(const llvm::Function &F);
 
+/// Notes what the file was compiled with, for selectForLateFunctions().
+void recordFileSelection(llvm::Module &M, llvm::StringRef Selection);
+
+/// At the start of full LTO, tells the functions of plain files from those
+/// that LTO is about to create.
+void keepPlainFunctionsPlain(llvm::Module &M);
+
+/// Gives each function that LTO created the selections of all files in \p M.
+void selectForLateFunctions(llvm::Module &M);
+
 /// Makes \p M fail to link unless removeLinkGuard() runs first, so that code
-/// generation without the plugin cannot give an unhardened program.
+/// generation without the plugin cannot give an unhardened program. Functions
+/// that have no selection by now stay plain.
 void addLinkGuard(llvm::Module &M);
 void removeLinkGuard(llvm::Module &M);
 

@@ -15,6 +15,13 @@ SmallVector<const Option *> allOptions() {
   SmallVector<const Option *> All;
   for (const OptionGroup &Group : optionGroups())
     append_range(All, make_pointer_range(Group.Options));
+  static constexpr Option IgnoreList = {
+      IgnoreListItem, "=FILE: exempt the functions and files that FILE names",
+      [](Policy &, StringRef Path) -> Error {
+        return Path.empty() ? createStringError("name a file")
+                            : Error::success();
+      }};
+  All.push_back(&IgnoreList);
   return All;
 }
 
@@ -26,8 +33,7 @@ SmallVector<StringRef> splitSelection(StringRef List) {
   return Items;
 }
 
-/// Keeps an error on one line, whatever the user typed.
-static std::string quoted(StringRef Text) {
+std::string quoted(StringRef Text) {
   std::string Result = "'";
   raw_string_ostream(Result).write_escaped(Text) << "'";
   return Result;

@@ -9,7 +9,13 @@
 
 namespace fenceline {
 
+/// The one item that says nothing about a function, and may be repeated.
+constexpr llvm::StringLiteral IgnoreListItem = "ignore-list";
+
 llvm::SmallVector<const Option *> allOptions();
+
+/// Keeps an error on one line, whatever the user typed.
+std::string quoted(llvm::StringRef Text);
 
 /// The items of \p List, without surrounding space or empty items.
 llvm::SmallVector<llvm::StringRef> splitSelection(llvm::StringRef List);

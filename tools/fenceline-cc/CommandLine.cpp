@@ -1,5 +1,4 @@
 #include "CommandLine.h"
-#include "Policy/Selection.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/StringSaver.h"
@@ -10,14 +9,18 @@ namespace fenceline {
 
 static constexpr StringRef DefaultSelection = "slh,randpoline";
 static constexpr StringLiteral SelectionFlag = "--fenceline=";
+static constexpr StringLiteral IgnoreListFlag = "--fenceline-ignore-list=";
 
 namespace {
 /// The little that we need to know of what the user asked clang for.
 struct Request {
   std::optional<StringRef> Selection;
+  std::vector<std::string> IgnoreLists;
   StringRef Linker;
   bool UsesLTO = false;
   bool MayLink = false;
+  bool UsesLTOCache = false;
+  bool OnlyPreprocesses = false;
   SmallVector<StringRef> AssemblyInputs;
 };
 } // namespace
@@ -42,6 +45,8 @@ static Request inspect(ArrayRef<const char *> Arguments) {
     StringRef Value = Argument;
     if (Value.consume_front(SelectionFlag))
       R.Selection = Value;
+    else if (Value.consume_front(IgnoreListFlag))
+      R.IgnoreLists.push_back(Value.str());
     else if (Value.consume_front("-fuse-ld=") ||
              Value.consume_front("--ld-path="))
       R.Linker = Value;
@@ -52,6 +57,8 @@ static Request inspect(ArrayRef<const char *> Arguments) {
     else if (Previous == "-x" || Value.consume_front("-x"))
       Language = Value;
 
+    R.OnlyPreprocesses |= Argument == "-E";
+    R.UsesLTOCache |= Argument.contains("cache-dir");
     bool IsInput = (Argument == "-" || !Argument.starts_with("-")) &&
                    !is_contained(OptionsWithValue, Previous);
     R.MayLink |= (IsInput && !isHeader(Argument, Language)) ||
@@ -63,19 +70,35 @@ static Request inspect(ArrayRef<const char *> Arguments) {
   return R;
 }
 
-static void addLinkArguments(const Request &R, const Policy &P,
+static void addLinkArguments(const Request &R, const Setup &S,
                              const Installation &Files,
                              std::vector<std::string> &Out) {
-  // With LTO the linker generates the code, and only lld can load the plugin.
+  // Only lld can load the plugin.
   bool ChoosesLLD = R.UsesLTO && R.Linker.empty();
   if (ChoosesLLD)
     Out.emplace_back("-fuse-ld=lld");
-  if (ChoosesLLD || sys::path::filename(R.Linker).contains("lld"))
-    append_range(Out, ArrayRef<std::string>(
-                          {"-Xlinker", "--load-pass-plugin=" + Files.Plugin}));
-  // Lazy binding goes through an indirect jump in the loader.
-  if (P.Indirect.isOn())
-    Out.emplace_back("-Wl,-z,now");
+  bool IsLLD = ChoosesLLD || sys::path::filename(R.Linker).contains("lld");
+  append_range(Out, linkFlags(S, Files, IsLLD ? Linker::LLD : Linker::Other));
+  // ThinLTO's cache ignores plugins but not LLVM's options, and this one does
+  // nothing unless IR is being printed.
+  if (IsLLD && R.UsesLTOCache)
+    Out.push_back("-Wl,-mllvm,-filter-print-funcs=" + stampOf(S, Files));
+}
+
+/// share/ccache.h says how this works.
+static void addCcacheArguments(const Request &R, const Setup &S,
+                               const Installation &Files,
+                               std::vector<std::string> &Out) {
+  // ccache sets this for the compiler that it runs.
+  if (!std::getenv("CCACHE_DISABLE"))
+    return;
+  if (R.OnlyPreprocesses)
+    Out.insert(Out.end(),
+               {"-D__FENCELINE_STAMP__=\"<" + stampOf(S, Files) + ">\"",
+                "-imacros", Files.ccacheHeader()});
+  else // In its depend mode, ccache reads only the dependency file.
+    Out.insert(Out.end(),
+               {"-Xclang", "-fdepfile-entry=" + Files.ccacheHeader()});
 }
 
 Expected<ClangCommand> translateArguments(ArrayRef<const char *> Arguments,
@@ -90,34 +113,25 @@ Expected<ClangCommand> translateArguments(ArrayRef<const char *> Arguments,
 
   StringRef Selection = R.Selection.value_or(
       FromEnvironment.trim().empty() ? DefaultSelection : FromEnvironment);
-  Expected<Policy> P = parseSelection(Selection);
-  if (!P)
-    return P.takeError();
-  if (!P->hardensAnything())
-    return createStringError(
-        "the selection names no mitigation; try --fenceline=" +
-        DefaultSelection + ", or run clang itself");
-
   ClangCommand Command;
+  if (Error E = makeSetup(Selection, R.IgnoreLists).moveInto(Command.Chosen))
+    return E;
+
   std::vector<std::string> &Out = Command.Arguments;
   // Ours go first, so that the user's override them and may end in "--".
-  Out = {"--start-no-unused-arguments", "-fpass-plugin=" + Files.Plugin,
-         "-idirafter", Files.IncludeFolder};
-  // Plain -mllvm would also reach the assembler, which has not loaded us.
-  for (StringRef Item : splitSelection(Selection))
-    append_range(Out, ArrayRef<std::string>({"-Xclang", "-mllvm", "-Xclang",
-                                             "-fenceline-" + Item.str()}));
-  // A PLT stub is an indirect jump that no compiler pass sees.
-  if (P->needsEveryIndirectBranch())
-    Out.emplace_back("-fno-plt");
+  Out = {"--start-no-unused-arguments"};
+  append_range(Out, compileFlags(Command.Chosen, Files));
+  addCcacheArguments(R, Command.Chosen, Files, Out);
   // A linker argument counts as an input: with one, `cc -v` and the build of a
   // precompiled header would try to link.
   if (R.MayLink)
-    addLinkArguments(R, *P, Files, Out);
+    addLinkArguments(R, Command.Chosen, Files, Out);
   Out.emplace_back("--end-no-unused-arguments");
 
   // Response files stay folded, unless one holds our own flag.
-  auto IsOurs = [](StringRef A) { return A.starts_with(SelectionFlag); };
+  auto IsOurs = [](StringRef A) {
+    return A.starts_with(SelectionFlag) || A.starts_with(IgnoreListFlag);
+  };
   bool MustExpand = count_if(Expanded, IsOurs) != count_if(Arguments, IsOurs);
   for (StringRef Argument : MustExpand ? ArrayRef(Expanded) : Arguments)
     if (!IsOurs(Argument))

@@ -3,6 +3,7 @@
 #ifndef FENCELINE_TOOLS_FENCELINE_CC_COMMANDLINE_H
 #define FENCELINE_TOOLS_FENCELINE_CC_COMMANDLINE_H
 
+#include "Flags.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 #include <string>
@@ -10,12 +11,8 @@
 
 namespace fenceline {
 
-struct Installation {
-  std::string Plugin;
-  std::string IncludeFolder;
-};
-
 struct ClangCommand {
+  Setup Chosen;
   std::vector<std::string> Arguments;
   std::vector<std::string> Warnings;
 };

@@ -2,9 +2,11 @@
 
 #include "CommandLine.h"
 #include "Policy/Selection.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Format.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
 #include "llvm/Support/WithColor.h"
 #include <cerrno>
 #include <cstring>
@@ -13,21 +15,82 @@
 using namespace llvm;
 using namespace fenceline;
 
+static constexpr const char *Help =
+    R"(usage: {0} [--fenceline=LIST] [OPTION]... <clang's arguments>
+
+Compiles and links with clang, hardened against speculative execution attacks.
+
+Examples:
+  {0} --fenceline=slh=strong,randpoline -O2 a.c -o a
+  FENCELINE=seses make CC=fenceline-cc CXX=fenceline-c++
+
+Options:
+  --fenceline=LIST
+      The mitigations. The default is $FENCELINE, then slh,randpoline.
+      With 'none', only functions that ask for it are hardened.
+  --fenceline-ignore-list=FILE
+      Exempt the functions and files that FILE names; repeatable
+  --fenceline-print-config
+      Print a file for clang's --config= that does as this command would
+  --fenceline-print-flags
+      Print a response file with clang's arguments for compiling
+  --help, --version
+      For clang's own options, add any other argument to --help
+
+Items of LIST:
+)";
+
 static Installation findInstallation(const char *Program) {
   std::string Self = sys::fs::getMainExecutable(Program, nullptr);
-  StringRef Prefix = sys::path::parent_path(sys::path::parent_path(Self));
-  return {(Prefix + "/lib/Fenceline.so").str(), (Prefix + "/include").str()};
+  return {sys::path::parent_path(sys::path::parent_path(Self)).str()};
+}
+
+/// A package may be unpacked where LLVM lives in another folder.
+static std::string findClang(StringRef Name) {
+  std::string Suffix = Name.contains("++") ? "++" : "";
+  std::string AsBuilt = FENCELINE_CLANG + Suffix;
+  if (sys::fs::can_execute(AsBuilt))
+    return AsBuilt;
+  for (const std::string &Version :
+       {"-" + std::to_string(LLVM_VERSION_MAJOR), std::string()})
+    if (auto Found = sys::findProgramByName("clang" + Suffix + Version))
+      return *Found;
+  return AsBuilt;
 }
 
 static void printHelp(StringRef Name) {
-  outs() << "usage: " << Name << " [--fenceline=LIST] <clang's arguments>\n\n"
-         << "Compiles and links with clang, hardened against speculative "
-            "execution attacks.\nLIST defaults to $FENCELINE, then to "
-            "slh,randpoline. For example:\n\n  "
-         << Name << " --fenceline=slh=strong,randpoline -O2 a.c -o a\n\n"
-         << "Items of LIST:\n";
+  outs() << formatv(Help, Name);
   for (const Option *O : allOptions())
     outs() << "  " << O->Name << "\n      " << O->Help << "\n";
+}
+
+static void printQuoted(StringRef Prefix, ArrayRef<std::string> Arguments) {
+  for (const std::string &Argument : Arguments) {
+    sys::printArg(outs(), (Prefix + Argument).str(), /*Quote=*/true);
+    outs() << "\n";
+  }
+}
+
+static void printConfig(const Setup &S, const Installation &Files) {
+  printQuoted("", compileFlags(S, Files));
+  // Clang uses what starts with '$' only when it links.
+  printQuoted("$", linkFlags(S, Files, Linker::Other));
+}
+
+/// For a build system that runs clang itself. The last flags make it, and any
+/// cache, notice a new plugin or ignore list; clang ignores the seed.
+static void printFlags(const Setup &S, const Installation &Files) {
+  printQuoted("", compileFlags(S, Files));
+  printQuoted("", {"-Xclang", "-fdepfile-entry=" + Files.plugin(),
+                   "-frandom-seed=" + stampOf(S, Files)});
+}
+
+/// Clang's lines come first: build systems take the first version they find.
+static int printVersion(StringRef Clang, const Setup &S,
+                        const Installation &Files) {
+  int Status = sys::ExecuteAndWait(Clang, {Clang, "--version"});
+  outs() << "Fenceline " FENCELINE_VERSION " (" << stampOf(S, Files) << ")\n";
+  return Status != 0;
 }
 
 int main(int Argc, char **Argv) {
@@ -37,9 +100,10 @@ int main(int Argc, char **Argv) {
     return 0;
   }
 
+  Installation Files = findInstallation(Argv[0]);
+  ArrayRef<const char *> Given(Argv + 1, Argv + Argc);
   Expected<ClangCommand> Command =
-      translateArguments(ArrayRef<const char *>(Argv + 1, Argv + Argc),
-                         std::getenv("FENCELINE"), findInstallation(Argv[0]));
+      translateArguments(Given, std::getenv("FENCELINE"), Files);
   if (!Command) {
     WithColor::error(errs(), Name) << toString(Command.takeError()) << "\n";
     return 1;
@@ -47,8 +111,16 @@ int main(int Argc, char **Argv) {
   for (const std::string &Warning : Command->Warnings)
     WithColor::warning(errs(), Name) << Warning << "\n";
 
-  std::string Clang =
-      Name.contains("++") ? FENCELINE_CLANG "++" : FENCELINE_CLANG;
+  auto Has = [Given](StringRef Flag) { return is_contained(Given, Flag); };
+  if (Has("--fenceline-print-config") || Has("--fenceline-print-flags")) {
+    (Has("--fenceline-print-config") ? printConfig
+                                     : printFlags)(Command->Chosen, Files);
+    return 0;
+  }
+  std::string Clang = findClang(Name);
+  if (Argc == 2 && Has("--version"))
+    return printVersion(Clang, Command->Chosen, Files);
+
   std::vector<char *> Arguments = {Clang.data()};
   for (std::string &Argument : Command->Arguments)
     Arguments.push_back(Argument.data());

@@ -1,9 +1,9 @@
 #include "Audit/Report/Excuses.h"
+#include "Policy/IgnoreList.h"
+#include "Policy/TextFile.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/JSON.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -13,25 +13,6 @@ namespace fenceline::audit {
 static constexpr int BaselineVersion = 1;
 static constexpr StringLiteral BaselineFields[] = {"file", "symbol",
                                                    "requirement", "id"};
-
-/// The file as UTF-8 with Unix line ends, however an editor saved it.
-static Expected<std::string> readText(StringRef Path) {
-  auto Buffer = MemoryBuffer::getFile(Path);
-  if (!Buffer)
-    return createStringError(Path + ": " + Buffer.getError().message());
-  StringRef Bytes = (*Buffer)->getBuffer();
-  std::string Converted, Text;
-  if (ArrayRef<char> Raw(Bytes.data(), Bytes.size());
-      hasUTF16ByteOrderMark(Raw) && convertUTF16ToUTF8String(Raw, Converted))
-    Bytes = Converted;
-  Bytes.consume_front("\xef\xbb\xbf");
-  if (Bytes.contains('\0'))
-    return createStringError(Path + ": not a text file; save it as UTF-8");
-  for (auto [N, C] : enumerate(Bytes))
-    if (C != '\r' || !Bytes.substr(N + 1).starts_with("\n"))
-      Text += C == '\r' ? '\n' : C;
-  return Text;
-}
 
 static Expected<std::vector<GlobPattern>> parseScope(StringRef Names) {
   std::vector<GlobPattern> Scope;
@@ -68,11 +49,13 @@ Error IgnoreList::read(StringRef Path) {
     if (!About || Glob.trim().empty())
       return createStringError(Where + "expected fun:, src: or obj: and a "
                                        "pattern, or a [section]");
-    Expected<GlobPattern> Pattern = GlobPattern::create(Glob.trim(), 1024);
+    bool OptsIn = isOptIn(Glob.split('=').second.trim());
+    Expected<GlobPattern> Pattern = GlobPattern::create(
+        (OptsIn ? Glob.split('=').first : Glob).trim(), 1024);
     if (!Pattern)
       return createStringError(Where + toString(Pattern.takeError()));
-    Entries.push_back(
-        {*About, std::move(*Pattern), Scope, printable(Where + Line.str())});
+    Entries.push_back({*About, std::move(*Pattern), Scope,
+                       printable(Where + Line.str()), OptsIn, OptsIn});
   }
   return Error::success();
 }
@@ -92,6 +75,7 @@ void IgnoreList::apply(const FileReport &File, const Requirement &Against,
            Name.match(Against.name().split('=').first) ||
            Name.match(describe(F.Broken).ID);
   };
+  const Entry *Reason = nullptr;
   for (Entry &E : Entries) {
     bool Matches = false;
     if (E.About == Subject::Function)
@@ -104,10 +88,12 @@ void IgnoreList::apply(const FileReport &File, const Requirement &Against,
     if (!Matches || (!E.Scope.empty() && none_of(E.Scope, Covers)))
       continue;
     E.IsUsed = true;
-    if (F.Excused == Excuse::None) {
-      F.Excused = Excuse::IgnoreList;
-      F.Reason = E.Description;
-    }
+    if (E.OptsIn || !Reason)
+      Reason = E.OptsIn ? nullptr : &E;
+  }
+  if (Reason && F.Excused == Excuse::None) {
+    F.Excused = Excuse::IgnoreList;
+    F.Reason = Reason->Description;
   }
 }
 

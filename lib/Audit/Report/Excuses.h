@@ -24,6 +24,8 @@ private:
     /// The mitigations or IDs of its section. Empty for all.
     std::vector<llvm::GlobPattern> Scope;
     std::string Description;
+    /// Takes back what earlier lines excused.
+    bool OptsIn = false;
     bool IsUsed = false;
   };
 

@@ -1,0 +1,35 @@
+/* Macros that choose the mitigations of one function:
+
+       FENCELINE_SLH_STRONG int lookup(size_t index);
+       FENCELINE_NO_SESES void hot_loop(void) { ... }
+
+   They expand to nothing unless the compiler is clang for x86-64 ELF. This file
+   can be included alone, with any compiler and for any target. */
+
+#ifndef FENCELINE_ATTRIBUTES_H
+#define FENCELINE_ATTRIBUTES_H
+
+/* `list` is a string literal in the syntax of --fenceline=, applied on top of
+   the file's selection. "no-slh" and the like take a mitigation away. */
+#if defined(__clang__) && defined(__x86_64__) && defined(__ELF__)
+#define FENCELINE_HARDEN(list) __attribute__((__annotate__("fenceline:" list)))
+#else
+#define FENCELINE_HARDEN(list)
+#endif
+
+#define FENCELINE_SLH FENCELINE_HARDEN("slh")
+#define FENCELINE_SLH_STRONG FENCELINE_HARDEN("slh=strong")
+#define FENCELINE_SLH_LFENCE FENCELINE_HARDEN("slh=lfence")
+#define FENCELINE_SESES FENCELINE_HARDEN("seses")
+#define FENCELINE_RANDPOLINE FENCELINE_HARDEN("randpoline")
+#define FENCELINE_RETPOLINE FENCELINE_HARDEN("retpoline")
+#define FENCELINE_CALL_DEPTH FENCELINE_HARDEN("call-depth")
+
+#define FENCELINE_NO_SLH FENCELINE_HARDEN("no-slh")
+#define FENCELINE_NO_SESES FENCELINE_HARDEN("no-seses")
+#define FENCELINE_NO_RANDPOLINE FENCELINE_HARDEN("no-randpoline")
+#define FENCELINE_NO_RETPOLINE FENCELINE_HARDEN("no-retpoline")
+#define FENCELINE_NO_CALL_DEPTH FENCELINE_HARDEN("no-call-depth")
+#define FENCELINE_NO_HARDENING FENCELINE_HARDEN("no-all")
+
+#endif

@@ -1,0 +1,121 @@
+#include "Plugin/Functions.h"
+#include "Plugin/Inlining.h"
+#include "Plugin/Report.h"
+#include "Policy/Attributes.h"
+#include "Policy/Mitigations.h"
+#include "Policy/Selection.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Constants.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+using EditsByFunction = DenseMap<const Function *, SmallVector<StringRef, 2>>;
+
+/// Removes the macros' annotations, which would count as taking the function's
+/// address, and returns their lists.
+static Expected<EditsByFunction> takeAnnotations(Module &M) {
+  EditsByFunction Edits;
+  GlobalVariable *Table = M.getNamedGlobal("llvm.global.annotations");
+  if (!Table || !Table->hasInitializer())
+    return Edits;
+  SmallVector<Constant *> Others;
+  for (Value *Operand : Table->getInitializer()->operands()) {
+    auto *Entry = cast<Constant>(Operand);
+    StringRef Text;
+    if (!getConstantStringInfo(Entry->getOperand(1), Text) ||
+        !Text.consume_front("fenceline:")) {
+      Others.push_back(Entry);
+      continue;
+    }
+    Value *Marked = Entry->getOperand(0)->stripPointerCastsAndAliases();
+    if (isa<GlobalVariable>(Marked))
+      return createStringError("'" + Marked->getName() + "' is a variable; " +
+                               "the FENCELINE_ macros apply to functions");
+    if (auto *F = dyn_cast<Function>(Marked))
+      Edits[F].push_back(Text);
+  }
+  if (Edits.empty())
+    return Edits;
+
+  if (!Others.empty()) {
+    auto *Type = ArrayType::get(Others.front()->getType(), Others.size());
+    auto *Rest = new GlobalVariable(M, Type, false, Table->getLinkage(),
+                                    ConstantArray::get(Type, Others));
+    Rest->setSection(Table->getSection());
+    Rest->takeName(Table);
+  }
+  Table->eraseFromParent();
+  for (const Function *F : Edits.keys())
+    F->removeDeadConstantUsers();
+  return Edits;
+}
+
+/// Clang writes nothing for no_speculative_load_hardening; it only leaves out
+/// the positive attribute. So fenceline-cc has it put that attribute and our
+/// witness on every function, and a witness alone is the opt-out.
+static StringRef clangEdit(const Function &F, StringRef FileSelection,
+                           StringRef Listed) {
+  bool HasWitness = F.hasFnAttribute(ClangAttributeWitness);
+  if (!F.hasFnAttribute(Attribute::SpeculativeLoadHardening))
+    return HasWitness ? "no-slh" : "";
+  bool IsDefault = HasWitness && turnsOn(FileSelection, "slh");
+  return IsDefault || turnsOn(Listed, "slh") ? "" : "slh";
+}
+
+static std::vector<std::string> weakeningsOf(StringRef Selection) {
+  return listWeakenings(cantFail(parseSelection(Selection)));
+}
+
+/// The file's own weakenings are reported once, not for each function.
+static void warnAboutWeakenings(const Function &F, StringRef FileSelection) {
+  std::vector<std::string> Known = weakeningsOf(FileSelection);
+  for (const std::string &Weakening : weakeningsOf(selectionOf(F)))
+    if (!is_contained(Known, Weakening))
+      reportWarning(*F.getParent(), "in '" + F.getName() + "': " + Weakening);
+}
+
+static Error applyEdits(std::string &Selection, StringRef Edits) {
+  return Edits.empty() ? Error::success()
+                       : editSelection(Selection, Edits).moveInto(Selection);
+}
+
+Error selectFunctions(Module &M, StringRef FileSelection,
+                      const IgnoreLists &Lists) {
+  Expected<EditsByFunction> Annotations = takeAnnotations(M);
+  if (!Annotations)
+    return Annotations.takeError();
+  for (Function &F : M) {
+    if (!awaitsSelection(F))
+      continue;
+    StringRef Symbol = GlobalValue::dropLLVMManglingEscape(F.getName());
+    std::string Listed = Lists.editsFor(Symbol, M.getSourceFileName());
+    std::string Marked = join(Annotations->lookup(&F), ",");
+    bool IsOurs = !FileSelection.empty() || !Listed.empty() ||
+                  !Marked.empty() || F.hasFnAttribute(ClangAttributeWitness);
+    if (!IsOurs)
+      continue;
+
+    std::string Selection = FileSelection.str();
+    Error E = applyEdits(Selection, Listed);
+    if (!E)
+      E = applyEdits(Selection, clangEdit(F, FileSelection, Selection));
+    if (!E)
+      E = applyEdits(Selection, Marked);
+    if (E)
+      return createStringError("in '" + F.getName() +
+                               "': " + toString(std::move(E)));
+    setSelection(F, Selection);
+    // Our SLH does the work; LLVM's must not run as well.
+    F.removeFnAttr(Attribute::SpeculativeLoadHardening);
+    F.removeFnAttr(ClangAttributeWitness);
+    if (covers(FileSelection, Selection) && Marked.empty())
+      markIfIntrinsic(F);
+    if (Selection != FileSelection)
+      warnAboutWeakenings(F, FileSelection);
+  }
+  return Error::success();
+}
+
+} // namespace fenceline

@@ -1,0 +1,153 @@
+#include "Plugin/Inlining.h"
+#include "Policy/Attributes.h"
+#include "Policy/Mitigations.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/InlineAdvisor.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static constexpr StringLiteral IntrinsicAttribute = "fenceline-intrinsic";
+
+void markIfIntrinsic(Function &F) {
+  if (!F.hasFnAttribute(Attribute::AlwaysInline) || !F.hasLocalLinkage() ||
+      F.size() != 1)
+    return;
+  std::string Name = demangle(F.getName());
+  // Clang gives the suffix to the C library's _FORTIFY_SOURCE wrappers.
+  if (Name[0] == '_' || StringRef(Name).starts_with("fenceline_") ||
+      F.getName().ends_with(".inline"))
+    F.addFnAttr(IntrinsicAttribute);
+}
+
+static SmallVector<CallBase *> directCallsOf(Function &F) {
+  SmallVector<CallBase *> Calls;
+  for (Use &U : F.uses())
+    if (auto *Call = dyn_cast<CallBase>(U.getUser());
+        Call && Call->isCallee(&U))
+      Calls.push_back(Call);
+  return Calls;
+}
+
+/// A call through a pointer may turn into a direct one in any function. Only
+/// the calls that are direct today stay forced; the advisor judges the others.
+static void forceDirectCallsOnly(Function &F) {
+  for (CallBase *Call : directCallsOf(F))
+    if (!Call->getAttributes().hasFnAttr(Attribute::NoInline))
+      Call->addFnAttr(Attribute::AlwaysInline);
+  F.removeFnAttr(Attribute::AlwaysInline);
+  F.addFnAttr(Attribute::InlineHint);
+}
+
+/// Returns whether the caller has more to pass on to its own callers.
+static bool passOn(const Function &Callee, CallBase &Call) {
+  Function &Caller = *Call.getFunction();
+  bool WasIntrinsic = Caller.hasFnAttribute(IntrinsicAttribute);
+  Caller.removeFnAttr(IntrinsicAttribute);
+  std::string Joined = joinSelections(selectionOf(Caller), selectionOf(Callee));
+  if (Joined == selectionOf(Caller))
+    return WasIntrinsic;
+  setSelection(Caller, Joined);
+  Caller.getContext().diagnose(
+      OptimizationRemark("fenceline", "ForcedInlining", &Call)
+      << ore::NV("Caller", &Caller) << " is hardened with "
+      << ore::NV("Selection", Joined) << ", because it must inline "
+      << ore::NV("Callee", &Callee));
+  return true;
+}
+
+static void raiseForcedCallers(Module &M) {
+  SetVector<Function *> Pending;
+  Pending.insert_range(make_pointer_range(M));
+  while (!Pending.empty()) {
+    Function &Callee = *Pending.pop_back_val();
+    if (selectionOf(Callee).empty() ||
+        Callee.hasFnAttribute(IntrinsicAttribute))
+      continue;
+    for (CallBase *Call : directCallsOf(Callee))
+      if (Call->hasFnAttr(Attribute::AlwaysInline) &&
+          !Call->getAttributes().hasFnAttr(Attribute::NoInline) &&
+          passOn(Callee, *Call))
+        Pending.insert(Call->getFunction());
+  }
+}
+
+void protectForcedInlining(Module &M) {
+  raiseForcedCallers(M);
+  SetVector<StringRef> Selections;
+  for (const Function &F : M)
+    if (!F.isDeclaration())
+      Selections.insert(selectionOf(F));
+  for (Function &F : M) {
+    StringRef Own = selectionOf(F);
+    if (Own.empty())
+      continue;
+    if (F.hasFnAttribute(Attribute::AlwaysInline) && F.hasAddressTaken() &&
+        any_of(Selections, [Own](StringRef S) { return !covers(S, Own); }))
+      forceDirectCallsOnly(F);
+    // The sample profile's loader inlines without advice, but like every
+    // inliner it wants this attribute to be equal, which x86 has no use for.
+    if (F.hasFnAttribute("use-sample-profile"))
+      F.addFnAttr("sign-return-address-key", Own);
+  }
+}
+
+namespace {
+/// LLVM's own advice, with a veto.
+class Advisor : public InlineAdvisor {
+public:
+  Advisor(Module &M, FunctionAnalysisManager &FAM, const InlineParams &Params,
+          InlineContext IC)
+      : InlineAdvisor(M, FAM, IC), Default(M, FAM, Params, IC) {}
+
+private:
+  bool keepsProtection(const CallBase &Call) {
+    const Function &Callee = *Call.getCalledFunction();
+    StringRef Outer = selectionOf(*Call.getFunction());
+    StringRef Inner = selectionOf(Callee);
+    auto [Entry, IsNew] = Covers.try_emplace({Outer, Inner});
+    if (IsNew)
+      Entry->second = covers(Outer, Inner);
+    return Entry->second || Callee.hasFnAttribute(IntrinsicAttribute);
+  }
+
+  std::unique_ptr<InlineAdvice> getAdviceImpl(CallBase &Call) override {
+    if (keepsProtection(Call))
+      return Default.getAdvice(Call);
+    OptimizationRemarkEmitter &Remarks = getCallerORE(Call);
+    Remarks.emit([&Call] {
+      return OptimizationRemarkMissed("fenceline", "NotInlined", &Call)
+             << ore::NV("Callee", Call.getCalledFunction())
+             << " is not inlined into " << ore::NV("Caller", Call.getFunction())
+             << ", which is less protected";
+    });
+    return std::make_unique<InlineAdvice>(this, Call, Remarks, false);
+  }
+
+  std::unique_ptr<InlineAdvice> getMandatoryAdvice(CallBase &Call,
+                                                   bool Inline) override {
+    return InlineAdvisor::getMandatoryAdvice(Call,
+                                             Inline && keepsProtection(Call));
+  }
+
+  DefaultInlineAdvisor Default;
+  DenseMap<std::pair<StringRef, StringRef>, bool> Covers;
+};
+} // namespace
+
+void registerInlineAdvisor(ModuleAnalysisManager &MAM) {
+  MAM.registerPass([] {
+    return PluginInlineAdvisorAnalysis(
+        // NOLINTNEXTLINE(performance-unnecessary-value-param): LLVM's signature
+        [](Module &M, FunctionAnalysisManager &FAM, InlineParams Params,
+           InlineContext IC) -> InlineAdvisor * {
+          return new Advisor(M, FAM, Params, IC);
+        });
+  });
+}
+
+} // namespace fenceline

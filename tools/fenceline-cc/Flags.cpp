@@ -1,0 +1,106 @@
+#include "Flags.h"
+#include "Policy/IgnoreList.h"
+#include "Policy/Mitigations.h"
+#include "Policy/Selection.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/VersionTuple.h"
+#include "llvm/Support/xxhash.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+Expected<Setup> makeSetup(StringRef List, ArrayRef<std::string> IgnoreLists) {
+  Setup S;
+  SmallVector<StringRef> Items = splitSelection(List);
+  bool MayBeEmpty = is_contained(Items, "none");
+  erase(Items, "none");
+  if (Error E = parseSelection(join(Items, ",")).moveInto(S.P))
+    return E;
+  if (!S.P.hardensAnything() && !MayBeEmpty)
+    return createStringError(
+        "the selection names no mitigation; try --fenceline=slh,randpoline, or "
+        "--fenceline=none to harden only the functions that ask for it");
+  if (S.P.hardensAnything() && MayBeEmpty)
+    return createStringError("'none' contradicts the rest of the selection");
+  erase_if(Items, [](StringRef Item) { return !ignoreListsIn(Item).empty(); });
+  S.Selection = join(Items, ",");
+  S.IgnoreLists = ignoreListsIn(List);
+  append_range(S.IgnoreLists, IgnoreLists);
+  return S;
+}
+
+static std::string defineFor(const Twine &Name) {
+  std::string Macro = StringRef(Name.str()).upper();
+  replace(Macro, '-', '_');
+  return "-D__FENCELINE_" + Macro + "__";
+}
+
+static void addMacros(const Setup &S, std::vector<std::string> &Out) {
+  VersionTuple Version;
+  Version.tryParse(FENCELINE_VERSION);
+  Out.push_back("-D__FENCELINE__=" +
+                utostr(Version.getMajor() * 10000 + *Version.getMinor() * 100 +
+                       *Version.getSubminor()));
+  for (const Mitigation &M : allMitigations()) {
+    StringRef Level = levelIn(S.Selection, M);
+    if (Level.empty() || (M.Name == "randpoline" && S.P.Indirect.Retpoline))
+      continue;
+    Out.push_back(defineFor(M.Name));
+    if (M.Levels.size() > 1)
+      Out.push_back(defineFor(M.Name + "_" + Level));
+  }
+}
+
+std::vector<std::string> compileFlags(const Setup &S,
+                                      const Installation &Files) {
+  std::vector<std::string> Out = {"-fpass-plugin=" + Files.plugin(),
+                                  "-idirafter", Files.includeFolder()};
+  addMacros(S, Out);
+  // Plain -mllvm would also reach the assembler, which has not loaded us.
+  auto ToCompiler = [&Out](std::initializer_list<std::string> Arguments) {
+    for (const std::string &Argument : Arguments)
+      Out.insert(Out.end(), {"-Xclang", Argument});
+  };
+  for (StringRef Item : splitSelection(S.Selection))
+    ToCompiler({"-mllvm", "-fenceline-" + Item.str()});
+  for (const std::string &Path : S.IgnoreLists)
+    ToCompiler({"-mllvm", "-fenceline-ignore-list=" + Path,
+                "-fdepfile-entry=" + Path});
+  // These only mark functions, so that the plugin can tell which of them say
+  // no_speculative_load_hardening. It removes the marks before LLVM's own SLH
+  // could see them.
+  if (S.P.SLH.isOn())
+    ToCompiler({"-mspeculative-load-hardening", "-default-function-attr",
+                ClangAttributeWitness.str()});
+  // A PLT stub is an indirect jump that no compiler pass sees.
+  if (S.P.needsEveryIndirectBranch())
+    Out.emplace_back("-fno-plt");
+  return Out;
+}
+
+std::vector<std::string> linkFlags(const Setup &S, const Installation &Files,
+                                   Linker Which) {
+  std::vector<std::string> Out;
+  // With LTO the linker generates the code.
+  if (Which == Linker::LLD)
+    Out = {"-Xlinker", "--load-pass-plugin=" + Files.plugin()};
+  // Lazy binding goes through an indirect jump in the loader.
+  if (S.P.Indirect.isOn())
+    Out.emplace_back("-Wl,-z,now");
+  return Out;
+}
+
+std::string stampOf(const Setup &S, const Installation &Files) {
+  std::string Digests = S.Selection;
+  std::vector<std::string> Paths = S.IgnoreLists;
+  Paths.push_back(Files.plugin());
+  // A file that cannot be read fails the compilation, which no cache keeps.
+  for (const std::string &Path : Paths)
+    if (auto Buffer = MemoryBuffer::getFile(Path))
+      Digests += " " + utohexstr(xxh3_64bits((*Buffer)->getBuffer()));
+  return "fenceline-" + utohexstr(xxh3_64bits(Digests), true, 16);
+}
+
+} // namespace fenceline

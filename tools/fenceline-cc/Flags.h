@@ -1,0 +1,45 @@
+// The arguments that make stock clang harden with one selection.
+
+#ifndef FENCELINE_TOOLS_FENCELINE_CC_FLAGS_H
+#define FENCELINE_TOOLS_FENCELINE_CC_FLAGS_H
+
+#include "Policy/Policy.h"
+#include <vector>
+
+namespace fenceline {
+
+struct Installation {
+  std::string Prefix;
+
+  std::string plugin() const { return Prefix + "/lib/Fenceline.so"; }
+  std::string includeFolder() const { return Prefix + "/include"; }
+  std::string ccacheHeader() const {
+    return Prefix + "/share/fenceline/ccache.h";
+  }
+};
+
+/// What the user chose, checked.
+struct Setup {
+  /// Empty if only the source and the ignore lists turn mitigations on.
+  std::string Selection;
+  Policy P;
+  std::vector<std::string> IgnoreLists;
+};
+
+/// An empty \p List is a mistake, and "none" is not.
+llvm::Expected<Setup> makeSetup(llvm::StringRef List,
+                                llvm::ArrayRef<std::string> IgnoreLists);
+
+std::vector<std::string> compileFlags(const Setup &S,
+                                      const Installation &Files);
+
+enum class Linker : uint8_t { Other, LLD };
+std::vector<std::string> linkFlags(const Setup &S, const Installation &Files,
+                                   Linker Which);
+
+/// A digest of all that decides the code and that a compiler cache cannot see.
+std::string stampOf(const Setup &S, const Installation &Files);
+
+} // namespace fenceline
+
+#endif
