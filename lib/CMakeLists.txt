@@ -9,7 +9,8 @@ list(FILTER policy_sources EXCLUDE REGEX "/Attributes\\.cpp$")
 add_library(FencelineSelection OBJECT ${policy_sources})
 target_link_libraries(FencelineSelection PUBLIC FencelineOptions)
 
-fenceline_glob(core_sources X86/*.cpp Analysis/*.cpp Passes/*.cpp Plugin/*.cpp)
+fenceline_glob(core_sources X86/*.cpp Analysis/*.cpp Asm/*.cpp Passes/*.cpp
+  Plugin/*.cpp)
 add_library(FencelineCore OBJECT Policy/Attributes.cpp ${core_sources})
 target_link_libraries(FencelineCore PUBLIC FencelineOptions)
 target_precompile_headers(FencelineCore PRIVATE

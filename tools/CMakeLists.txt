@@ -16,4 +16,5 @@ add_custom_command(TARGET fenceline-cc POST_BUILD
   VERBATIM)
 configure_file(../share/ccache.h "${PROJECT_BINARY_DIR}/share/fenceline/ccache.h" COPYONLY)
 
+add_subdirectory(fenceline-as)
 add_subdirectory(fenceline-audit)

@@ -1,5 +1,6 @@
 #include "Passes/DividerLoads.h"
 #include "X86/Builder.h"
+#include "X86/Division.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 
@@ -24,14 +25,15 @@ void reserveDividerRegisters(const Context &C) {
             RegState::ImplicitDefine | RegState::Dead | RegState::EarlyClobber);
 }
 
+/// Puts a load and a division in front of \p MI.
 static bool separate(const Context &C, MachineInstr &MI) {
   const Target &X = C.X;
+  if (X.traits(MI.getOpcode()).Divides == Divider::X87)
+    return splitX87Division(X, MI);
   const TargetInstrInfo &TII = *C.MF.getSubtarget().getInstrInfo();
   unsigned LoadedIndex = 0;
   unsigned Opcode =
       TII.getOpcodeAfterMemoryUnfold(MI.getOpcode(), true, false, &LoadedIndex);
-  if (!Opcode)
-    return false;
   const MachineOperand *Reserved =
       find_if(MI.operands(), [](const MachineOperand &Operand) {
         return Operand.isReg() && Operand.isImplicit() &&
@@ -39,6 +41,8 @@ static bool separate(const Context &C, MachineInstr &MI) {
       });
   if (Reserved == MI.operands_end())
     return false;
+  if (!Opcode)
+    return splitScalarDivision(X, MI, Reserved->getReg());
   const TargetRegisterClass &Class =
       *TII.getRegClass(TII.get(Opcode), LoadedIndex);
   const MCPhysReg *Scratch = find_if(Class, [&](MCRegister R) {
@@ -57,7 +61,6 @@ static bool separate(const Context &C, MachineInstr &MI) {
     MI.getParent()->insert(MI, Part);
     Part->clearKillInfo();
   }
-  MI.eraseFromParent();
   return true;
 }
 
@@ -67,10 +70,14 @@ void separateDividerLoads(const Context &C) {
   for (MachineBasicBlock &Block : C.MF)
     for (MachineInstr &MI : make_early_inc_range(Block)) {
       const OpcodeTraits &Traits = C.X.traits(MI.getOpcode());
-      if (Traits.Divides != Divider::None && Traits.Loads && !separate(C, MI))
-        C.warn(&MI, "a division or square root reads memory itself, so its "
-                    "time may reveal an injected value; load the operand "
-                    "through a volatile first");
+      if (Traits.Divides == Divider::None || !Traits.Loads)
+        continue;
+      if (separate(C, MI))
+        MI.eraseFromParent();
+      else
+        C.error(&MI, "a division or square root reads memory itself, so its "
+                     "time may reveal an injected value; load the operand "
+                     "through a volatile first");
     }
 }
 

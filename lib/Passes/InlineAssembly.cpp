@@ -1,59 +1,253 @@
+// The text of an `asm` statement is complete only in the assembly printer,
+// which fills in the operands and starts a parser on the result. So a pass ends
+// each statement with a directive that holds the policy, and we stand in for
+// the function that makes X86's parser, to give it the hardened text instead.
+// No other assembler knows the directive, so none can drop the protection.
+
 #include "Passes/InlineAssembly.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Regex.h"
+#include "Asm/Harden.h"
+#include "Policy/Attributes.h"
+#include "Policy/Selection.h"
+#include "X86/Instructions.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCAsmInfo.h"
+#include "llvm/MC/MCParser/MCTargetAsmParser.h"
+#include "llvm/MC/MCStreamer.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
 
 namespace fenceline {
 
-/// \p Statement without its labels and prefixes.
-static StringRef instructionIn(StringRef Statement) {
-  for (;;) {
-    auto [Word, Rest] = getToken(Statement);
-    size_t Colon = Word.rfind(':');
-    if (Colon != StringRef::npos)
-      Statement = Statement.ltrim().drop_front(Colon + 1);
-    else if (is_contained({"notrack", "bnd", "rep", "repz", "lock"}, Word))
-      Statement = Rest;
-    else
-      return Statement.trim();
+using assembly::Scope;
+using assembly::Severity;
+
+static constexpr StringLiteral Directive = ".fenceline_harden";
+static constexpr StringLiteral ModuleMark = "# Hardened by Fenceline.\n";
+
+/// The directive's first operand has a letter for each of these that holds.
+enum Circumstance : char {
+  Naked = 'n',
+  Intel = 'i',
+  Fenced = 'f',
+  SparesScratch = 's'
+};
+
+static const assembly::Hardener &hardener() {
+  static thread_local const assembly::Hardener ForThisThread;
+  return ForThisThread;
+}
+
+static std::string spell(const assembly::Diagnostic &D) {
+  return "fenceline: '" + D.Quote + "': " + D.Message;
+}
+
+/// Reports at the line of the statement, which clang traces to the C file.
+static void report(MCAsmParser &Parser, const assembly::Source &From,
+                   const assembly::Diagnostic &D) {
+  SourceMgr &Files = Parser.getSourceManager();
+  unsigned Line = D.Where.File == From.Name ? D.Where.Line : 1;
+  SMLoc At = Files.FindLocForLineAndColumn(Files.getNumBuffers(), Line, 1);
+  if (D.Level == Severity::Error)
+    Parser.getContext().reportError(At, spell(D));
+  else
+    Parser.getContext().reportWarning(At, spell(D));
+}
+
+static void replaceText(MCAsmParser &Parser, StringRef Text) {
+  SourceMgr &Files = Parser.getSourceManager();
+  // The assembler's later messages find their C line by the buffer's number.
+  std::vector<const MDNode *> &Origins = Parser.getContext().getLocInfos();
+  Origins.resize(Files.getNumBuffers());
+  Origins.push_back(Origins.back());
+  unsigned Buffer = Files.AddNewSourceBuffer(
+      MemoryBuffer::getMemBufferCopy(Text, "<inline asm>"), SMLoc());
+  Parser.getLexer().setBuffer(Files.getMemoryBuffer(Buffer)->getBuffer());
+}
+
+static bool skipDirective(MCAsmParserExtension *Target, StringRef, SMLoc) {
+  Target->getParser().eatToEndOfStatement();
+  return false;
+}
+
+/// An external assembler gets \p Text as it is, since it may not accept LLVM's
+/// spelling. Our parser still has to learn the macros in it.
+static bool passOn(MCAsmParser &Parser, StringRef Text, StringRef Macros) {
+  MCStreamer &Out = Parser.getStreamer();
+  if (Parser.getContext().getAsmInfo()->useIntegratedAssembler() ||
+      Out.isIntegratedAssemblerRequired())
+    return false;
+  Out.emitRawText(Text);
+  replaceText(Parser, Macros);
+  return true;
+}
+
+/// \p Parser is about to start on the newest buffer.
+static void intercept(MCAsmParser &Parser, MCTargetAsmParser &Target,
+                      const MCTargetOptions &Options) {
+  SourceMgr &Files = Parser.getSourceManager();
+  StringRef Whole = Files.getMemoryBuffer(Files.getNumBuffers())->getBuffer();
+  auto [Before, Rest] = Whole.rsplit(Directive);
+  auto [Operands, After] = Rest.split('\n');
+  auto [Letters, Digits] = Operands.split(',');
+  std::string Selection;
+  std::optional<Policy> P;
+  if (!Digits.empty() && tryGetFromHex(Digits, Selection))
+    P = expectedToOptional(parseSelection(Selection));
+  if (!P) {
+    passOn(Parser, Whole, "");
+    return;
+  }
+
+  std::string Text = (Before + "\n" + After).str();
+  assembly::Source From = {Text, "<inline asm>"};
+  From.Within =
+      Letters.contains(Naked) ? Scope::NakedFunction : Scope::Function;
+  From.IsIntel = Letters.contains(Intel);
+  From.StartsFenced = Letters.contains(Fenced);
+  From.SparesScratch = Letters.contains(SparesScratch);
+  From.IncludeFolders = Options.IASSearchPaths;
+  From.Destination = &Parser.getStreamer();
+  assembly::Result Outcome = hardener().harden(From, *P);
+  bool HasFailed = false;
+  for (const assembly::Diagnostic &D : Outcome.Diagnostics) {
+    report(Parser, From, D);
+    HasFailed |= D.Level == Severity::Error;
+  }
+  if (passOn(Parser, Outcome.Text.value_or(Text), Outcome.Macros))
+    return;
+  if (Outcome.Text || HasFailed)
+    replaceText(Parser, Outcome.Text.value_or(""));
+  else
+    Parser.addDirectiveHandler(Directive, {&Target, skipDirective});
+}
+
+static void standInForParser(const TargetMachine &TM) {
+  static const llvm::Target Original = TM.getTarget();
+  [[maybe_unused]] static const bool IsDone = [&TM] {
+    TargetRegistry::RegisterMCAsmParser(
+        const_cast<llvm::Target &>(TM.getTarget()),
+        [](const MCSubtargetInfo &STI, MCAsmParser &Parser,
+           const MCInstrInfo &MII, const MCTargetOptions &Options) {
+          MCTargetAsmParser *Target =
+              Original.createMCAsmParser(STI, Parser, MII, Options);
+          if (Target && Parser.getContext().getInlineSourceManager() ==
+                            &Parser.getSourceManager())
+            intercept(Parser, *Target, Options);
+          return Target;
+        });
+    return true;
+  }();
+  // With -fno-integrated-as, the printer would only copy the text.
+  const_cast<MCAsmInfo *>(TM.getMCAsmInfo())
+      ->setParseInlineAsmUsingAsmParser(true);
+}
+
+static StringRef textOf(const MachineInstr &MI) {
+  return MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName();
+}
+
+static SmallVector<MachineInstr *> findStatements(const Context &C) {
+  SmallVector<MachineInstr *> Found;
+  for (MachineBasicBlock &Block : C.MF)
+    for (MachineInstr &MI : Block)
+      if (MI.isInlineAsm() && !emitsNoCode(MI))
+        Found.push_back(&MI);
+  return Found;
+}
+
+static bool namesScratch(const Target &X, const MachineOperand &Operand) {
+  return Operand.isReg() && Operand.getReg().isPhysical() &&
+         X.setOf(Operand.getReg()) == X.setOf(X.Reg.R11);
+}
+
+void reserveAssemblyScratch(const Context &C) {
+  if (!C.P.needsEveryIndirectBranch() || C.isNaked())
+    return;
+  for (MachineInstr *MI : findStatements(C)) {
+    std::string Lower = textOf(*MI).lower();
+    StringRef Text = Lower;
+    bool Branches = Text.contains("call") || Text.contains("jmp");
+    bool MayNeedIt = (C.P.SESES.isOn() && Text.contains("div")) ||
+                     (Branches && Text.find_first_of("*@[") != Text.npos);
+    if (MayNeedIt && !Text.contains("r11") &&
+        none_of(MI->operands(), [&](const MachineOperand &Operand) {
+          return namesScratch(C.X, Operand);
+        }))
+      MachineInstrBuilder(C.MF, MI).addReg(
+          C.X.Reg.R11,
+          RegState::ImplicitDefine | RegState::Dead | RegState::EarlyClobber);
   }
 }
 
-std::optional<std::string> findGapInAssembly(const Policy &P, StringRef Text) {
-  SmallVector<StringRef> Statements;
-  // "$(" opens a choice between AT&T and Intel syntax, not an address.
-  std::string Lower = join(split(Text.lower(), "$("), "");
-  SplitString(Lower, Statements, "\n;");
-  bool FencesAll = P.SESES.Level == SESESLevel::Full;
-  unsigned Accesses = 0;
-  for (StringRef Statement : Statements) {
-    StringRef Instruction = instructionIn(Statement.split('#').first);
-    auto [Mnemonic, Operands] = getToken(Instruction);
-    bool IsJumpOrCall =
-        is_contained({"jmp", "jmpq", "call", "callq"}, Mnemonic);
-    // AT&T marks an indirect target with '*'; Intel names memory or a register.
-    bool IsIndirect =
-        IsJumpOrCall &&
-        (Operands.contains('*') || Operands.contains('[') ||
-         Regex("^r([a-d]x|[sd]i|bp|[0-9]+)$").match(Operands.trim()));
-    bool IsConditional = !IsJumpOrCall && (Mnemonic.starts_with("j") ||
-                                           Mnemonic.starts_with("loop"));
-    bool IsReturn = Mnemonic == "ret" || Mnemonic == "retq";
-    // The fence in front covers one access, but not one that follows a load.
-    if (!Mnemonic.starts_with("lea") && !Mnemonic.starts_with("."))
-      Accesses += Operands.contains("(%") || Operands.contains("($") ||
-                  Operands.contains('[');
+static bool clobbersScratch(const Target &X, const MachineInstr &MI) {
+  return any_of(MI.all_defs(), [&X](const MachineOperand &Operand) {
+    return namesScratch(X, Operand) && Operand.isEarlyClobber() &&
+           Operand.isImplicit();
+  });
+}
 
-    if ((IsIndirect && (P.Indirect.isOn() || P.SESES.isOn() || P.SLH.isOn())) ||
-        (IsReturn && (P.CallDepth.isOn() || P.SESES.isOn())) ||
-        (IsConditional && (P.SLH.isOn() || FencesAll)) ||
-        (Accesses > 1 && FencesAll))
-      return ("has a '" + Mnemonic +
-              "' that is not hardened; write it in C, or protect it by hand")
-          .str();
+static bool followsFence(const Target &X, const MachineInstr &MI) {
+  const MachineInstr *Earlier = MI.getPrevNode();
+  while (Earlier && Earlier->isDebugInstr())
+    Earlier = Earlier->getPrevNode();
+  return Earlier && Earlier->getOpcode() == X.Op.LFENCE;
+}
+
+void hardenInlineAssembly(const Context &C) {
+  SmallVector<MachineInstr *> Statements = findStatements(C);
+  if (Statements.empty() || !C.P.hardensAnything())
+    return;
+  standInForParser(C.MF.getTarget());
+  bool NoneNamesScratch = none_of(Statements, [](const MachineInstr *MI) {
+    return textOf(*MI).contains_insensitive("r11");
+  });
+  std::string Selection = toHex(selectionOf(C.MF.getFunction()));
+  for (MachineInstr *MI : Statements) {
+    std::string Text = (textOf(*MI) + "\n" + Directive + " ").str();
+    if (C.isNaked())
+      Text += Naked;
+    if (MI->getInlineAsmDialect() == InlineAsm::AD_Intel)
+      Text += Intel;
+    if (followsFence(C.X, *MI))
+      Text += Fenced;
+    if (C.isNaked() ? NoneNamesScratch : clobbersScratch(C.X, *MI))
+      Text += SparesScratch;
+    Text += "," + Selection + "\n";
+    MI->getOperand(InlineAsm::MIOp_AsmString)
+        .ChangeToES(C.MF.createExternalSymbolName(Text));
   }
-  return std::nullopt;
+}
+
+void hardenModuleAssembly(Module &M, const Policy &P) {
+  StringRef Text = M.getModuleInlineAsm();
+  if (Text.empty() || Text.starts_with(ModuleMark) || !P.hardensAnything() ||
+      M.getTargetTriple().getArch() != Triple::x86_64)
+    return;
+  assembly::Source From = {Text, "file-scope assembly", Scope::Module,
+                           hardener().defaultsToIntel()};
+  assembly::Result Outcome = hardener().harden(From, P);
+  bool HasFailed = false;
+  for (const assembly::Diagnostic &D : Outcome.Diagnostics) {
+    HasFailed |= D.Level == Severity::Error;
+    M.getContext().diagnose(DiagnosticInfoGeneric(
+        M.getSourceFileName() + ": " + D.Where.File + ", line " +
+            Twine(D.Where.Line) + ": " + spell(D),
+        D.Level == Severity::Error ? DS_Error : DS_Warning));
+  }
+  if (!Outcome.Diagnostics.empty() || Outcome.Text)
+    M.setModuleInlineAsm(
+        (ModuleMark + (HasFailed ? "" : Outcome.Text.value_or(Text.str())))
+            .str());
+}
+
+void signAssembly(Module &M) {
+  LLVMContext &C = M.getContext();
+  M.getOrInsertNamedMetadata("llvm.ident")
+      ->addOperand(MDNode::get(C, MDString::get(C, assembly::PluginIdentity)));
 }
 
 } // namespace fenceline

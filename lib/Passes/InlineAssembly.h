@@ -1,17 +1,24 @@
-// The passes do not rewrite assembly that the user wrote. This finds the
-// statements in it that a selected mitigation would have had to change.
+// Hands the `asm` of a C file to lib/Asm.
 
 #ifndef FENCELINE_PASSES_INLINEASSEMBLY_H
 #define FENCELINE_PASSES_INLINEASSEMBLY_H
 
-#include "Policy/Policy.h"
-#include <optional>
+#include "Passes/Context.h"
 
 namespace fenceline {
 
-/// The end of a sentence that names the first such statement of \p Text.
-std::optional<std::string> findGapInAssembly(const Policy &P,
-                                             llvm::StringRef Text);
+/// Before register allocation: leaves %r11 free in each statement that may have
+/// to load a divisor or a branch target.
+void reserveAssemblyScratch(const Context &C);
+
+/// Last of all: has each statement hardened when it is printed.
+void hardenInlineAssembly(const Context &C);
+
+/// Rewrites the assembly outside any function, unless that has been done.
+void hardenModuleAssembly(llvm::Module &M, const Policy &P);
+
+/// Tells fenceline-as that the assembly for \p M needs nothing more.
+void signAssembly(llvm::Module &M);
 
 } // namespace fenceline
 

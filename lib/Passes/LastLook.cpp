@@ -1,9 +1,7 @@
 // Names what the passes cannot protect, so that nothing stays open in silence.
 
-#include "Passes/InlineAssembly.h"
 #include "Passes/Passes.h"
 #include "X86/Instructions.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -49,13 +47,6 @@ void refuseUnsupported(const Context &C) {
 void takeLastLook(const Context &C) {
   for (const MachineBasicBlock &Block : C.MF)
     for (const MachineInstr &MI : Block) {
-      if (MI.isInlineAsm()) {
-        StringRef Text =
-            MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName();
-        if (std::optional<std::string> Gap = findGapInAssembly(C.P, Text))
-          C.warn(&MI, "inline assembly " + *Gap);
-        continue;
-      }
       Transfer Kind = transferOf(C.X, MI);
       if (isIndirect(Kind) && C.P.Indirect.isOn())
         C.error(&MI, "an indirect branch was left outside a thunk; turn off "

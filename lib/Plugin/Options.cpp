@@ -90,7 +90,14 @@ static Error applyToFunctions(Module &M, StringRef Selection) {
   std::vector<std::string> Paths = TheCommandLine.ignoreLists();
   append_range(Paths, ignoreListsIn(environmentFor(M)));
   Expected<IgnoreLists> Lists = IgnoreLists::read(Paths);
-  return Lists ? selectFunctions(M, Selection, *Lists) : Lists.takeError();
+  if (!Lists)
+    return Lists.takeError();
+  Expected<Policy> Outside =
+      Lists->policyForFile(Selection, M.getSourceFileName());
+  if (!Outside)
+    return Outside.takeError();
+  hardenModuleAssembly(M, *Outside);
+  return selectFunctions(M, Selection, *Lists);
 }
 
 bool applyOptions(Module &M) {
@@ -117,9 +124,6 @@ void warnAboutGaps(Module &M) {
     return;
   for (const std::string &Weakening : listWeakenings(*P))
     reportWarning(M, Weakening);
-  if (std::optional<std::string> Gap =
-          findGapInAssembly(*P, M.getModuleInlineAsm()))
-    reportWarning(M, "file-scope assembly " + *Gap);
 }
 
 } // namespace fenceline

@@ -1,6 +1,7 @@
 #include "Plugin/Pipeline.h"
 #include "Passes/BranchTargets.h"
 #include "Passes/DividerLoads.h"
+#include "Passes/InlineAssembly.h"
 #include "Passes/Passes.h"
 #include "Plugin/Options.h"
 #include "Plugin/Remarks.h"
@@ -45,8 +46,8 @@ struct Stage {
 };
 
 constexpr Step BeforeAllocation[] = {
-    reserveBranchRegisters, reserveDividerRegisters, prepareIndirectBranches,
-    prepareCallDepth, reserveSLHState};
+    reserveBranchRegisters,  reserveDividerRegisters, reserveAssemblyScratch,
+    prepareIndirectBranches, prepareCallDepth,        reserveSLHState};
 constexpr Step BeforeLayout[] = {traceSLHEdges};
 // SLH sees the branches as the program has them, before thunks hide them. Call
 // depth comes after it, because its branch at each return is SLH's one
@@ -57,7 +58,8 @@ constexpr Step AfterLayout[] = {
     hardenLoads,          trackCallDepth,         protectIndirectBranches,
     keepPoisonInRegister};
 // SESES is last, so that it also fences what the others added.
-constexpr Step BeforePrinting[] = {suppressSideEffects, takeLastLook};
+constexpr Step BeforePrinting[] = {suppressSideEffects, takeLastLook,
+                                   hardenInlineAssembly};
 
 constexpr Stage Stages[] = {
     {"fenceline-reserve", "twoaddressinstruction", BeforeAllocation},
@@ -123,11 +125,13 @@ public:
   StringRef getPassName() const override { return "fenceline-supervisor"; }
 
   bool doInitialization(Module &M) override {
-    applyOptions(M);
+    bool Hardens = applyOptions(M);
     selectForLateFunctions(M);
     reconcileStockMitigations(M);
     warnAboutGaps(M);
     remarkOnExemptions(M);
+    if (Hardens)
+      signAssembly(M);
     removeLinkGuard(M);
     StringMap<Policy> Parsed;
     for (Function &F : M) {

@@ -210,4 +210,11 @@ std::string IgnoreLists::editsFor(StringRef Symbol,
   return join(Edits, ",");
 }
 
+Expected<Policy> IgnoreLists::policyForFile(StringRef Selection,
+                                            StringRef SourceFile) const {
+  Expected<std::string> List =
+      editSelection(Selection, editsFor("", SourceFile));
+  return List ? parseSelection(*List) : List.takeError();
+}
+
 } // namespace fenceline

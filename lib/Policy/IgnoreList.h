@@ -10,6 +10,7 @@
 #ifndef FENCELINE_POLICY_IGNORELIST_H
 #define FENCELINE_POLICY_IGNORELIST_H
 
+#include "Policy/Policy.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/SpecialCaseList.h"
@@ -30,6 +31,9 @@ public:
   /// mitigation, the last line that matches decides.
   std::string editsFor(llvm::StringRef Symbol,
                        llvm::StringRef SourceFile) const;
+  /// For assembly, in which no function is known.
+  llvm::Expected<Policy> policyForFile(llvm::StringRef Selection,
+                                       llvm::StringRef SourceFile) const;
 
 private:
   std::vector<std::unique_ptr<llvm::SpecialCaseList>> Lists;

@@ -1,4 +1,5 @@
 #include "CommandLine.h"
+#include "Assembly.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/StringSaver.h"
@@ -21,7 +22,7 @@ struct Request {
   bool MayLink = false;
   bool UsesLTOCache = false;
   bool OnlyPreprocesses = false;
-  SmallVector<StringRef> AssemblyInputs;
+  bool HasAssembly = false;
 };
 } // namespace
 
@@ -63,8 +64,7 @@ static Request inspect(ArrayRef<const char *> Arguments) {
                    !is_contained(OptionsWithValue, Previous);
     R.MayLink |= (IsInput && !isHeader(Argument, Language)) ||
                  Argument.starts_with("-l") || Argument.starts_with("-Wl,");
-    if (IsInput && sys::path::extension(Argument).equals_insensitive(".s"))
-      R.AssemblyInputs.push_back(Argument);
+    R.HasAssembly |= IsInput && isAssembly(Argument, Language);
     Previous = Argument;
   }
   return R;
@@ -137,9 +137,8 @@ Expected<ClangCommand> translateArguments(ArrayRef<const char *> Arguments,
     if (!IsOurs(Argument))
       Out.push_back(Argument.str());
 
-  for (StringRef File : R.AssemblyInputs)
-    Command.Warnings.push_back(
-        ("'" + File + "' is assembly, which is not hardened").str());
+  if (R.HasAssembly)
+    useHardeningAssembler(Expanded, Command.Chosen, Files, Out);
   return Command;
 }
 

@@ -14,7 +14,6 @@ namespace fenceline {
 struct ClangCommand {
   Setup Chosen;
   std::vector<std::string> Arguments;
-  std::vector<std::string> Warnings;
 };
 
 /// \p FromEnvironment is the value of FENCELINE, or empty.

@@ -1,0 +1,117 @@
+// Constants in a code section are instructions to a mispredicted branch, and
+// nothing can be proven of them. So they go to .rodata, wherever it is certain
+// that the code finds them by their labels and not by their place.
+
+#include "Asm/Listing.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace fenceline::assembly {
+
+using Range = MutableArrayRef<Statement>;
+
+static bool isContent(const Statement &S) { return S.isData(); }
+
+/// Such as .type, which may stand anywhere.
+static bool declaresSymbol(const Statement &S) {
+  StringRef Name = StringRef(S.Text).take_until(isSpace);
+  return is_contained({".globl", ".global", ".hidden", ".type"}, Name);
+}
+
+/// The data in \p Gap, with the labels and the alignment that lead up to it.
+static Range findIsland(Range Gap) {
+  Statement *First = find_if(Gap, isContent);
+  Statement *End = find_if(reverse(Gap), isContent).base();
+  for (Kind Leading : {Kind::Label, Kind::Padding})
+    while (First != Gap.begin() &&
+           (First[-1].What == Leading || declaresSymbol(First[-1])))
+      --First;
+  return {First, End};
+}
+
+static bool isPlainConstant(const Listing &L, const Statement &S) {
+  if (S.What != Kind::Label)
+    return S.Uses.empty() && !S.IsLeftAlone &&
+           (S.What != Kind::Directive || S.Subject || declaresSymbol(S));
+  SymbolFacts Label = L.factsOf(S.Subject);
+  // A label in a table may be the target of a jump.
+  return Label.Type == SymbolType::Object ||
+         (Label.Type == SymbolType::None && !Label.IsGlobal &&
+          (Label.Uses & ~uint8_t(Use::Operand)) == 0);
+}
+
+/// Whether something finds the end of the data by what follows it: a label that
+/// marks the end, a length, or code that reads the bytes before itself.
+static bool isTiedToNext(Range After, bool CodeFollows) {
+  for (const Statement &S : After) {
+    if (S.What == Kind::Padding)
+      return false;
+    if (S.What == Kind::Label || (!S.Uses.empty() && S.Subject))
+      return true;
+  }
+  return CodeFollows;
+}
+
+/// \p Gap is all that lies between two instructions of one section.
+static void moveIsland(Listing &L, Range Gap, bool CodeFollows,
+                       const DenseSet<const MCSymbol *> &Subtracted) {
+  if (none_of(Gap, isContent))
+    return;
+  Range Island = findIsland(Gap);
+  Range After(Island.end(), Gap.end());
+  DenseSet<const MCSymbol *> Labels;
+  for (const Statement &S : Island) {
+    if (S.What == Kind::Label)
+      Labels.insert(S.Subject);
+    if (!isPlainConstant(L, S) || Subtracted.contains(S.Subject) ||
+        (S.What == Kind::Directive && S.Subject && !Labels.contains(S.Subject)))
+      return;
+  }
+  if (isTiedToNext(After, CodeFollows))
+    return;
+  for (Statement &S : Island)
+    S.IsMoved = true;
+  // Each `.size LABEL, . - LABEL` goes with its label.
+  for (Statement &S : After)
+    S.IsMoved = S.What == Kind::Directive && Labels.contains(S.Subject);
+  L.HasChanged = true;
+}
+
+void moveConstants(Listing &L) {
+  if (L.From.Within != Scope::File)
+    return;
+  DenseSet<const MCSymbol *> Subtracted;
+  std::vector<unsigned> Visits(L.Sections.size());
+  for (auto [N, S] : enumerate(L.Statements)) {
+    if (S.Uses.size() > 1)
+      Subtracted.insert_range(S.Uses);
+    Visits[S.Section] += N == 0 || L.Statements[N - 1].Section != S.Section;
+  }
+
+  bool IsInFunction = false;
+  for (Range Rest = L.Statements; !Rest.empty();) {
+    unsigned Section = Rest.front().Section;
+    Range Gap = Rest.take_while([Section](const Statement &S) {
+      return S.Section == Section && S.What != Kind::Instruction;
+    });
+    Rest = Rest.drop_front(Gap.size());
+    bool HasInstruction = !Rest.empty() && Rest.front().Section == Section;
+    if (HasInstruction)
+      Rest = Rest.drop_front();
+    else
+      --Visits[Section];
+
+    bool IsInside = false;
+    for (const Statement &S : Gap) {
+      if (StringRef(S.Text).starts_with(".cfi_"))
+        IsInFunction = S.Text != ".cfi_endproc";
+      IsInside |= IsInFunction && S.isData();
+    }
+    if (!IsInside && L.Sections[Section].IsOrdinaryText)
+      moveIsland(L, Gap, Visits[Section] != 0, Subtracted);
+  }
+}
+
+} // namespace fenceline::assembly

@@ -1,0 +1,325 @@
+// Numbers in a code section are instructions if control reaches them, and
+// constants if not. A fence among constants would corrupt them and a missed
+// instruction would stay open, so where neither is clear, that is an error.
+//
+//     movq  (%rdi), %rax
+//     .byte 0xf3, 0xc3       # reached from the line above: `rep ret`
+//   .Ltable:
+//     .byte 0xf3, 0xc3, 7    # follows a return, and no branch names it
+
+#include "Asm/Listing.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/MC/MCDisassembler/MCDisassembler.h"
+
+using namespace llvm;
+
+namespace fenceline::assembly {
+
+namespace {
+
+/// Whether control runs on from the last thing in a section.
+enum class Reach : uint8_t { Never, IfItReturns, Always };
+
+struct Flow {
+  Reach Continues = Reach::Never;
+  /// The target of the last instruction.
+  const MCSymbol *Called = nullptr;
+  /// The labels since the last instruction or data.
+  SmallVector<const MCSymbol *> Labels;
+};
+
+/// Adjacent statements of numbers, as one string of bytes.
+struct Run {
+  explicit Run(ArrayRef<Statement> From);
+
+  ArrayRef<Statement> Parts;
+  /// Where each part ends.
+  SmallVector<size_t> Ends;
+  std::string Bytes, OtherBytes;
+};
+
+struct Decoded {
+  size_t Size;
+  InstructionFacts Facts;
+};
+
+enum class Verdict : uint8_t { Constants, Code, Unclear };
+
+class Decoder {
+public:
+  explicit Decoder(Listing &L)
+      : L(L), In(std::exchange(L.Statements, {})), Flows(L.Sections.size()) {}
+  void run();
+
+private:
+  std::optional<Decoded> decodeAt(const Run &R, size_t At);
+  std::optional<Control> lastInstruction(const Run &R);
+  bool anyLabel(const Flow &F, bool (*Test)(SymbolFacts)) const;
+  bool isReached(const Flow &F) const;
+  Verdict judge(const Run &R, const Flow &F);
+  void split(const Run &R, Flow &F);
+  void checkRelative(Statement &S);
+  void addNumbers(const Run &R, Flow &F);
+  void addOther(const Statement &S, Flow &F);
+
+  Listing &L;
+  std::vector<Statement> In;
+  std::vector<Flow> Flows;
+  std::unique_ptr<MCDisassembler> Disassembler;
+};
+
+} // namespace
+
+Run::Run(ArrayRef<Statement> From)
+    : Parts(From.take_while(
+          [](const Statement &S) { return S.What == Kind::Numbers; })) {
+  for (const Statement &S : Parts) {
+    Bytes += S.Bytes;
+    OtherBytes += S.OtherBytes;
+    Ends.push_back(Bytes.size());
+  }
+}
+
+static Reach reachAfter(Control Kind) {
+  switch (Kind) {
+  case Control::Jump:
+  case Control::IndirectJump:
+  case Control::Return:
+  case Control::Stop:
+    return Reach::Never;
+  case Control::Call:
+  case Control::IndirectCall:
+  case Control::System:
+  case Control::Far:
+    return Reach::IfItReturns;
+  default:
+    return Reach::Always;
+  }
+}
+
+static bool isPadding(StringRef Bytes) {
+  return Bytes.find_first_not_of("\x90\xcc") == StringRef::npos;
+}
+
+std::optional<Decoded> Decoder::decodeAt(const Run &R, size_t At) {
+  constexpr size_t LongestInstruction = 15;
+  StringRef Bytes = StringRef(R.Bytes).substr(At, LongestInstruction);
+  StringRef Other = StringRef(R.OtherBytes).substr(At, LongestInstruction);
+  if (std::optional<Prefixes> Found = decodePrefixes(Bytes)) {
+    InstructionFacts Facts;
+    Facts.Kind = Control::Prefix;
+    Facts.Prefixed = *Found;
+    return Decoded{Bytes.size(), Facts};
+  }
+  if (!Disassembler)
+    Disassembler.reset(
+        L.MC.Registry.createMCDisassembler(*L.MC.STI, L.Context));
+  MCInst Inst, OtherInst;
+  uint64_t Size = 0, OtherSize = 0;
+  auto Read = [this](StringRef From, MCInst &To, uint64_t &Length) {
+    return Disassembler &&
+           Disassembler->getInstruction(To, Length, arrayRefFromStringRef(From),
+                                        0, nulls()) == MCDisassembler::Success;
+  };
+  // A symbol may supply an operand, but not say which instruction this is.
+  if (!Read(Bytes, Inst, Size) || !Read(Other, OtherInst, OtherSize) ||
+      Size != OtherSize || Inst.getOpcode() != OtherInst.getOpcode())
+    return std::nullopt;
+  return Decoded{Size, describe(L.MC.X, *L.MC.MII, Inst)};
+}
+
+/// The kind of instruction that \p R ends with, if all of it reads as code.
+std::optional<Control> Decoder::lastInstruction(const Run &R) {
+  for (size_t At = 0;;) {
+    std::optional<Decoded> Next = decodeAt(R, At);
+    if (!Next)
+      return std::nullopt;
+    At += Next->Size;
+    if (reachAfter(Next->Facts.Kind) == Reach::Never)
+      return isPadding(StringRef(R.Bytes).substr(At))
+                 ? std::optional(Next->Facts.Kind)
+                 : std::nullopt;
+    if (At == R.Bytes.size())
+      return Next->Facts.Kind;
+  }
+}
+
+bool Decoder::anyLabel(const Flow &F, bool (*Test)(SymbolFacts)) const {
+  return any_of(F.Labels,
+                [&](const MCSymbol *Label) { return Test(L.factsOf(Label)); });
+}
+
+static bool isObject(SymbolFacts S) { return S.Type == SymbolType::Object; }
+static bool isNamed(SymbolFacts S) { return S.IsGlobal || S.Uses; }
+static bool isEntered(SymbolFacts S) {
+  return S.Type == SymbolType::Function || S.has(Use::Branch);
+}
+
+bool Decoder::isReached(const Flow &F) const {
+  return !anyLabel(F, isObject) &&
+         (F.Continues == Reach::Always || anyLabel(F, isEntered));
+}
+
+Verdict Decoder::judge(const Run &R, const Flow &F) {
+  if (isReached(F))
+    return Verdict::Code;
+  if (anyLabel(F, isObject) || R.Bytes[0] != R.OtherBytes[0])
+    return Verdict::Constants;
+
+  const Statement *End = In.data() + In.size();
+  const Statement *Next = std::find_if(
+      R.Parts.end(), End, [](auto &S) { return S.What != Kind::Directive; });
+  const MCSymbol *NextLabel =
+      Next != End && Next->What == Kind::Label ? Next->Subject : nullptr;
+  // Other parts of a C file can name any label.
+  bool IsNamed =
+      L.From.Within == Scope::File ? anyLabel(F, isNamed) : !F.Labels.empty();
+  // A call over some constants pushes their address.
+  if (!IsNamed)
+    return F.Continues == Reach::IfItReturns &&
+                   !(NextLabel && NextLabel == F.Called) &&
+                   (F.Labels.empty() || lastInstruction(R))
+               ? Verdict::Code
+               : Verdict::Constants;
+
+  if (Next != End && Next->What == Kind::Instruction &&
+      Next->Section == R.Parts.front().Section)
+    return Verdict::Code;
+  SymbolFacts Following = L.factsOf(NextLabel);
+  bool RunsIntoCode = Following.has(Use::Branch) && !Following.IsGlobal &&
+                      Following.Type == SymbolType::None;
+  std::optional<Control> Last = lastInstruction(R);
+  return Last && (reachAfter(*Last) == Reach::Never || RunsIntoCode)
+             ? Verdict::Unclear
+             : Verdict::Constants;
+}
+
+/// The bytes of \p R from \p From to \p To, as one statement. Nothing if that
+/// would cut through a statement that has a symbol.
+static std::optional<Statement> slice(const Run &R, size_t From, size_t To) {
+  size_t First = upper_bound(R.Ends, From) - R.Ends.begin();
+  const Statement &Model = R.Parts[First];
+  Statement S;
+  S.What = Kind::Numbers;
+  S.Where = Model.Where;
+  S.Section = Model.Section;
+  S.IsIntel = Model.IsIntel;
+  SmallVector<std::string> Texts;
+  for (size_t N = First, At = From; At != To; ++N) {
+    const Statement &Part = R.Parts[N];
+    StringRef Bytes = StringRef(R.Bytes).slice(At, std::min(To, R.Ends[N]));
+    At += Bytes.size();
+    append_range(S.Uses, Part.Uses);
+    if (Bytes.size() == Part.Bytes.size())
+      Texts.push_back(Part.Text);
+    else if (Part.Bytes != Part.OtherBytes)
+      return std::nullopt;
+    else
+      Texts.push_back(
+          ".byte " +
+          join(map_range(Bytes, [](uint8_t B) { return utostr(B); }), ","));
+  }
+  S.Text = join(Texts, "; ");
+  return S;
+}
+
+void Decoder::checkRelative(Statement &S) {
+  const MCOperand &Offset = S.Facts.Relative;
+  if (Offset.isImm() && Offset.getImm() != 0)
+    L.error(S, "these bytes hold a distance in the code, which hardening "
+               "changes; write the instruction with a label");
+  if (!S.Facts.isDirectBranch())
+    return;
+  for (const MCSymbol *Symbol : S.Uses)
+    if (!S.Target && !L.factsOf(Symbol).IsHere) {
+      S.Target = Symbol;
+      L.Symbols[Symbol].add(Use::Branch);
+    }
+}
+
+void Decoder::split(const Run &R, Flow &F) {
+  size_t At = 0;
+  do {
+    std::optional<Decoded> Next = decodeAt(R, At);
+    std::optional<Statement> S;
+    if (Next)
+      S = slice(R, At, At + Next->Size);
+    if (!S) {
+      F.Continues = Reach::Never;
+      return L.error(R.Parts[upper_bound(R.Ends, At) - R.Ends.begin()],
+                     "control reaches these bytes, but they do not decode as "
+                     "whole instructions; write them out, or exempt them");
+    }
+    S->What = Kind::Instruction;
+    S->Facts = Next->Facts;
+    checkRelative(*S);
+    F.Continues = reachAfter(S->Facts.Kind);
+    L.Statements.push_back(std::move(*S));
+    At += Next->Size;
+  } while (At != R.Bytes.size() && F.Continues != Reach::Never);
+
+  if (At == R.Bytes.size())
+    return;
+  if (std::optional<Statement> Rest = slice(R, At, R.Bytes.size())) {
+    if (isPadding(StringRef(R.Bytes).substr(At)))
+      Rest->What = Kind::Padding;
+    L.Statements.push_back(std::move(*Rest));
+  } else {
+    L.error(R.Parts.back(), "this mixes code and symbols; use two lines");
+  }
+}
+
+void Decoder::addNumbers(const Run &R, Flow &F) {
+  Verdict Judged = judge(R, F);
+  F.Called = nullptr;
+  if (Judged == Verdict::Code)
+    return split(R, F);
+  if (Judged == Verdict::Unclear)
+    L.error(R.Parts.front(),
+            "cannot tell whether these bytes are code; say `.type LABEL, "
+            "@function` or `.type LABEL, @object`");
+  bool IsTrap = isPadding(R.Bytes) && !L.Statements.empty() &&
+                L.Statements.back().What == Kind::Instruction;
+  for (const Statement &Part : R.Parts)
+    L.Statements.emplace_back(Part).What = IsTrap ? Kind::Padding : Part.What;
+  F.Continues = Reach::Never;
+}
+
+void Decoder::addOther(const Statement &S, Flow &F) {
+  L.Statements.push_back(S);
+  if (S.What == Kind::Label) {
+    F.Labels.push_back(S.Subject);
+  } else if (S.What == Kind::Instruction) {
+    F.Continues = reachAfter(S.Facts.Kind);
+    F.Called = S.Target;
+  } else if (S.isData()) {
+    if (L.isCode(S) && isReached(F))
+      L.report(Severity::Warning, S,
+               "control reaches this data, which is not hardened; write any "
+               "instructions in it with .byte");
+    // It may be code, and run on.
+    F.Continues = isReached(F) ? Reach::IfItReturns : Reach::Never;
+  }
+}
+
+void Decoder::run() {
+  if (!Flows.empty() && L.From.Destination)
+    Flows.front().Continues = Reach::Always;
+  for (ArrayRef<Statement> Rest = In; !Rest.empty();) {
+    const Statement &S = Rest.front();
+    Flow &F = Flows[S.Section];
+    if (S.What == Kind::Numbers && L.isCode(S)) {
+      Run R(Rest);
+      addNumbers(R, F);
+      Rest = Rest.drop_front(R.Parts.size());
+    } else {
+      addOther(Rest.consume_front(), F);
+    }
+    if (S.What == Kind::Instruction || S.isData())
+      F.Labels.clear();
+  }
+}
+
+void decodeNumbers(Listing &L) { Decoder(L).run(); }
+
+} // namespace fenceline::assembly

@@ -1,0 +1,104 @@
+#include "Asm/Harden.h"
+#include "Asm/Listing.h"
+#include "llvm/MC/MCObjectFileInfo.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace llvm;
+
+// A code generator has no use for it, so the plugin's host may lack it.
+extern "C" LLVM_ATTRIBUTE_WEAK LLVM_ATTRIBUTE_VISIBILITY_DEFAULT void
+LLVMInitializeX86Disassembler();
+
+namespace fenceline::assembly {
+
+static const llvm::Target &findTarget(const Triple &Triple) {
+  [[maybe_unused]] static const bool HasDisassembler =
+      LLVMInitializeX86Disassembler && (LLVMInitializeX86Disassembler(), true);
+  std::string Problem;
+  const llvm::Target *Found = TargetRegistry::lookupTarget(Triple, Problem);
+  if (!Found || !Found->hasMCAsmParser())
+    reportFatalUsageError("fenceline: this LLVM cannot read x86-64 assembly");
+  return *Found;
+}
+
+Tools::Tools()
+    : Triple("x86_64-unknown-linux-gnu"), Registry(findTarget(Triple)),
+      MRI(Registry.createMCRegInfo(Triple)), MII(Registry.createMCInstrInfo()),
+      MAI(Registry.createMCAsmInfo(*MRI, Triple, Options)),
+      STI(Registry.createMCSubtargetInfo(Triple, "", "")), X(*MII, *MRI) {}
+
+Hardener::Hardener() : MC(std::make_unique<Tools>()) {}
+Hardener::~Hardener() = default;
+
+bool Hardener::defaultsToIntel() const {
+  return MC->MAI->getAssemblerDialect() != 0;
+}
+
+/// The marker of the C preprocessor, which assemblers take for their messages
+/// and line tables. LLVM does not undo escapes in it.
+static void printPlace(const Place &Where, raw_ostream &Out) {
+  std::string File = Where.File;
+  std::replace_if(
+      File.begin(), File.end(),
+      [](char C) { return C == '"' || C == '\\' || uint8_t(C) < ' '; }, '?');
+  Out << "# " << Where.Line << " \"" << File << "\"\n";
+}
+
+static std::string print(const Listing &L) {
+  std::string Text;
+  raw_string_ostream Out(Text);
+  bool IsFile = L.From.Within == Scope::File;
+  if (IsFile && !L.Statements.empty())
+    printPlace({L.Statements.front().Where.File, 1}, Out);
+  bool IsInData = false;
+  for (const Statement &S : L.Statements) {
+    if (std::exchange(IsInData, S.IsMoved) != S.IsMoved)
+      Out << (S.IsMoved ? "\t.pushsection .rodata\n" : "\t.popsection\n");
+    if (IsFile)
+      printPlace(S.Where, Out);
+    Out << (S.What == Kind::Label ? "" : "\t") << S.Before << S.Text << "\n";
+  }
+  if (IsInData)
+    Out << "\t.popsection\n";
+  for (const std::string &Appendix : L.Appendices)
+    Out << (L.EndsInIntel ? "\t.att_syntax\n" : "") << Appendix
+        << (L.EndsInIntel ? "\t.intel_syntax noprefix\n" : "");
+  return Text;
+}
+
+static bool hasErrors(const Listing &L) {
+  return any_of(L.Diagnostics,
+                [](const Diagnostic &D) { return D.Level == Severity::Error; });
+}
+
+Result Hardener::harden(const Source &From, const Policy &P) const {
+  SourceMgr Files;
+  Files.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(From.Text, From.Name),
+                           SMLoc());
+  Files.setIncludeDirs(From.IncludeFolders);
+  MCContext Context(MC->Triple, MC->MAI.get(), MC->MRI.get(), MC->STI.get(),
+                    &Files, &MC->Options);
+  MCObjectFileInfo Sections;
+  Sections.initMCObjectFileInfo(Context, /*PIC=*/true);
+  Context.setObjectFileInfo(&Sections);
+
+  Listing L{*MC, From, Context};
+  readStatements(L, Files);
+  if (!hasErrors(L)) {
+    resolveReferences(L);
+    decodeNumbers(L);
+    moveConstants(L);
+    protect(L, P);
+  }
+  Result Outcome;
+  if (L.HasChanged && !hasErrors(L))
+    Outcome.Text = print(L);
+  for (const Statement &S : L.Statements)
+    if (StringRef(S.Text).starts_with_insensitive(".macro") ||
+        StringRef(S.Text).starts_with_insensitive(".purgem"))
+      Outcome.Macros += S.Text + "\n";
+  Outcome.Diagnostics = std::move(L.Diagnostics);
+  return Outcome;
+}
+
+} // namespace fenceline::assembly

@@ -1,0 +1,91 @@
+// Hardens assembly that a person wrote, from text to text. The result has its
+// macros and conditions expanded, and each statement as it was spelt.
+// docs/assembly.md says what is added and what is refused.
+
+#ifndef FENCELINE_ASM_HARDEN_H
+#define FENCELINE_ASM_HARDEN_H
+
+#include "Policy/Policy.h"
+#include <memory>
+#include <optional>
+
+namespace llvm {
+class MCStreamer;
+} // namespace llvm
+
+namespace fenceline::assembly {
+
+/// The plugin puts this into an .ident directive, so that its output is not
+/// hardened again.
+constexpr llvm::StringLiteral PluginIdentity = "Fenceline " FENCELINE_VERSION;
+
+enum class Scope : uint8_t {
+  File,
+  /// An `asm` outside any function.
+  Module,
+  NakedFunction,
+  /// An `asm` statement among compiled code.
+  Function
+};
+
+struct Source {
+  /// Must be followed by a null character.
+  llvm::StringRef Text;
+  llvm::StringRef Name;
+  Scope Within = Scope::File;
+  bool IsIntel = false;
+  /// Whether an lfence comes just before the text.
+  bool StartsFenced = false;
+  /// Whether the code around the text keeps nothing in %r11.
+  bool SparesScratch = true;
+  std::vector<std::string> IncludeFolders = {};
+  /// From --defsym.
+  std::vector<std::pair<std::string, int64_t>> Constants = {};
+  /// The assembler that the text is meant for, if it has already seen macros
+  /// and symbols.
+  llvm::MCStreamer *Destination = nullptr;
+};
+
+enum class Severity : uint8_t { Warning, Error };
+
+struct Place {
+  std::string File;
+  unsigned Line = 0;
+};
+
+struct Diagnostic {
+  Severity Level;
+  Place Where;
+  std::string Message;
+  /// The statement that it is about.
+  std::string Quote;
+};
+
+struct Result {
+  /// Nothing if the source needs no change, or has an error.
+  std::optional<std::string> Text;
+  /// Just the statements that define and remove macros.
+  std::string Macros;
+  std::vector<Diagnostic> Diagnostics;
+};
+
+struct Tools;
+
+/// Slow to make, and then good for many texts on one thread.
+class Hardener {
+public:
+  /// LLVM's X86 target and its assembly parser must be registered.
+  Hardener();
+  ~Hardener();
+
+  Result harden(const Source &From, const Policy &P) const;
+  /// Whether -x86-asm-syntax has made Intel's the default.
+  bool defaultsToIntel() const;
+
+private:
+  std::unique_ptr<Tools> MC;
+};
+
+} // namespace fenceline::assembly
+
+#endif

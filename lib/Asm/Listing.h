@@ -1,0 +1,148 @@
+// A text as a flat list of statements, and the steps that work on it.
+
+#ifndef FENCELINE_ASM_LISTING_H
+#define FENCELINE_ASM_LISTING_H
+
+#include "Asm/Harden.h"
+#include "Asm/Tools.h"
+#include "X86/Assembly.h"
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/MC/MCContext.h"
+#include <set>
+
+namespace fenceline::assembly {
+
+enum class Kind : uint8_t {
+  Label,
+  Instruction,
+  /// Numbers, which may turn out to be instructions.
+  Numbers,
+  /// A string, an included file or a large block. Never decoded.
+  Blob,
+  /// Alignment, or a run of nop or int3.
+  Padding,
+  /// Whatever takes no room.
+  Directive
+};
+
+struct Statement {
+  Kind What = Kind::Directive;
+  std::string Text;
+  Place Where;
+  /// An index into the listing's sections.
+  unsigned Section = 0;
+  bool IsIntel = false;
+  /// Exempted by its author, or not 64-bit code.
+  bool IsLeftAlone = false;
+  /// The symbol that it defines, or gives a size to.
+  const llvm::MCSymbol *Subject = nullptr;
+  llvm::SmallVector<const llvm::MCSymbol *, 1> Uses;
+
+  InstructionFacts Facts;
+  /// Where the last operand starts in Text. Zero for decoded numbers.
+  size_t LastOperand = 0;
+  /// Where a direct branch goes.
+  const llvm::MCSymbol *Target = nullptr;
+
+  /// The numbers, twice: with different guesses for those that are symbolic.
+  std::string Bytes, OtherBytes;
+
+  /// Instructions to put in front of it, each ended by a semicolon.
+  std::string Before;
+  /// Whether it goes to read-only data instead of its own section.
+  bool IsMoved = false;
+
+  bool isData() const { return What == Kind::Numbers || What == Kind::Blob; }
+};
+
+/// How a statement names a symbol.
+enum class Use : uint8_t {
+  Branch = 1,
+  Operand = 2,
+  Table = 4,
+  /// A table that gives the exact address of an instruction, to patch it or to
+  /// recover from its fault.
+  PatchTable = 8
+};
+
+enum class SymbolType : uint8_t { None, Function, Object };
+
+struct SymbolFacts {
+  /// Whether the text has it as a label in code that we harden.
+  bool IsDefined = false;
+  /// Whether it stands for '.' in some expression.
+  bool IsHere = false;
+  bool IsGlobal = false;
+  bool IsHidden = false;
+  SymbolType Type = SymbolType::None;
+  uint8_t Uses = 0;
+
+  void add(Use How) { Uses |= uint8_t(How); }
+  bool has(Use How) const { return Uses & uint8_t(How); }
+};
+
+struct SectionFacts {
+  std::string Name;
+  bool IsCode = false;
+  /// Read-only, in no group, and named like .text.
+  bool IsOrdinaryText = false;
+};
+
+struct Listing {
+  const Tools &MC;
+  const Source &From;
+  /// Owns the symbols and the expressions.
+  llvm::MCContext &Context;
+
+  std::vector<Statement> Statements = {};
+  /// One for each subsection. The text starts in the first.
+  std::vector<SectionFacts> Sections = {};
+  llvm::DenseMap<const llvm::MCSymbol *, SymbolFacts> Symbols{};
+  bool EndsInIntel = false;
+
+  std::vector<Diagnostic> Diagnostics = {};
+  /// What must follow the statements, in AT&T syntax.
+  std::set<std::string> Appendices = {};
+  bool HasChanged = false;
+
+  SymbolFacts factsOf(const llvm::MCSymbol *S) const {
+    return Symbols.lookup(S);
+  }
+  bool isCode(const Statement &S) const {
+    return Sections[S.Section].IsCode && !S.IsLeftAlone;
+  }
+  void report(Severity Level, const Statement &S, const llvm::Twine &Message) {
+    Diagnostics.push_back({Level, S.Where, Message.str(), S.Text});
+  }
+  void error(const Statement &S, const llvm::Twine &Message) {
+    report(Severity::Error, S, Message);
+  }
+};
+
+/// Fills the listing. \p Files must be the context's source manager.
+void readStatements(Listing &L, llvm::SourceMgr &Files);
+
+/// Copies into \p To what \p Text needs of the macros and symbols in \p From.
+void importDefinitions(llvm::StringRef Text, llvm::MCContext &From,
+                       llvm::MCStreamer &To);
+
+/// Finds the target of each direct branch and the uses of each symbol, and
+/// refuses addresses that count bytes of code.
+void resolveReferences(Listing &L);
+
+/// Turns the numbers that control can reach into instructions.
+void decodeNumbers(Listing &L);
+
+/// Takes tables of constants out of the code.
+void moveConstants(Listing &L);
+
+/// Adds the fences and the thunks.
+void protect(Listing &L, const Policy &P);
+
+/// Has the thunk emitted, and gives its name. \p Register has no '%'.
+std::string requireRetpoline(Listing &L, const Policy &P, Control Kind,
+                             llvm::StringRef Register, const Prefixes &Site);
+
+} // namespace fenceline::assembly
+
+#endif

@@ -1,0 +1,414 @@
+// The fence-based form of each mitigation. Assembly has no register to spare
+// for a state, and nothing is known of what it keeps where.
+//
+// Guarantee: nothing that an attacker can observe runs while a branch is
+// unsettled (SLH) or while a branch, load or store is (SESES). One pass over
+// each section tracks what is unsettled. Anything may be at a label that can be
+// entered, so only a branch that leaves our code needs a fence on its way.
+// Assumes that code is entered at labels and after calls.
+// Leaves open: call depth, which no fence protects.
+//
+//     jb    1f                     lfence
+//     ret                          jb    1f
+//   1:                             lfence; shlq $0, (%rsp); lfence; ret
+//     movq  (%rdi), %rax         1:
+//     addq  $8, %rdi               lfence
+//     movq  (%rax), %rax           movq  (%rdi), %rax
+//                                  addq  $8, %rdi
+//                                  lfence      # SESES only
+//                                  movq  (%rax), %rax
+
+#include "Asm/Listing.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace fenceline::assembly {
+
+namespace {
+
+/// What has happened since the last fence.
+struct Unsettled {
+  bool Branch = true, Load = true, Store = true;
+
+  static Unsettled nothing() { return {false, false, false}; }
+};
+
+struct SectionState {
+  Unsettled Open;
+  /// The statements that must stay joined to the next instruction: prefixes,
+  /// and labels that give its exact address.
+  SmallVector<Statement *> Joined;
+  /// The linker rewrites the sequence that finds a thread-local variable.
+  bool IsInTLSSequence = false;
+};
+
+class Protector {
+public:
+  Protector(Listing &L, const Policy &P);
+  void run();
+
+private:
+  void findPinnedLabels();
+  void findScratchUses();
+  bool isEntry(const MCSymbol *Label) const;
+  bool isFencedOnArrival(const MCSymbol *Target) const;
+  bool canUseScratch(const Statement &S) const;
+  bool goesThroughPLT(const Statement &S) const;
+
+  std::string fenceIf(bool Needed);
+  std::string settleValues();
+  std::string settleAll();
+  std::string loadOperand(const Statement &S, StringRef Operand,
+                          StringRef Into);
+  std::string registerName(MCRegister R) const;
+
+  void visitInstruction(Statement &S);
+  void prepend(Statement &S, const Twine &Text);
+  void replace(Statement &S, const Twine &Text);
+  void protectData(Statement &S);
+  void splitDivision(Statement &S);
+  void unrollComparison(Statement &S);
+  void protectConditional(Statement &S);
+  void protectIndirect(Statement &S, Control Kind, StringRef Memory);
+  void protectReturn(Statement &S);
+  void warnOfCallDepth(const Statement &S);
+
+  Listing &L;
+  const Policy &P;
+  const Target &X;
+  bool FencesLoads, FencesBranches;
+  std::vector<SectionState> Sections;
+  SectionState *State = nullptr;
+  /// Those of the instruction in hand, with any that are joined to it.
+  Prefixes Prefixed;
+  /// Labels that nothing may come between and their instruction.
+  DenseSet<const MCSymbol *> Pinned;
+  /// The functions that name %r11; null stands for the code before the first.
+  DenseSet<const MCSymbol *> UsingScratch;
+  const MCSymbol *Function = nullptr;
+  bool HasWarnedOfDepth = false;
+};
+
+} // namespace
+
+Protector::Protector(Listing &L, const Policy &P)
+    : L(L), P(P), X(L.MC.X),
+      FencesLoads(P.SESES.isOn() && P.SESES.Level != SESESLevel::ControlFlow),
+      FencesBranches(FencesLoads || P.SLH.isOn()), Sections(L.Sections.size()) {
+}
+
+static bool startsFunction(const Listing &L, const Statement &S) {
+  return S.What == Kind::Label &&
+         L.factsOf(S.Subject).Type == SymbolType::Function;
+}
+
+void Protector::findPinnedLabels() {
+  bool FollowsPrefix = false;
+  for (const Statement &S : L.Statements) {
+    if (S.What == Kind::Instruction)
+      FollowsPrefix = S.Facts.Kind == Control::Prefix;
+    if (S.What != Kind::Label)
+      continue;
+    SymbolFacts Label = L.factsOf(S.Subject);
+    if (FollowsPrefix || (Label.has(Use::PatchTable) && !Label.IsGlobal &&
+                          !startsFunction(L, S)))
+      Pinned.insert(S.Subject);
+  }
+}
+
+void Protector::findScratchUses() {
+  const MCSymbol *Owner = nullptr;
+  for (const Statement &S : L.Statements)
+    if (startsFunction(L, S))
+      Owner = S.Subject;
+    else if (S.Facts.Names & X.setOf(X.Reg.R11))
+      UsingScratch.insert(Owner);
+}
+
+bool Protector::isEntry(const MCSymbol *Label) const {
+  SymbolFacts Facts = L.factsOf(Label);
+  return L.From.Within != Scope::File || Facts.IsGlobal || Facts.Uses ||
+         Facts.Type == SymbolType::Function;
+}
+
+/// The linker may replace a global function by a plain one.
+bool Protector::isFencedOnArrival(const MCSymbol *Target) const {
+  SymbolFacts Facts = L.factsOf(Target);
+  return Facts.IsHere ||
+         (Facts.IsDefined && !Facts.IsGlobal && !Pinned.contains(Target));
+}
+
+/// The ABI passes nothing in %r11, but the functions of one file may. A call
+/// through a pointer or to an import is taken to leave the file.
+bool Protector::canUseScratch(const Statement &S) const {
+  bool Leaves = S.Facts.Kind == Control::IndirectCall || goesThroughPLT(S) ||
+                StringRef(S.Text).contains_insensitive("@gotpcrel");
+  return L.From.SparesScratch && S.LastOperand != 0 &&
+         (Leaves && Function ? !UsingScratch.contains(Function)
+                             : UsingScratch.empty());
+}
+
+bool Protector::goesThroughPLT(const Statement &S) const {
+  SymbolFacts Callee = L.factsOf(S.Target);
+  return S.Target && !Callee.IsDefined && !Callee.IsHidden &&
+         StringRef(S.Text).ends_with_insensitive("@plt");
+}
+
+std::string Protector::fenceIf(bool Needed) {
+  if (!Needed)
+    return "";
+  State->Open = Unsettled::nothing();
+  return "lfence; ";
+}
+
+/// For an instruction that reveals its operands.
+std::string Protector::settleValues() {
+  return fenceIf((FencesBranches && State->Open.Branch) ||
+                 (FencesLoads && State->Open.Load));
+}
+
+/// For an access, or a way out of our code.
+std::string Protector::settleAll() {
+  return FencesLoads && State->Open.Store ? fenceIf(true) : settleValues();
+}
+
+std::string Protector::registerName(MCRegister R) const {
+  return StringRef(L.MC.MRI->getName(R)).lower();
+}
+
+static std::string inATT(const Statement &S, const Twine &Text) {
+  return (S.IsIntel ? ".att_syntax; " + Text + "; .intel_syntax noprefix"
+                    : Text)
+      .str();
+}
+
+static StringRef lastOperand(const Statement &S) {
+  return StringRef(S.Text).substr(S.LastOperand);
+}
+
+/// \p Operand is spelt in the statement's own syntax.
+std::string Protector::loadOperand(const Statement &S, StringRef Operand,
+                                   StringRef Into) {
+  std::string Text = settleAll();
+  State->Open.Load = true;
+  return (S.IsIntel ? Text + "mov " + Into + ", " + Operand + "; "
+                    : Text + "mov " + Operand + ", %" + Into + "; ")
+      .str();
+}
+
+void Protector::prepend(Statement &S, const Twine &Text) {
+  std::string Added = Text.str();
+  Statement &First = State->Joined.empty() ? S : *State->Joined.front();
+  First.Before += Added;
+  L.HasChanged |= !Added.empty();
+}
+
+/// Replaces the instruction, and its prefixes with it.
+void Protector::replace(Statement &S, const Twine &Text) {
+  if (Prefixed.HasOthers || any_of(State->Joined, [](const Statement *Part) {
+        return Part->What == Kind::Label;
+      }))
+    return L.error(S, "this has to be rewritten, but a prefix or a table "
+                      "depends on its exact form; simplify it, or exempt it");
+  S.Text = Text.str();
+  for (Statement *Prefix : State->Joined)
+    Prefix->Text.clear();
+  L.HasChanged = true;
+}
+
+void Protector::splitDivision(Statement &S) {
+  if (S.Facts.DivisorKind == RegisterKind::Other || !canUseScratch(S))
+    return L.error(S, "this divides by a value that it loads, so no fence fits "
+                      "between; load the operand into a register first");
+  std::string Scratch = registerName(X.resize(X.Reg.R11, S.Facts.DivisorKind));
+  std::string Text = loadOperand(S, lastOperand(S), Scratch);
+  Text += fenceIf(true);
+  replace(S, Text + inATT(S, S.Facts.Division + " %" + Scratch));
+}
+
+/// Each value that `repe cmps` loads decides whether it loads another.
+void Protector::unrollComparison(Statement &S) {
+  std::string Text = settleAll();
+  StringRef Leave = Prefixed.Repeats == Repeat::WhileEqual ? "jne" : "je";
+  replace(S, Text + inATT(S, "98761: lfence; jrcxz 98762f; lfence; " +
+                                 S.Facts.StringComparison +
+                                 "; leaq -1(%rcx), %rcx; lfence; " + Leave +
+                                 " 98762f; jmp 98761b; 98762:"));
+  State->Open = {};
+}
+
+void Protector::protectData(Statement &S) {
+  const OpcodeTraits &Traits = S.Facts.Traits;
+  if (FencesLoads && Traits.Divides != Divider::None && Traits.Loads)
+    return splitDivision(S);
+  if (FencesLoads && !S.Facts.StringComparison.empty() &&
+      Prefixed.Repeats != Repeat::Never)
+    return unrollComparison(S);
+  if (Traits.Loads || Traits.Stores)
+    prepend(S, settleAll());
+  else if (Traits.Time == Timing::Variable)
+    prepend(S, settleValues());
+  State->Open.Load |= Traits.Loads;
+  State->Open.Store |= Traits.Stores;
+}
+
+void Protector::protectConditional(Statement &S) {
+  bool NeedsFence = FencesBranches && !isFencedOnArrival(S.Target);
+  bool MayFallShort = S.Facts.Kind == Control::ShortJump &&
+                      !L.factsOf(S.Target).IsHere &&
+                      (FencesBranches || P.needsEveryIndirectBranch());
+  bool GoesToNext = S.LastOperand == 0 && !S.Target;
+  if ((NeedsFence || MayFallShort) && !GoesToNext) {
+    if (S.LastOperand == 0)
+      return L.error(S, "this branch needs a detour; write it as a mnemonic");
+    S.Text = (StringRef(S.Text).take_front(S.LastOperand) +
+              "98761f; jmp 98762f; 98761: " + (NeedsFence ? "lfence; " : "") +
+              "jmp " + lastOperand(S) + "; 98762:")
+                 .str();
+    L.HasChanged = true;
+  }
+  prepend(S, settleValues());
+  State->Open.Branch = true;
+}
+
+/// \p Memory is the operand that holds the target, if no register does.
+void Protector::protectIndirect(Statement &S, Control Kind, StringRef Memory) {
+  if (!P.needsEveryIndirectBranch())
+    return prepend(S, settleAll());
+  MCRegister Register = S.Facts.TargetRegister;
+  if (Register && !P.Indirect.isOn())
+    return prepend(S, fenceIf(true));
+  if (State->IsInTLSSequence ||
+      StringRef(S.Text).contains_insensitive("@tlscall"))
+    return L.error(S, "the linker rewrites this call, so it cannot be "
+                      "hardened; reach the variable through @gottpoff");
+  if (Register ? Register == X.Reg.RSP : !canUseScratch(S))
+    return L.error(S, "no register is known to be free for this branch's "
+                      "target; load it into one first");
+
+  std::string Name = registerName(Register ? Register : X.Reg.R11);
+  std::string Text = Register ? "" : loadOperand(S, Memory, Name);
+  Text += P.SESES.isOn() ? fenceIf(true) : settleAll();
+  StringRef Mnemonic = Kind == Control::IndirectCall ? "call " : "jmp ";
+  if (P.Indirect.isOn())
+    replace(S, Text + Mnemonic + requireRetpoline(L, P, Kind, Name, Prefixed));
+  else
+    replace(S, Text + inATT(S, (Prefixed.NoTrack ? "notrack " : "") + Mnemonic +
+                                   "*%" + Name));
+}
+
+void Protector::protectReturn(Statement &S) {
+  prepend(S, settleAll());
+  if (!P.SESES.isOn())
+    return;
+  // A jump to a pinned label must not miss this.
+  while (!State->Joined.empty() && State->Joined.front()->Subject)
+    State->Joined.erase(State->Joined.begin());
+  prepend(S, inATT(S, "shlq $0, (%rsp)") + "; lfence; ");
+}
+
+void Protector::warnOfCallDepth(const Statement &S) {
+  Control Kind = S.Facts.Kind;
+  SymbolFacts Callee = L.factsOf(S.Target);
+  // The compiler counts the frame around an `asm` statement.
+  bool IsUncounted =
+      L.From.Within == Scope::Function
+          ? Kind == Control::Return
+          : Kind == Control::IndirectCall ||
+                (Kind == Control::Call && !Callee.IsDefined && !Callee.IsHere);
+  if (P.CallDepth.isOn() && IsUncounted &&
+      !std::exchange(HasWarnedOfDepth, true))
+    L.report(Severity::Warning, S,
+             "call depth is not tracked in assembly, so a return of this "
+             "function may find the return stack empty; write it in C");
+}
+
+void Protector::visitInstruction(Statement &S) {
+  Prefixed = S.Facts.Prefixed;
+  for (const Statement *Part : State->Joined)
+    Prefixed.add(Part->Facts.Prefixed);
+  warnOfCallDepth(S);
+  // Whoever jumps to a pinned label has fenced, and so must we.
+  if (any_of(State->Joined, [](auto *Part) { return Part->Subject; }))
+    prepend(S, settleAll());
+
+  Control Kind = S.Facts.Kind;
+  switch (Kind) {
+  case Control::Prefix:
+    break;
+  case Control::Fence:
+    State->Open = Unsettled::nothing();
+    return;
+  case Control::None:
+    if (StringRef(S.Text).contains_insensitive("@tlsgd") ||
+        StringRef(S.Text).contains_insensitive("@tlsld")) {
+      State->IsInTLSSequence = true;
+      return prepend(S, settleAll());
+    }
+    return protectData(S);
+  case Control::ConditionalJump:
+  case Control::ShortJump:
+    return protectConditional(S);
+  case Control::Jump:
+  case Control::Call:
+    if (P.needsEveryIndirectBranch() && goesThroughPLT(S) &&
+        !State->IsInTLSSequence) {
+      std::string Slot = lastOperand(S).drop_back(4).str() + "@GOTPCREL";
+      protectIndirect(S,
+                      Kind == Control::Call ? Control::IndirectCall
+                                            : Control::IndirectJump,
+                      S.IsIntel ? "[rip + " + Slot + "]" : Slot + "(%rip)");
+    } else if (Kind == Control::Call || !isFencedOnArrival(S.Target)) {
+      prepend(S, settleAll());
+    }
+    break;
+  case Control::IndirectJump:
+  case Control::IndirectCall:
+    protectIndirect(S, Kind, lastOperand(S));
+    break;
+  case Control::Return:
+    protectReturn(S);
+    break;
+  case Control::Far:
+    if (P.needsEveryIndirectBranch())
+      L.report(Severity::Warning, S, "a far transfer is only fenced");
+    [[fallthrough]];
+  case Control::System:
+  case Control::Stop:
+    prepend(S, settleAll());
+    break;
+  }
+  State->IsInTLSSequence = false;
+  State->Open = {};
+}
+
+void Protector::run() {
+  findPinnedLabels();
+  findScratchUses();
+  if (L.From.StartsFenced && !Sections.empty())
+    Sections.front().Open = Unsettled::nothing();
+  for (Statement &S : L.Statements) {
+    State = &Sections[S.Section];
+    if (startsFunction(L, S))
+      Function = S.Subject;
+    if (S.What == Kind::Directive || S.What == Kind::Padding)
+      continue;
+    if (!L.isCode(S) || S.isData()) {
+      *State = {};
+    } else if (S.What == Kind::Label ? Pinned.contains(S.Subject)
+                                     : S.Facts.Kind == Control::Prefix) {
+      State->Joined.push_back(&S);
+    } else if (S.What == Kind::Instruction) {
+      visitInstruction(S);
+      State->Joined.clear();
+    } else if (isEntry(S.Subject)) {
+      *State = {};
+    }
+  }
+}
+
+void protect(Listing &L, const Policy &P) { Protector(L, P).run(); }
+
+} // namespace fenceline::assembly

@@ -1,0 +1,40 @@
+// Assembly may keep its target in any register and needs all the others, so
+// each register has a thunk of its own. A randpoline would need a run-time that
+// a file of assembly cannot bring, so it too becomes a retpoline.
+
+#include "Asm/Listing.h"
+#include "Runtime/Embedded.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace fenceline::assembly {
+
+std::string requireRetpoline(Listing &L, const Policy &P, Control Kind,
+                             StringRef Register, const Prefixes &Site) {
+  bool IsJump = Kind == Control::IndirectJump;
+  bool IsFenced = P.SESES.isOn();
+  std::string Name =
+      (Twine("__fenceline_retpoline_asm_") + (IsJump ? "jump_" : "call_") +
+       Register + (Site.NoTrack ? "_notrack" : "") +
+       (IsFenced ? "_fenced" : ""))
+          .str();
+  const std::pair<StringRef, std::string> Parameters[] = {
+      {"@NAME@", Name},
+      {"@REGISTER@", "%" + Register.str()},
+      {"@RED_ZONE@", IsJump ? "128" : "0"},
+      // An assembler is not told of -fcf-protection.
+      {"@SHADOW@", "1"},
+      {"@NOTRACK@", Site.NoTrack ? "notrack" : ""},
+      {"@FENCED@", utostr(IsFenced)},
+      {"@FENCE@", IsFenced ? "lfence" : ""}};
+  std::string Text = runtimeSource("retpoline.s").str();
+  for (const auto &[Key, Value] : Parameters)
+    Text = join(split(Text, Key), Value);
+  // Several `asm` statements of one module may each bring a copy.
+  L.Appendices.insert(".ifndef " + Name + "\n.pushsection .text\n" + Text +
+                      "\n.popsection\n.endif\n");
+  return Name;
+}
+
+} // namespace fenceline::assembly

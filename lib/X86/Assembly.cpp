@@ -1,0 +1,128 @@
+#include "X86/Assembly.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+namespace {
+/// MCInst's flags, from a header that LLVM does not install.
+enum InstructionFlag : uint8_t {
+  HasRepeatNotEqual = 4,
+  HasRepeat = 8,
+  HasNoTrack = 32
+};
+} // namespace
+
+void Prefixes::add(const Prefixes &More) {
+  Repeats = More.Repeats == Repeat::Never ? Repeats : More.Repeats;
+  NoTrack |= More.NoTrack;
+  HasOthers |= More.HasOthers;
+}
+
+std::optional<Prefixes> decodePrefixes(StringRef Bytes) {
+  Prefixes Found;
+  for (char Byte : Bytes) {
+    bool IsREX = (Byte & 0xf0) == 0x40;
+    if (Byte == '\xf3')
+      Found.Repeats = Repeat::WhileEqual;
+    else if (Byte == '\xf2')
+      Found.Repeats = Repeat::WhileDifferent;
+    else if (Byte == '\x3e')
+      Found.NoTrack = true;
+    else if (IsREX ||
+             StringRef("\x26\x2e\x36\x64\x65\x66\x67\xf0").contains(Byte))
+      Found.HasOthers = true;
+    else
+      return std::nullopt;
+  }
+  return Found;
+}
+
+static Prefixes prefixesOf(StringRef Name, unsigned Flags) {
+  Prefixes Found;
+  if (Name == "REP_PREFIX" || (Flags & HasRepeat))
+    Found.Repeats = Repeat::WhileEqual;
+  else if (Name == "REPNE_PREFIX" || (Flags & HasRepeatNotEqual))
+    Found.Repeats = Repeat::WhileDifferent;
+  else if (Name == "DS_PREFIX" || Name.ends_with("_NT") || (Flags & HasNoTrack))
+    Found.NoTrack = true;
+  else
+    Found.HasOthers = Name.ends_with("_PREFIX");
+  return Found;
+}
+
+static Control controlOf(StringRef Name, const MCInstrDesc &Desc,
+                         bool IsRelative) {
+  if (Name.ends_with("_PREFIX"))
+    return Control::Prefix;
+  Control Unlisted = IsRelative ? Control::ConditionalJump : Control::None;
+  if (!IsRelative && (Desc.isBranch() || Desc.isCall() || Desc.isReturn()))
+    Unlisted = Control::Far;
+  return StringSwitch<Control>(Name.take_while(isUpper))
+      .Case("LFENCE", Control::Fence)
+      .Case("JMP", IsRelative ? Control::Jump : Control::IndirectJump)
+      .Case("CALL", IsRelative ? Control::Call : Control::IndirectCall)
+      .Cases({"JECXZ", "JRCXZ", "LOOP", "LOOPE", "LOOPNE"}, Control::ShortJump)
+      .Cases({"RET", "RETI"},
+             Name.ends_with("64") ? Control::Return : Control::Far)
+      .Cases({"SYSCALL", "SYSENTER", "INT", "HLT"}, Control::System)
+      .Cases({"TRAP", "UD", "IRET", "SYSRET", "SYSEXIT", "ERETS", "ERETU",
+              "UIRET"},
+             Control::Stop)
+      .Cases({"FARJMP", "FARCALL", "LRET", "LRETI", "JMPABS"}, Control::Far)
+      .Case("XABORT", Control::None)
+      .Default(Unlisted);
+}
+
+static void describeDivision(StringRef Name, InstructionFacts &Facts) {
+  Facts.Division = Name.take_while(isUpper).lower();
+  Facts.DivisorKind = StringSwitch<RegisterKind>(Name.drop_while(isUpper))
+                          .Case("8m", RegisterKind::Byte)
+                          .Case("16m", RegisterKind::Word)
+                          .Case("32m", RegisterKind::Doubleword)
+                          .Case("64m", RegisterKind::Quadword)
+                          .Default(RegisterKind::Other);
+}
+
+/// An address's base comes three operands before its displacement.
+static MCOperand relativeOperand(const Target &X, const MCInst &Inst) {
+  for (unsigned I = 0; I + 3 < Inst.size(); ++I)
+    if (Inst.getOperand(I).isReg() && Inst.getOperand(I).getReg() == X.Reg.RIP)
+      return Inst.getOperand(I + 3);
+  return {};
+}
+
+InstructionFacts describe(const Target &X, const MCInstrInfo &MII,
+                          const MCInst &Inst) {
+  StringRef Name = MII.getName(Inst.getOpcode());
+  const MCInstrDesc &Desc = MII.get(Inst.getOpcode());
+  bool IsRelative = !Desc.operands().empty() &&
+                    Desc.operands()[0].OperandType == MCOI::OPERAND_PCREL;
+  InstructionFacts Facts;
+  Facts.Kind = controlOf(Name, Desc, IsRelative);
+  Facts.Traits = X.traits(Inst.getOpcode());
+  Facts.Prefixed = prefixesOf(Name, Inst.getFlags());
+  Facts.Relative = IsRelative ? Inst.getOperand(0) : relativeOperand(X, Inst);
+  if (Inst.size() == 1 && Inst.getOperand(0).isReg())
+    Facts.TargetRegister = Inst.getOperand(0).getReg();
+  if (Name.size() == 5 &&
+      (Name.starts_with("CMPS") || Name.starts_with("SCAS")))
+    Facts.StringComparison = Name.lower();
+  if (Facts.Traits.Divides == Divider::Integer && Facts.Traits.Loads)
+    describeDivision(Name, Facts);
+
+  for (const MCOperand &Operand : Inst) {
+    if (!Operand.isReg())
+      continue;
+    MCRegister R = Operand.getReg();
+    Facts.Names |= X.setOf(R);
+    if (!Facts.StringComparison.empty() && R)
+      Facts.Prefixed.HasOthers |= R != X.Reg.RSI && R != X.Reg.RDI;
+  }
+  return Facts;
+}
+
+} // namespace fenceline

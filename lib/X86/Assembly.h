@@ -1,0 +1,74 @@
+// Questions about one instruction of an assembly file. People write more of
+// the instruction set than the compiler does.
+
+#ifndef FENCELINE_X86_ASSEMBLY_H
+#define FENCELINE_X86_ASSEMBLY_H
+
+#include "X86/Target.h"
+#include "llvm/MC/MCInst.h"
+
+namespace fenceline {
+
+enum class Control : uint8_t {
+  None,
+  /// A prefix that is written as a statement of its own.
+  Prefix,
+  Fence,
+  Jump,
+  ConditionalJump,
+  /// jrcxz and loop, which reach only 127 bytes.
+  ShortJump,
+  IndirectJump,
+  Call,
+  IndirectCall,
+  Return,
+  /// syscall, int and hlt. The next instruction may never run.
+  System,
+  /// ud2, iret and sysret. Nothing falls through.
+  Stop,
+  /// A jump, call or return that changes the code segment.
+  Far
+};
+
+enum class Repeat : uint8_t { Never, WhileEqual, WhileDifferent };
+
+struct Prefixes {
+  Repeat Repeats = Repeat::Never;
+  bool NoTrack = false;
+  /// Whether there is one that may change the operands.
+  bool HasOthers = false;
+
+  void add(const Prefixes &More);
+};
+
+/// Nothing if one of \p Bytes is not a prefix.
+std::optional<Prefixes> decodePrefixes(llvm::StringRef Bytes);
+
+struct InstructionFacts {
+  Control Kind = Control::None;
+  OpcodeTraits Traits;
+  Prefixes Prefixed;
+  /// A branch's target, or the displacement of an address relative to %rip.
+  llvm::MCOperand Relative;
+  /// The 64-bit register that holds an indirect target.
+  llvm::MCRegister TargetRegister;
+  /// For cmps and scas, the mnemonic. Their loads decide when a `rep` ends.
+  std::string StringComparison;
+  /// For an integer division by memory, the mnemonic and the operand's size.
+  std::string Division;
+  RegisterKind DivisorKind = RegisterKind::Other;
+  /// The registers that it names.
+  RegisterSet Names;
+
+  bool isDirectBranch() const {
+    return Kind == Control::Jump || Kind == Control::ConditionalJump ||
+           Kind == Control::ShortJump || Kind == Control::Call;
+  }
+};
+
+InstructionFacts describe(const Target &X, const llvm::MCInstrInfo &MII,
+                          const llvm::MCInst &Inst);
+
+} // namespace fenceline
+
+#endif
