@@ -161,8 +161,11 @@ void Recovery::classify(Instruction &I) {
       P.File.Kind != ImageKind::Object && I.target() != I.end())
     problem(I.Address, "a call to an address that starts no function");
 
+  // A jump may have led into the middle of another function.
+  uint32_t Owner = P.functionAround(I.Address);
+  uint64_t End = Owner == NoIndex ? I.end() : P.Functions[Owner].Extent.End;
   if (I.isCall() &&
-      (P.skipPadding({I.end(), F.Extent.End}) == F.Extent.End ||
+      (P.skipPadding({I.end(), End}) == End ||
        (I.Callee == NoIndex ? neverReturns(P.calleeName(I))
                             : !P.Functions[I.Callee].MayReturn)) &&
       (F.Extent.contains(I.Address) || I.Transfer == Flow::Call))

@@ -162,9 +162,10 @@ static void findRoles(Program &P) {
       return;
     // A function that ends in a call to its argument is not a thunk.
     std::optional<Thunk> T = findThunk(P, F.Extent.Start);
-    IsThunk[N] = T && isGeneral(T->Target) &&
-                 ((setOf(T->Target) & SpareRegs) ||
-                  P.decodeAt(F.Extent.Start)->Transfer == Flow::Call);
+    IsThunk[N] =
+        T && isGeneral(T->Target) &&
+        ((setOf(T->Target) & SpareRegs) || F.Extent.contains(T->Return) ||
+         P.decodeAt(F.Extent.Start)->Transfer == Flow::Call);
   });
   for (auto [F, Is] : zip(P.Functions, IsThunk))
     if (Is)

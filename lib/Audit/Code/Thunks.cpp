@@ -187,6 +187,7 @@ bool ThunkWalk::follow(Path W) {
       if (W.TrapAt != W.Stack || W.Replacement == NoReg)
         return false;
       W.Stack += 8 + (I->A == Imm ? I->Immediate : 0);
+      Result.Return = I->Address;
       return arrive(W, W.Replacement, Guard::Retpoline);
     case Flow::IndirectJump:
       return jump(W, *I);

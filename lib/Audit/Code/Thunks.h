@@ -14,6 +14,8 @@ struct Thunk {
   uint64_t Slot = 0;
   /// The weakest of its paths, apart from one for a shadow stack.
   Guard Through = Guard::Retpoline;
+  /// Where it returns to the target, if it does.
+  uint64_t Return = 0;
 };
 
 std::optional<Thunk> findThunk(const Program &P, uint64_t Address);
