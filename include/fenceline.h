@@ -11,6 +11,7 @@
 
 #include "fenceline/attributes.h"
 #include "fenceline/call_depth.h"
+#include "fenceline/kernel.h"
 #include "fenceline/randpoline.h"
 #include <stddef.h>
 

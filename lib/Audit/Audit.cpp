@@ -27,6 +27,8 @@ static Findings check(const Program &P, const Requirement &R) {
   case Property::DepthStuff:
   case Property::DepthConfuse:
     return checkCallDepth(P, R);
+  case Property::KernelEntry:
+    return checkKernelExits(P);
   default:
     return checkFences(P, R);
   }

@@ -24,6 +24,9 @@ void protectIndirectBranches(const Context &C);
 void prepareCallDepth(const Context &C);
 void trackCallDepth(const Context &C);
 
+// Entry and exit code for a kernel.
+void makeKernelEntries(const Context &C);
+
 // Speculative execution side effect suppression.
 void suppressSideEffects(const Context &C);
 

@@ -56,7 +56,7 @@ constexpr Step AfterLayout[] = {
     refuseUnsupported,    dissolveBundles,        useHardenedDivision,
     separateDividerLoads, exposeIndirectBranches, moveTargetsToRegisters,
     hardenLoads,          trackCallDepth,         protectIndirectBranches,
-    keepPoisonInRegister};
+    keepPoisonInRegister, makeKernelEntries};
 // SESES is last, so that it also fences what the others added.
 constexpr Step BeforePrinting[] = {suppressSideEffects, takeLastLook,
                                    hardenInlineAssembly};

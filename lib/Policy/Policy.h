@@ -5,6 +5,7 @@
 
 #include "Policy/CallDepthPolicy.h"
 #include "Policy/IndirectPolicy.h"
+#include "Policy/KernelPolicy.h"
 #include "Policy/SESESPolicy.h"
 #include "Policy/SLHPolicy.h"
 
@@ -15,6 +16,7 @@ struct Policy {
   SESESPolicy SESES;
   IndirectPolicy Indirect;
   CallDepthPolicy CallDepth;
+  KernelPolicy Kernel;
 
   /// Whether an indirect branch in a PLT stub or a TLS sequence is a gap.
   bool needsEveryIndirectBranch() const {
@@ -22,7 +24,8 @@ struct Policy {
   }
 
   bool hardensAnything() const {
-    return SLH.isOn() || SESES.isOn() || Indirect.isOn() || CallDepth.isOn();
+    return SLH.isOn() || SESES.isOn() || Indirect.isOn() || CallDepth.isOn() ||
+           Kernel.isKernel();
   }
 };
 

@@ -7,8 +7,9 @@ using namespace llvm;
 
 namespace fenceline {
 
-static std::array<OptionGroup, 4> optionGroups() {
-  return {slhOptions(), sesesOptions(), indirectOptions(), callDepthOptions()};
+static std::array<OptionGroup, 5> optionGroups() {
+  return {slhOptions(), sesesOptions(), indirectOptions(), callDepthOptions(),
+          kernelOptions()};
 }
 
 SmallVector<const Option *> allOptions() {

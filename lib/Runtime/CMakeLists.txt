@@ -11,8 +11,8 @@ function(fenceline_embed_runtime name)
 endfunction()
 
 fenceline_glob(assembly user/*.s)
-fenceline_glob(sources user/*.c)
-fenceline_glob(headers user/*.h "${PROJECT_SOURCE_DIR}/include/*.h")
+fenceline_glob(sources *.c)
+fenceline_glob(headers *.h kernel/*.inc "${PROJECT_SOURCE_DIR}/include/*.h")
 
 # The parts written in C are hardened too, by a plugin that does not hold them.
 fenceline_embed_runtime(FencelineThunks ${assembly})
@@ -40,11 +40,30 @@ set(compiled "")
 foreach(source IN LISTS sources)
   get_filename_component(stem "${source}" NAME_WE)
   set(output "${CMAKE_CURRENT_BINARY_DIR}/${stem}.s")
+  set(flags ${runtime_flags})
+  if(stem MATCHES "^kernel_")
+    list(APPEND flags -mno-red-zone)
+  endif()
   add_custom_command(OUTPUT "${output}"
-    COMMAND "${FENCELINE_CLANG}" ${runtime_flags} -S "${source}" -o "${output}.raw"
+    COMMAND "${FENCELINE_CLANG}" ${flags} -S "${source}" -o "${output}.raw"
     COMMAND "${CMAKE_COMMAND}" "-DINPUT=${output}.raw" "-DOUTPUT=${output}"
       "-DGROUP=__fenceline_${stem}_v1" "-DFRAME=${frame}" -P "${grouper}"
     DEPENDS "${source}" ${headers} "${frame}" "${grouper}" FencelineFirstStage
+    VERBATIM)
+  list(APPEND compiled "${output}")
+endforeach()
+
+# A kernel's stubs share their layout with its C code through the preprocessor.
+set(fencer "${PROJECT_SOURCE_DIR}/cmake/FenceStub.cmake")
+fenceline_glob(stubs kernel/*.S)
+foreach(source IN LISTS stubs)
+  get_filename_component(stem "${source}" NAME_WE)
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${stem}.s")
+  add_custom_command(OUTPUT "${output}"
+    COMMAND "${FENCELINE_CLANG}" -E -P "${source}" -o "${output}.raw"
+    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${output}.raw" "-DOUTPUT=${output}"
+      -P "${fencer}"
+    DEPENDS "${source}" ${headers} "${fencer}"
     VERBATIM)
   list(APPEND compiled "${output}")
 endforeach()

@@ -14,7 +14,7 @@
 namespace fenceline {
 
 /// The condition of a jump, as the instruction encodes it.
-enum class Condition : uint8_t { Equal = 4, NotEqual = 5 };
+enum class Condition : uint8_t { Equal = 4, NotEqual = 5, NoSign = 9 };
 
 inline Condition opposite(Condition C) { return Condition(uint8_t(C) ^ 1); }
 

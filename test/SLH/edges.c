@@ -2,8 +2,7 @@
 // RUN: %asm --fenceline=slh -O2 %s | FileCheck %s --implicit-check-not=lfence
 // RUN: %asm --fenceline=slh=lfence -O2 %s \
 // RUN:   | FileCheck %s --check-prefix=FENCE --implicit-check-not=r10
-// RUN: %asm --fenceline=slh -O2 -fno-pic -mcmodel=kernel %s \
-// RUN:   | FileCheck %s --check-prefix=FENCE --implicit-check-not=r10
+// RUN: %asm --fenceline=slh -O2 -fno-pic -mcmodel=kernel %s | not grep lfence
 // RUN: %clang -O2 -S -o - %s | not FileCheck %s
 
 extern volatile int A, B;

@@ -209,22 +209,29 @@ void Accountant::visit(const Block &B, Account &A) {
   }
 }
 
-static BitVector findBlocksThatMayExit(const Function &F) {
+/// A kernel's stub ends by jumping to an exit that never returns.
+static bool mayReturn(const Program &P, const Instruction &I) {
+  if (I.isTailCall())
+    return I.Callee == NoIndex || P.Functions[I.Callee].MayReturn;
+  return I.Transfer == Flow::Return;
+}
+
+static BitVector findBlocksThatMayExit(const Program &P, const Function &F) {
   BitVector MayExit(F.Blocks.size());
   for (bool Changed = true; std::exchange(Changed, false);)
     for (size_t N = F.Blocks.size(); N-- != 0;) {
       const Instruction &Last = F.Code[F.Blocks[N].End - 1];
-      if (!MayExit[N] && (Last.isTailCall() || Last.Transfer == Flow::Return ||
-                          any_of(F.Blocks[N].Successors, [&](Edge E) {
-                            return MayExit[E.To] && E.Kind != EdgeKind::Unwind;
-                          })))
+      if (!MayExit[N] &&
+          (mayReturn(P, Last) || any_of(F.Blocks[N].Successors, [&](Edge E) {
+             return MayExit[E.To] && E.Kind != EdgeKind::Unwind;
+           })))
         MayExit[N] = Changed = true;
     }
   return MayExit;
 }
 
 std::vector<Finding> Accountant::run() {
-  MayExit = findBlocksThatMayExit(F);
+  MayExit = findBlocksThatMayExit(C.P, F);
   Own.Height = std::max(Own.Height, F.Problems.empty() ? 1 : Deep);
   Solver<Account> S(F);
   S.reach(0, {});

@@ -14,6 +14,7 @@ Findings checkMasks(const Program &P, const Requirement &R);
 Findings checkFences(const Program &P, const Requirement &R);
 Findings checkIndirectBranches(const Program &P, const Requirement &R);
 Findings checkCallDepth(const Program &P, const Requirement &R);
+Findings checkKernelExits(const Program &P);
 
 } // namespace fenceline::audit
 

@@ -406,10 +406,13 @@ static void publish(Context &C, uint32_t Index, const Outcome &Out,
 
 Findings checkMasks(const Program &P, const Requirement &R) {
   const SLHPolicy &Options = R.Options.SLH;
+  bool IsKernel =
+      R.Options.Kernel.isKernel() ||
+      (!P.Functions.empty() && (P.Functions[0].Extent.Start & Value::SignBit));
   Context C = {P,
                {R.What == Property::SLHStrong ? World::SecretEverything
                                               : World::SecretMemory,
-                Options.TrackCalls, !Options.FenceCalls},
+                Options.TrackCalls, !Options.FenceCalls, IsKernel},
                {},
                findReturnsOutside(P)};
   for (const Function &F : P.Functions)

@@ -34,7 +34,9 @@ static constexpr Description Descriptions[] = {
      "Every frame that makes a deep call is counted, and its return stuffs the "
      "return stack when the count runs out."},
     {"call-depth=confuse", "Every return after a deep call takes one of "
-                           "several paths, chosen by the stack pointer."}};
+                           "several paths, chosen by the stack pointer."},
+    {"kernel-entry",
+     "Every way to user mode loads the page tables that lack the kernel."}};
 
 StringRef Requirement::name() const { return Descriptions[size_t(What)].Name; }
 
@@ -64,7 +66,10 @@ std::vector<StringRef> Requirement::assumptions() const {
   if (What == Property::Randpoline || What == Property::Retpoline)
     All.emplace_back("A return is predicted from the return stack. Under a "
                      "shadow stack, a thunk may use a fenced jump instead.");
-  if (What >= Property::DepthStuff && !Options.CallDepth.Strict)
+  if (What == Property::KernelEntry)
+    All.emplace_back("A value of CR3 with bit 12 set names a table without the "
+                     "kernel, and global pages are off.");
+  else if (What >= Property::DepthStuff && !Options.CallDepth.Strict)
     All.emplace_back("A callee outside the file does not drain the return "
                      "stack.");
   return All;
@@ -99,6 +104,7 @@ Expected<std::vector<Requirement>> parseRequirements(StringRef List) {
   auto Add = [&](Property What, auto Policy::*Part) {
     Policy Own;
     Own.*Part = (*P).*Part;
+    Own.Kernel.IsDeclared = P->Kernel.isKernel();
     All.push_back({What, Own, listWeakenings(Own)});
   };
   if (P->SLH.isOn())
@@ -119,6 +125,8 @@ Expected<std::vector<Requirement>> parseRequirements(StringRef List) {
     Add(P->CallDepth.Mode == CallDepthMode::Confuse ? Property::DepthConfuse
                                                     : Property::DepthStuff,
         &Policy::CallDepth);
+  if (P->Kernel.MakesEntries)
+    All.push_back({Property::KernelEntry});
   if (All.empty())
     return createStringError("the list names no mitigation that can be "
                              "audited; try slh,randpoline");
@@ -127,7 +135,7 @@ Expected<std::vector<Requirement>> parseRequirements(StringRef List) {
 
 std::vector<Requirement> allRequirements() {
   std::vector<Requirement> All;
-  for (size_t N = 0; N != std::size(Descriptions); ++N)
+  for (size_t N = 0; N != size_t(Property::KernelEntry); ++N)
     All.push_back({Property(N)});
   return All;
 }

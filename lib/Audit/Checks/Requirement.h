@@ -19,7 +19,8 @@ enum class Property : uint8_t {
   Randpoline,
   Retpoline,
   DepthStuff,
-  DepthConfuse
+  DepthConfuse,
+  KernelEntry
 };
 
 struct Requirement {
@@ -38,7 +39,8 @@ struct Requirement {
 llvm::Expected<std::vector<Requirement>>
 parseRequirements(llvm::StringRef List);
 
-/// Every property with its default options, for the coverage table.
+/// Every property of an ordinary program with its default options, for the
+/// coverage table.
 std::vector<Requirement> allRequirements();
 
 } // namespace fenceline::audit

@@ -87,6 +87,7 @@ private:
   void addOperands();
   void assignRoles();
   void applyIdiom();
+  System findSystemEffect() const;
 
   const Tables &T;
   const MCInst &MI;
@@ -312,6 +313,16 @@ void Lowering::applyIdiom() {
   }
 }
 
+System Lowering::findSystemEffect() const {
+  StringRef Name = T.MII->getName(MI.getOpcode());
+  if (Name == "MOV64cr" &&
+      StringRef(T.MRI->getName(MI.getOperand(0).getReg())) == "CR3")
+    return System::WriteCR3;
+  return Name == "SWAPGS"   ? System::SwapGS
+         : Name == "IRET64" ? System::Iret64
+                            : System::None;
+}
+
 static bool hasRepeatPrefix(ArrayRef<uint8_t> Bytes) {
   return is_contained(Bytes, 0xf2) || is_contained(Bytes, 0xf3);
 }
@@ -319,8 +330,10 @@ static bool hasRepeatPrefix(ArrayRef<uint8_t> Bytes) {
 bool Lowering::run(ArrayRef<uint8_t> Bytes) {
   I.Operation = Info.Operation;
   I.Transfer = Info.Transfer;
+  if (I.Operation == Op::Other || I.Operation == Op::Opaque)
+    I.Privileged = findSystemEffect();
   if (I.Operation == Op::Nop || I.Operation == Op::Fence ||
-      I.Transfer == Flow::Trap)
+      I.Transfer == Flow::Trap || I.Transfer == Flow::LeaveKernel)
     return true;
   if (!Info.IsUnderstood)
     return false;

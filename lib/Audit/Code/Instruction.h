@@ -91,6 +91,8 @@ enum class Flow : uint8_t {
   Trap,
   IndirectJump,
   IndirectCall,
+  /// iret, sysret and sysexit. None is predicted.
+  LeaveKernel,
   // The rest are assigned when control flow is recovered.
   TailCall,
   IndirectTailCall,
@@ -103,8 +105,11 @@ enum class Guard : uint8_t { None, Fence, RegisterHop, DirectHop, Retpoline };
 
 /// Conditions have their hardware encoding. Bit 0 negates.
 enum : uint8_t { IfEqual = 4, IfNotEqual = 5, NoCondition = 16 };
+enum : uint8_t { IfSign = 8, IfNoSign = 9 };
 
 enum class Segment : uint8_t { None, FS, GS };
+
+enum class System : uint8_t { None, WriteCR3, SwapGS, Iret64 };
 
 struct Instruction {
   uint64_t Address = 0;
@@ -129,6 +134,7 @@ struct Instruction {
   Op Operation = Op::Other;
   Flow Transfer = Flow::Next;
   Guard Through = Guard::None;
+  System Privileged = System::None;
   uint8_t Condition = NoCondition;
   /// Result = A op B. Comparisons have no result, and A is a branch's target.
   Reg Result = NoReg, A = NoReg, B = NoReg;

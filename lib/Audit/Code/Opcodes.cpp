@@ -167,9 +167,11 @@ static void describeTransfer(StringRef Name, const MCInstrDesc &Desc,
   } else if (isAny(Name, {"TRAP", "INT3", "HLT"}) || Name.starts_with("UD1")) {
     Info.Transfer = Flow::Trap;
     Info.Loads = Info.Stores = false;
+  } else if (startsWithAny(Name, {"IRET", "SYSRET", "SYSEXIT"})) {
+    Info.Transfer = Flow::LeaveKernel;
   } else if (Desc.isBranch() || Desc.isCall() || Desc.isReturn() ||
-             startsWithAny(Name, {"SYSRET", "SYSEXIT", "SYSENTER", "ERET",
-                                  "UIRET", "ENTER", "RSM"})) {
+             startsWithAny(Name,
+                           {"SYSENTER", "ERET", "UIRET", "ENTER", "RSM"})) {
     Info.IsUnderstood = false;
   }
 }

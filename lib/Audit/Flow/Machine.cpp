@@ -26,9 +26,17 @@ Outcomes outcomesWhere(uint8_t Condition) {
   return Condition % 2 ? ~Set : Set;
 }
 
-Machine Machine::withStackAt(Anchor From) {
+static Value stackAt(Anchor From, bool IsHigh) {
+  Value V = Value::at(From, 0);
+  if (IsHigh)
+    std::swap(V.Ones, V.Zeros);
+  return V;
+}
+
+Machine Machine::withStackAt(Anchor From, bool IsHigh) {
   Machine M;
-  M.General[RSP] = Value::at(From, 0);
+  M.HasHighStack = IsHigh;
+  M.General[RSP] = stackAt(From, IsHigh);
   return M;
 }
 
@@ -283,13 +291,18 @@ void Machine::setFlags(const Value &A, const Value &B, const Value &Result,
   forget(Written);
   if (IsSecret)
     makeSecret(Written, S.At);
-  if (!IsBitwise && I.Operation != Op::Subtract)
+  // A count in a register may be zero, and such a shift writes no flags.
+  if (!IsBitwise && I.Operation != Op::Subtract &&
+      !(I.Operation == Op::ShiftRight && I.B == Imm))
     return;
   std::optional<bool> IsZero = areEqual(Low, Value::constant(0));
   if (!IsZero)
     IsZero = AreEqual;
   if (IsZero)
     Flags = outcomesWhere(*IsZero ? IfEqual : IfNotEqual);
+  if (I.Operation == Op::And && I.A == RSP && I.B == RSP && I.Width == 8 &&
+      !Low.IsUnsure && ((Low.Ones | Low.Zeros) & Value::SignBit))
+    Flags &= outcomesWhere(Low.Ones & Value::SignBit ? IfSign : IfNoSign);
   Reg Subject = I.Operation == Op::And && I.A == I.B ? I.A : I.Result;
   if (isGeneral(Subject)) {
     Tested = Subject;
@@ -464,7 +477,7 @@ void Machine::execute(const Instruction &I, uint32_t At, const Image &File,
     return;
   // On the right path there is always a stack.
   if (In <= World::Right && !General[RSP].isOnStack()) {
-    General[RSP] = Value::at(Anchor::MovedFrame, 0);
+    General[RSP] = stackAt(Anchor::MovedFrame, HasHighStack);
     erase_if(Slots, [](const Slot &L) { return L.From == Anchor::MovedFrame; });
   }
   if (In <= World::Right)

@@ -39,9 +39,19 @@ public:
   std::array<Value, 16> General;
   llvm::SmallVector<Slot, 1> Slots;
   Outcomes Flags = AnyOutcome;
+  /// A kernel's stack pointer has its sign set on the right path.
+  bool HasHighStack = false;
 
   /// Nothing is known but that there is a stack.
-  static Machine withStackAt(Anchor From);
+  static Machine withStackAt(Anchor From, bool IsHigh = false);
+  /// The bits of %rsp that are known to be as the right path's sign is, and
+  /// those that are known to be the opposite.
+  uint64_t &stackBitsAsRight() {
+    return HasHighStack ? General[RSP].Ones : General[RSP].Zeros;
+  }
+  uint64_t &stackBitsAsWrong() {
+    return HasHighStack ? General[RSP].Zeros : General[RSP].Ones;
+  }
 
   /// Applies \p I, the instruction numbered \p At. Of a transfer, this is only
   /// what it does to the stack and to the registers that it names.

@@ -22,7 +22,8 @@ bool Carriers::meet(const Carriers &Other) {
 }
 
 bool hasStateInStackPointer(const Machine &M) {
-  return M.General[RSP].Ones & Value::SignBit;
+  const Value &Stack = M.General[RSP];
+  return (M.HasHighStack ? Stack.Zeros : Stack.Ones) & Value::SignBit;
 }
 
 static bool hasStateInData(const Machine &Right, const Machine &Wrong) {
@@ -146,11 +147,10 @@ static void setWrongValues(Machine &M, const Carriers &C, RegSet Regs) {
   M.forget(Regs & SpareRegs);
   forEachReg(Regs & SpareRegs & C.Poisoned,
              [&M](Reg R) { M.General[R] = Value::constant(~0ULL); });
-  Value &Stack = M.General[RSP];
-  if (Stack.isConstant() && (Stack.Ones & Value::SignBit))
+  if (M.General[RSP].isConstant() && hasStateInStackPointer(M))
     return;
-  Stack.Ones = C.Poisoned & setOf(RSP) ? Value::SignBit : 0;
-  Stack.Zeros = 0;
+  M.stackBitsAsWrong() = C.Poisoned & setOf(RSP) ? Value::SignBit : 0;
+  M.stackBitsAsRight() = 0;
 }
 
 WrongPath Follower::goWrong(const Machine &Right, Cause Why,
@@ -166,7 +166,8 @@ WrongPath Follower::arrival(const Machine &Right, uint64_t Place, Cause Why,
                             uint32_t Start) const {
   Machine M;
   M.General[RSP] = Right.General[RSP];
-  M.General[RSP].Zeros = 0;
+  M.HasHighStack = Right.HasHighStack;
+  M.stackBitsAsRight() = 0;
   WrongPath W = goWrong(M, Why, Start);
   // At the strong level, only what the transfer itself used is trusted.
   if (!isStrong())
@@ -177,10 +178,10 @@ WrongPath Follower::arrival(const Machine &Right, uint64_t Place, Cause Why,
 }
 
 Paths Follower::atEntry() const {
-  Paths All = {Machine::withStackAt(Anchor::Frame), {}};
+  Paths All = {Machine::withStackAt(Anchor::Frame, Rules.HasHighStack), {}};
   uint32_t First = F.Blocks[0].First;
   WrongPath Bare = goWrong(All.Right, Cause::Entry, First);
-  Bare.M.General[RSP].Zeros = 0;
+  Bare.M.stackBitsAsRight() = 0;
   setRightValues(All.Right, Own.Entry, SpareRegs);
   if (!Rules.CrossesCalls)
     return All;
@@ -205,7 +206,8 @@ Paths Follower::atEntry() const {
 }
 
 Paths Follower::atOrphan(const Block &B) const {
-  Paths All = {Machine::withStackAt(Anchor::MovedFrame), {}};
+  Paths All = {Machine::withStackAt(Anchor::MovedFrame, Rules.HasHighStack),
+               {}};
   All.Wrong.push_back(
       arrival(All.Right, F.Code[B.First].Address, Cause::Target, B.First));
   All.settle();

@@ -87,6 +87,7 @@ struct PathRules {
   World Secrets;
   /// Whether wrong paths cross calls and returns, and bring a state along.
   bool CrossesCalls, PassesState;
+  bool HasHighStack = false;
 };
 
 class PathObserver {

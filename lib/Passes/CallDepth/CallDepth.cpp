@@ -199,7 +199,7 @@ static void confuseReturns(const Context &C) {
 /// Whether this is an ifunc resolver that may get to our TLS word.
 static bool mayRunBeforeTLS(const Context &C) {
   const CallDepthPolicy &P = C.P.CallDepth;
-  if (P.Counter || P.Thunks == CallDepthThunks::Extern ||
+  if (fixedCounter(C.P) || P.Thunks == CallDepthThunks::Extern ||
       none_of(C.MF.getFunction().users(), IsaPred<GlobalIFunc>))
     return false;
   return any_of(C.MF, [&C](const MachineBasicBlock &Block) {

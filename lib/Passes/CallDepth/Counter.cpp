@@ -4,6 +4,7 @@
 
 #include "Passes/CallDepth/Counter.h"
 #include "Analysis/Liveness.h"
+#include "Runtime/kernel/layout.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -18,8 +19,14 @@ static constexpr unsigned CounterBits = 32;
 /// decides on stuffing is unresolved.
 static constexpr unsigned ReservedEntries = CallHeights::ShallowHeight + 3;
 
+std::optional<CounterLocation> fixedCounter(const Policy &P) {
+  if (P.Kernel.MakesEntries && !P.CallDepth.Counter)
+    return CounterLocation{"gs", "", GS_DEPTH_COUNTER};
+  return P.CallDepth.Counter;
+}
+
 static Counter::Home chooseHome(const Context &C) {
-  if (C.P.CallDepth.Counter)
+  if (fixedCounter(C.P))
     return Counter::Home::User;
   bool MayBeShared =
       C.MF.getTarget().isPositionIndependent() &&
@@ -48,7 +55,7 @@ static Address userAddress(const Context &C, const CounterLocation &Location) {
 
 Address Counter::locate(const Builder &B, RegisterSet Free) const {
   if (Where == Home::User)
-    return userAddress(C, *C.P.CallDepth.Counter);
+    return userAddress(C, *fixedCounter(C.P));
   const Target &X = C.X;
   MachineOperand Word = C.symbol("__fenceline_depth");
   Address A;

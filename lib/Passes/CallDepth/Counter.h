@@ -8,6 +8,9 @@
 
 namespace fenceline {
 
+/// Where the counter is, unless it is our TLS word.
+std::optional<CounterLocation> fixedCounter(const Policy &P);
+
 class Counter {
 public:
   enum class Home : uint8_t {

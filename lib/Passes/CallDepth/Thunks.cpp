@@ -47,7 +47,7 @@ static CounterText describe(const Context &C, const Counter &Depth) {
     return {"", "%fs:__fenceline_depth@tpoff"};
   if (Depth.home() == Counter::Home::Shared)
     return {"_pic", "%fs:(%rax)"};
-  const CounterLocation &L = *C.P.CallDepth.Counter;
+  CounterLocation L = *fixedCounter(C.P);
   std::string Segment = L.Segment.empty() ? "" : "%" + L.Segment + ":";
   if (L.Symbol.empty())
     return {"_" + L.Segment + "." + utostr(uint32_t(L.Offset)),

@@ -80,7 +80,7 @@ RuntimeEmitter::Parameter requireRuntimeRetpoline(const Context &C) {
   return {"RETPOLINE", requireFallback(C, {C.X.Reg.R11})};
 }
 
-static void requireCompiled(const Context &C, StringRef File) {
+void requireCompiled(const Context &C, StringRef File) {
   RuntimeParameters Parameters = requireRuntimeAccounting(C);
   Parameters.push_back(requireRuntimeRetpoline(C));
   require(C, File, Parameters);
@@ -97,6 +97,9 @@ static void requireConstructor(const Context &C, StringRef Function,
 
 static void requireRuntime(const Context &C) {
   const RandpolinePolicy &P = C.P.Indirect.Randpoline;
+  // A kernel has no constructors. It starts its randpolines by a call.
+  if (C.P.Kernel.isKernel())
+    return requireCompiled(C, "kernel_randpoline.s");
   requireCompiled(C, "randpoline.s");
   requireConstructor(C, "start", Priority::SetUp);
   if (P.EveryMilliseconds) {

@@ -25,6 +25,8 @@ constexpr unsigned HopCount = 4096 / HopSize;
 std::string requireRetpoline(const Context &C, BranchShape Shape);
 /// Names the thunk through which the run-time's C code calls libc.
 RuntimeEmitter::Parameter requireRuntimeRetpoline(const Context &C);
+/// Emits a part of the run-time that is written in C and makes calls.
+void requireCompiled(const Context &C, llvm::StringRef File);
 std::string requireDirectHops(const Context &C, BranchShape Shape);
 /// Takes the site's constant in %r10d.
 std::string requireRegisterHop(const Context &C, BranchShape Shape);

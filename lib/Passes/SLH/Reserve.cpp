@@ -8,7 +8,6 @@
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
-#include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
 
@@ -84,9 +83,7 @@ static void inspectCalls(const Context &C, MachineBasicBlock &Block) {
 }
 
 void reserveSLHState(const Context &C) {
-  // A kernel's stack pointer has its high bits set on the right path too.
-  bool IsKernel = C.MF.getTarget().getCodeModel() == CodeModel::Kernel;
-  if (!C.P.SLH.masks() || IsKernel || !canSpareRegister(C))
+  if (!C.P.SLH.masks() || !canSpareRegister(C))
     return;
   C.State.SLHState = C.X.Reg.R10;
   C.State.HasUncheckableReturns = C.MF.exposesReturnsTwice();

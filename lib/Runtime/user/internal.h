@@ -1,20 +1,12 @@
-// Shared by the parts of the run-time that are written in C.
+// Shared by the parts of the user-space run-time that are written in C.
 //
-// Each part is compiled to assembly that lands in the user's own object file.
-// So every symbol starts with __fenceline_, and helpers are always inlined.
 // ThinLTO keeps several copies of a constructor, so each can run twice.
 
 #ifndef FENCELINE_RUNTIME_USER_INTERNAL_H
 #define FENCELINE_RUNTIME_USER_INTERNAL_H
 
+#include "../common.h"
 #include <asm/unistd.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#define HELPER static inline __attribute__((always_inline))
-#define HIDDEN __attribute__((visibility("hidden")))
-#define WEAK __attribute__((weak))
 
 /// Returns a negative errno on failure, and leaves the program's errno alone.
 HELPER long systemCall(long Number, long A, long B, long C, long D, long E,

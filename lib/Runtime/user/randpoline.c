@@ -5,24 +5,11 @@
 // call, and every entry of every version leads to the target. So threads may
 // branch, fork and re-randomise at any time, in a signal handler too.
 
+#include "../hops.h"
 #include "randpoline_internal.h"
 #include <cpuid.h>
 #include <linux/errno.h>
 #include <linux/mman.h>
-
-enum { PageSize = 4096, HopSize = 8, JumpSize = 5, UpperHalfOfLine = 32 };
-
-/// Written by randpoline_hops.s. It is read-only, and addresses are relative to
-/// their field, so that a stray write cannot choose what we map, or where.
-struct HopTable {
-  /// Zero in the copy that the linker chose.
-  int32_t Chosen;
-  int32_t Hops;
-  int32_t Pad;
-  uint32_t SlotMask;
-  uint32_t Relays;
-  uint32_t RelaySize;
-};
 
 extern HIDDEN WEAK const struct HopTable __start___fenceline_hop_tables_v1[];
 extern HIDDEN WEAK const struct HopTable __stop___fenceline_hop_tables_v1[];
@@ -77,39 +64,15 @@ int __fenceline_randpoline_draw(uint64_t *Words, size_t Count) {
   return Error && !drawFromCPU(Words, Count) ? Error : 0;
 }
 
-HELPER uintptr_t addressIn(const int32_t *Field) {
-  return (uintptr_t)Field + *Field;
-}
-
-/// jmp; int3; int3; int3
-HELPER uint64_t encodeHop(uint32_t From, uint32_t To) {
-  return 0xcccccc00000000e9 | (uint64_t)(To - From - JumpSize) << 8;
-}
-
-/// Turns each random word into a jump to somewhere in the next level.
-HELPER void writeHops(const struct HopTable *Table, uint64_t *Words,
-                      size_t Size) {
-  size_t Pad = addressIn(&Table->Pad) - addressIn(&Table->Hops);
-  size_t NextLevel = PageSize;
-  for (size_t Offset = 0; Offset != Size; Offset += HopSize, ++Words) {
-    if (Offset == NextLevel)
-      NextLevel += Table->RelaySize;
-    size_t To = NextLevel == Size
-                    ? Pad + ((*Words & Table->SlotMask) | UpperHalfOfLine)
-                    : NextLevel + (*Words & (Table->RelaySize - HopSize));
-    *Words = encodeHop(Offset, To);
-  }
-}
-
 HELPER int replaceHops(const struct HopTable *Table) {
-  size_t Size = PageSize + Table->Relays * Table->RelaySize;
+  size_t Size = sizeOfHops(Table);
   long Fresh = systemCall(__NR_mmap, 0, Size, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (Fresh <= 0)
     return Fresh ? Fresh : -EIO;
   long Error = __fenceline_randpoline_draw((uint64_t *)Fresh, Size / HopSize);
   if (!Error) {
-    writeHops(Table, (uint64_t *)Fresh, Size);
+    writeHops(Table, (uint64_t *)Fresh, 0, Size);
     Error =
         systemCall(__NR_mprotect, Fresh, Size, PROT_READ | PROT_EXEC, 0, 0, 0);
   }

@@ -1,5 +1,7 @@
 """Where things are in the emulated process."""
 
+import os
+
 WORD_MASK = (1 << 64) - 1
 PAGE_SIZE = 4096
 
@@ -10,7 +12,7 @@ MMAP_BASE = 0x7000_0000_0000
 THREAD_POINTER = 0x7F00_0001_0000
 TLS_SIZE = 0x1_0000
 # The slot that holds the litmus function's return address.
-ENTRY_STACK = 0x7FFF_FFF0_0F08
+ENTRY_STACK = 0xFFFF_C900_0010_0F08 if os.environ.get("ORACLE_KERNEL_STACK") else 0x7FFF_FFF0_0F08
 STACK_SIZE = 0x10_0000
 # The return address in that slot. Nothing is mapped there.
 EXIT = 0x7E00_0001_1000

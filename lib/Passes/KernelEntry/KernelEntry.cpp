@@ -1,0 +1,98 @@
+// Gives each marked handler its way in and its way out.
+//
+// Guarantee: whenever user code runs, the top-level entry that holds the kernel
+// is absent from the page tables. Assumes that the kernel loads CR3 and drops
+// translations through the run-time. Leaves open: exits in assembly files,
+// which the audit finds, and leaks that do not go through paging.
+//
+//     FENCELINE_SYSCALL            stub:  swapgs        # at a fixed address
+//     void on_syscall(frame *);           CR3 = the kernel's view
+//                                         %rsp = the kernel's stack
+//                                         call on_syscall
+//                                         CR3 = the user's view
+//                                         swapgs; sysretq
+//
+// The handler stays an ordinary function, so each of its returns reaches the
+// stub's exit, and the other passes harden it as they do any other. The stubs
+// are in lib/Runtime/kernel.
+
+#include "Passes/CallDepth/Counter.h"
+#include "Passes/Indirect/Thunks.h"
+#include "Passes/KernelEntry/Handlers.h"
+#include "Passes/Passes.h"
+#include "Policy/Attributes.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCSymbol.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+using Parameters = SmallVector<RuntimeEmitter::Parameter>;
+
+/// Has the shared exits emitted. Returns the parameters that name them.
+static Parameters requireExits(const Context &C) {
+  bool Switches = C.P.Kernel.Switches;
+  bool IsFenced = C.P.SESES.isOn();
+  Parameters All = {{"SWITCH", utostr(Switches)},
+                    {"FENCE", IsFenced ? "lfence" : ""},
+                    {"SUFFIX", std::string(Switches ? "" : "_mapped") +
+                                   (IsFenced ? "_fenced" : "")}};
+  C.Runtime.require(*C.MF.getFunction().getParent(), "kernel_exit.s", All);
+  return All;
+}
+
+static bool countsDepth(const Policy &P) {
+  return P.Kernel.MakesEntries && P.CallDepth.Mode == CallDepthMode::Stuff;
+}
+
+/// User code may have left the return stack in any state. That matters to the
+/// rest of the file even if the handler itself is exempt.
+static std::string resetOfDepth(const Context &C) {
+  Policy P = C.P;
+  StringSet<> Seen;
+  for (const Function &F : *C.MF.getFunction().getParent()) {
+    if (countsDepth(P))
+      break;
+    if (Seen.insert(selectionOf(F)).second)
+      P = policyOf(F);
+  }
+  return countsDepth(P) ? "movl $0, %gs:" + itostr(fixedCounter(P)->Offset)
+                        : "";
+}
+
+static void emitStub(const Context &C, const HandlerKind &Kind) {
+  Function &F = C.MF.getFunction();
+  Parameters All = requireExits(C);
+  All.append({{"HANDLER", C.MF.getTarget().getSymbol(&F)->getName().str()},
+              {"HAS_CODE", utostr(Kind.HasErrorCode)},
+              {"RESET", resetOfDepth(C)}});
+  C.Runtime.require(*F.getParent(), Kind.StubFile, All);
+  C.remark("KernelEntry", "'" + F.getName() + "' gets a stub: " + Kind.Name);
+}
+
+static void emitRuntime(const Context &C) {
+  for (StringRef Name : runtimeCallsIn(C)) {
+    if (Name == "start_randpolines") {
+      requireCompiled(C, "kernel_randpoline.s");
+    } else if (C.P.Kernel.MakesEntries) {
+      requireExits(C);
+      requireCompiled(C, "kernel_pages.s");
+      requireCompiled(C, "kernel_entry.s");
+    }
+  }
+}
+
+void makeKernelEntries(const Context &C) {
+  SmallVector<const HandlerKind *, 1> Marks = marksOf(C.MF.getFunction());
+  if (!Marks.empty() && checkHandler(C, Marks))
+    emitStub(C, *Marks[0]);
+  if (C.P.Kernel.MakesEntries)
+    refuseOwnSwitches(C);
+  if (C.P.Kernel.isKernel())
+    emitRuntime(C);
+}
+
+} // namespace fenceline

@@ -1,0 +1,23 @@
+#ifndef FENCELINE_POLICY_KERNELPOLICY_H
+#define FENCELINE_POLICY_KERNELPOLICY_H
+
+#include "Policy/Option.h"
+
+namespace fenceline {
+
+struct KernelPolicy {
+  bool IsDeclared = false;
+  /// Make the entry and exit code of marked handlers.
+  bool MakesEntries = false;
+  /// Whether that code switches page tables.
+  bool Switches = true;
+
+  /// Whether the code runs on an upper-half stack, with no Linux below it.
+  bool isKernel() const { return IsDeclared || MakesEntries; }
+};
+
+OptionGroup kernelOptions();
+
+} // namespace fenceline
+
+#endif

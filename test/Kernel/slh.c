@@ -1,0 +1,34 @@
+// On an upper-half stack, a wrong path clears the sign of the stack pointer.
+//
+// DEFINE: %{asm} = %kernel -mllvm -verify-machineinstrs -S %s -o -
+// RUN: %{asm} --fenceline=slh -fno-pic -mcmodel=kernel | FileCheck %s
+// RUN: %{asm} --fenceline=slh,kernel -fPIE | FileCheck %s
+// RUN: %{asm} --fenceline=slh,kernel-entry -fPIE | FileCheck %s
+//
+// The audit accepts each encoding only for its own kind of stack.
+// RUN: %kernel --fenceline=slh,kernel -c %s -o %t.kernel.o
+// RUN: %kernel --fenceline=slh -c %s -o %t.user.o
+// RUN: %audit --require=slh,kernel %t.kernel.o
+// RUN: not %audit --require=slh %t.kernel.o
+// RUN: not %audit --require=slh,kernel %t.user.o
+// RUN: %{asm} --fenceline=slh,kernel | grep -v 'cmovneq.*%%rsp' | %clang -c -x assembler - -o %t.o
+// RUN: not %audit --require=slh,kernel %t.o
+// RUN: %{asm} --fenceline=slh,kernel | grep -v cmovns | %clang -c -x assembler - -o %t.o
+// RUN: not %audit --require=slh,kernel %t.o
+
+// CHECK-LABEL: fetch:
+// CHECK-NOT:   lfence
+// CHECK:       testq %rsp, %rsp
+// CHECK-NEXT:  cmovnsq {{.*}}, %r10
+// CHECK-NOT:   lfence
+// CHECK:       orq %r10,
+// CHECK:       shrq $2, %r10
+// CHECK-NEXT:  cmovneq %r10, %rsp
+// CHECK:       retq
+__attribute__((noinline)) long fetch(long **table, unsigned long index) {
+  return *table[index];
+}
+
+long guarded(long **table, unsigned long index, unsigned long size) {
+  return index < size ? fetch(table, index) + 1 : 0;
+}
