@@ -3,3 +3,9 @@ add_custom_target(check
   COMMAND "${LLVM_TOOLS_BINARY_DIR}/lit" -sv "${CMAKE_CURRENT_BINARY_DIR}"
   DEPENDS Fenceline fenceline-cc fenceline-audit
   USES_TERMINAL VERBATIM)
+
+add_custom_target(check-kernel
+  COMMAND "${CMAKE_COMMAND}" -E env PYTHONDONTWRITEBYTECODE=1
+    "${PROJECT_SOURCE_DIR}/examples/kernel/check" "${PROJECT_BINARY_DIR}"
+  DEPENDS Fenceline fenceline-cc fenceline-audit
+  USES_TERMINAL VERBATIM)
