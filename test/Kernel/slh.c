@@ -32,3 +32,19 @@ __attribute__((noinline)) long fetch(long **table, unsigned long index) {
 long guarded(long **table, unsigned long index, unsigned long size) {
   return index < size ? fetch(table, index) + 1 : 0;
 }
+
+// A computed stack pointer is masked, and must still tell the callee.
+void use(void);
+void computed(unsigned long size) {
+  char *volatile block = __builtin_alloca(size);
+  use();
+}
+
+void *jump(void **target, int go) {
+  static void *const labels[] = {&&first, &&second};
+  goto *(go ? *target : labels[0]);
+first:
+  return labels[1];
+second:
+  return 0;
+}

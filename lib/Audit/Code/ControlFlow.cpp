@@ -468,7 +468,7 @@ void Recovery::guessTargets() {
   bool HasFrame = false;
   for (const Instruction &I : Found) {
     HasFrame |= I.Transfer == Flow::Next && I.Operation != Op::Or &&
-                (I.Writes & setOf(RSP));
+                I.Operation != Op::MoveIf && (I.Writes & setOf(RSP));
     if (I.isCall() || (I.Transfer == Flow::Next && I.Operation != Op::Nop &&
                        takesOwnAddress(I.end())))
       Labels.erase(I.end());

@@ -81,7 +81,7 @@ static void apply(const Context &C, MachineBasicBlock &Block,
   case Action::Fence:
     return B.fence();
   case Action::Mask:
-    return B.bitwiseOr(Edit.Reg, State);
+    return slh::maskRegister(C, B, Edit.Reg);
   case Action::Shift:
     return B.shiftRight(Edit.Reg, State);
   case Action::ComputeAddress:
