@@ -1,5 +1,6 @@
 #include "Plugin/Options.h"
 #include "Passes/InlineAssembly.h"
+#include "Passes/KernelEntry/Handlers.h"
 #include "Plugin/Functions.h"
 #include "Plugin/Report.h"
 #include "Policy/Attributes.h"
@@ -96,6 +97,8 @@ static Error applyToFunctions(Module &M, StringRef Selection) {
       Lists->policyForFile(Selection, M.getSourceFileName());
   if (!Outside)
     return Outside.takeError();
+  if (Error E = refuseOwnSwitches(M, *Outside))
+    return E;
   hardenModuleAssembly(M, *Outside);
   return selectFunctions(M, Selection, *Lists);
 }

@@ -5,6 +5,7 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
 
 using namespace llvm;
 
@@ -122,6 +123,21 @@ static std::string findSwitchIn(StringRef Text) {
   return "";
 }
 
+static std::string complaintAbout(StringRef Mnemonic) {
+  return ("assembly has its own '" + Mnemonic +
+          "', outside the switch; return from the handler, or call "
+          "fenceline_kernel_enter_user()")
+      .str();
+}
+
+Error refuseOwnSwitches(const Module &M, const Policy &P) {
+  std::string Found =
+      P.Kernel.MakesEntries ? findSwitchIn(M.getModuleInlineAsm()) : "";
+  return Found.empty()
+             ? Error::success()
+             : createStringError("file-scope " + complaintAbout(Found));
+}
+
 void refuseOwnSwitches(const Context &C) {
   if (C.MF.getFunction().getCallingConv() == CallingConv::X86_INTR)
     C.error(nullptr, "the 'interrupt' attribute returns without unmapping the "
@@ -133,9 +149,7 @@ void refuseOwnSwitches(const Context &C) {
       std::string Found = findSwitchIn(
           MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName());
       if (!Found.empty())
-        C.error(&MI, "inline assembly has its own '" + Found +
-                         "', outside the switch; return from the handler, or "
-                         "call fenceline_kernel_enter_user()");
+        C.error(&MI, "inline " + complaintAbout(Found));
     }
 }
 

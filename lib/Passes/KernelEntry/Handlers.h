@@ -25,6 +25,9 @@ bool checkHandler(const Context &C, llvm::ArrayRef<const HandlerKind *> Marks);
 /// Reports each way into or out of the kernel that the function makes itself.
 void refuseOwnSwitches(const Context &C);
 
+/// The same for the assembly outside any function.
+llvm::Error refuseOwnSwitches(const llvm::Module &M, const Policy &P);
+
 /// The names of the run-time's functions that the function refers to.
 llvm::SmallVector<llvm::StringRef> runtimeCallsIn(const Context &C);
 
