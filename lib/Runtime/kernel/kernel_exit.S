@@ -3,7 +3,7 @@
 
 #include "entry.inc"
 
-	.section __fenceline_entry_text, "axGR", @progbits, EXIT, comdat
+	.section __fenceline_entry_text, "axG", @progbits, EXIT, comdat
 BEGIN_SHARED(EXIT)
 	lfence
 	RESTORE_REGISTERS
@@ -29,7 +29,7 @@ END(EXIT)
 // A retpoline to %r11, for going between this code's copy and the kernel. An
 // indirect branch here would be at a known address, and would teach a predictor
 // that user code can probe where the kernel is.
-	.section __fenceline_entry_text, "axGR", @progbits, CROSS, comdat
+	.section __fenceline_entry_text, "axG", @progbits, CROSS, comdat
 BEGIN_SHARED(CROSS)
 	lfence
 	callq	1f
@@ -54,7 +54,8 @@ BEGIN_SHARED(__fenceline_kernel_enter_user)
 	jmp	CROSS
 END(__fenceline_kernel_enter_user)
 
-// The table has its bounds even if no handler is linked.
+// Both sections have their bounds even if no handler is linked.
+	.section __fenceline_entry_text, "axR", @progbits
 	.section __fenceline_handlers_v1, "aR", @progbits
 	.balign	4
 .endif
