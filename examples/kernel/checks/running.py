@@ -61,6 +61,8 @@ def storm(image: Image, calls: int, in_parallel: bool = False) -> str:
     expect(said["exits_mapped"] == [0, 0], f"exits without the switch: {said['exits_mapped']}")
     expect(min(said["calls"]) >= calls // 2, f"too few calls: {said['calls']}")
     expect(min(said["ticks"] + said["nmis"]) >= calls // 20, "too few interrupts")
+    counts_depth = "call-depth" in image.selection.split(",")
+    expect(said["has_counted_depth"] == [counts_depth] * 2, "the depth counters are wrong")
     points = set(switching_points(image))
     hit = points & set(said["nmi_landed"])
     summary = (

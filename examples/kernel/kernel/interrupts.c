@@ -57,6 +57,7 @@ void report_interrupts(void) {
     report("calls", data_of_cpu(n)->calls);
     report("ticks", data_of_cpu(n)->ticks);
     report("nmis", data_of_cpu(n)->nmis);
+    report("has_counted_depth", data_of_cpu(n)->has_counted_depth);
   }
   for (unsigned offset = 0; offset != sizeof landed; ++offset)
     if (landed[offset])

@@ -14,6 +14,7 @@ struct cpu {
   uint64_t random;
   // The page table of its task, and the two pages that take turns in it.
   uint64_t *user_pages, window[2];
+  bool has_counted_depth;
   volatile uint64_t calls, ticks, nmis;
 };
 
@@ -21,6 +22,13 @@ static inline struct cpu *this_cpu(void) {
   struct cpu *cpu;
   __asm__ volatile("movq %%gs:0, %0" : "=r"(cpu));
   return cpu;
+}
+
+// Stays zero without call-depth.
+static inline uint32_t depth_counter(void) {
+  uint32_t counter;
+  __asm__ volatile("movl %%gs:-48, %0" : "=r"(counter) : : "memory");
+  return counter;
 }
 
 static inline void write_port(uint16_t port, uint8_t value) {

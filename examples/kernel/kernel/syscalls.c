@@ -9,9 +9,11 @@ typedef uint64_t call(struct fenceline_frame *);
 static uint64_t sys_report(struct fenceline_frame *frame) {
   char name[32];
   size_t length = 0;
-  for (uint64_t at = frame->rdi; length != sizeof name - 1; ++at, ++length)
-    if (at - USER_TEXT >= boot.user_bytes || !(name[length] = *(char *)at))
+  for (uint64_t at = frame->rdi; length != sizeof name - 1; ++at) {
+    if (at - USER_TEXT >= boot.user_bytes || !*(char *)at)
       break;
+    name[length++] = *(char *)at;
+  }
   name[length] = 0;
   report(name, frame->rsi);
   return 0;
@@ -34,7 +36,9 @@ static uint64_t sys_work(struct fenceline_frame *frame) {
     __builtin_ia32_pause();
   set_timer(cpu);
   __asm__ volatile("sti" ::: "memory");
-  return descend(frame->rdi, frame->rsi % 64);
+  uint64_t sum = descend(frame->rdi, frame->rsi % 64);
+  cpu->has_counted_depth |= depth_counter() != 0;
+  return sum;
 }
 
 // The fewest timer interrupts or NMIs that any CPU has had.

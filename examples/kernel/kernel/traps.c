@@ -13,6 +13,8 @@ enum { TRAP_FLAG = 0x100, INTERRUPTS_DIRECTION_ALIGNMENT = 0x40600 };
 
 // What every stub owes its handler.
 void check_entry(void) {
+  if (depth_counter())
+    panic("entered with an old depth count", depth_counter());
   uint64_t flags = __builtin_ia32_readeflags_u64();
   if (flags & INTERRUPTS_DIRECTION_ALIGNMENT)
     panic("entered with the wrong flags", flags);
