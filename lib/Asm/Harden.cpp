@@ -90,6 +90,8 @@ Result Hardener::harden(const Source &From, const Policy &P) const {
     moveConstants(L);
     protect(L, P);
   }
+  if (From.IsCopied)
+    exportSymbols(L);
   Result Outcome;
   if (L.HasChanged && !hasErrors(L))
     Outcome.Text = print(L);

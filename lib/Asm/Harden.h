@@ -44,6 +44,8 @@ struct Source {
   /// The assembler that the text is meant for, if it has already seen macros
   /// and symbols.
   llvm::MCStreamer *Destination = nullptr;
+  /// Whether that assembler only copies the text, for an external one.
+  bool IsCopied = false;
 };
 
 enum class Severity : uint8_t { Warning, Error };

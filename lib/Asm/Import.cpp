@@ -14,9 +14,30 @@ static bool isInName(char C) {
   return isAlnum(C) || C == '_' || C == '.' || C == '$';
 }
 
-static void importSymbol(const MCSymbol &Real, MCStreamer &To) {
+/// Under its own name, an exported symbol could clash with the compiler's.
+static constexpr StringLiteral ExportPrefix = ".Lfenceline_seen.";
+
+void exportSymbols(const Listing &L) {
+  MCContext &Real = L.From.Destination->getContext();
+  for (const Statement &S : L.Statements) {
+    if (!S.Subject || (S.What != Kind::Label && !S.Subject->isVariable()))
+      continue;
+    int64_t Number = 0;
+    const MCExpr *Value = nullptr;
+    if (S.Subject->isVariable() &&
+        S.Subject->getVariableValue()->evaluateAsAbsolute(Number))
+      Value = MCConstantExpr::create(Number, Real);
+    else
+      Value =
+          MCSymbolRefExpr::create(Real.getOrCreateSymbol(ExportPrefix), Real);
+    Real.getOrCreateSymbol(ExportPrefix + S.Subject->getName())
+        ->setVariableValue(Value);
+  }
+}
+
+static void importSymbol(StringRef Name, const MCSymbol &Real, MCStreamer &To) {
   MCContext &Context = To.getContext();
-  MCSymbol *Copy = Context.getOrCreateSymbol(Real.getName());
+  MCSymbol *Copy = Context.getOrCreateSymbol(Name);
   if (Copy->isVariable() || Copy->isDefined())
     return;
   const MCExpr *Value = Real.isVariable() ? Real.getVariableValue() : nullptr;
@@ -45,8 +66,9 @@ void importDefinitions(StringRef Text, MCContext &From, MCStreamer &To) {
         Context.defineMacro(Word, *Macro);
         Unread.push_back(Macro->Body);
       }
-      if (const MCSymbol *Symbol = From.lookupSymbol(Word))
-        importSymbol(*Symbol, To);
+      for (StringRef Prefix : {StringRef(ExportPrefix), StringRef()})
+        if (const MCSymbol *Symbol = From.lookupSymbol(Prefix + Word))
+          importSymbol(Word, *Symbol, To);
       if (unsigned Number = 0;
           Word.consume_back("b") && !Word.getAsInteger(10, Number))
         To.emitLabel(Context.createDirectionalLocalSymbol(Number));

@@ -126,6 +126,9 @@ void readStatements(Listing &L, llvm::SourceMgr &Files);
 void importDefinitions(llvm::StringRef Text, llvm::MCContext &From,
                        llvm::MCStreamer &To);
 
+/// Notes the text's symbols in a destination that will not read it.
+void exportSymbols(const Listing &L);
+
 /// Finds the target of each direct branch and the uses of each symbol, and
 /// refuses addresses that count bytes of code.
 void resolveReferences(Listing &L);

@@ -2,11 +2,12 @@
 // for a state, and nothing is known of what it keeps where.
 //
 // Guarantee: nothing that an attacker can observe runs while a branch is
-// unsettled (SLH) or while a branch, load or store is (SESES). One pass over
-// each section tracks what is unsettled. Anything may be at a label that can be
-// entered, so only a branch that leaves our code needs a fence on its way.
-// Assumes that code is entered at labels and after calls.
-// Leaves open: call depth, which no fence protects.
+// unsettled (SLH) or while a branch, load or store is (SESES). At the minimal
+// level, an access waits only for the loads that its address depends on. One
+// pass over each section tracks what is unsettled. Anything may be at a label
+// that can be entered, so only a branch that leaves our code needs a fence on
+// its way. Assumes that code is entered at labels and after calls. Leaves open:
+// call depth, which no fence protects.
 //
 //     jb    1f                     lfence
 //     ret                          jb    1f
@@ -31,6 +32,8 @@ namespace {
 /// What has happened since the last fence.
 struct Unsettled {
   bool Branch = true, Load = true, Store = true;
+  /// The registers that may depend on those loads.
+  RegisterSet Loaded = {};
 
   static Unsettled nothing() { return {false, false, false}; }
 };
@@ -246,12 +249,21 @@ void Protector::protectData(Statement &S) {
   if (FencesLoads && !S.Facts.StringComparison.empty() &&
       Prefixed.Repeats != Repeat::Never)
     return unrollComparison(S);
-  if (Traits.Loads || Traits.Stores)
+  Unsettled &Open = State->Open;
+  bool Accesses = Traits.Loads || Traits.Stores;
+  if (Accesses && P.SESES.Level == SESESLevel::Full)
     prepend(S, settleAll());
-  else if (Traits.Time == Timing::Variable)
+  else if (Traits.Time == Timing::Variable ||
+           (Accesses && (Open.Branch || Prefixed.HasOthers ||
+                         (Open.Loaded & S.Facts.AddressedBy))))
     prepend(S, settleValues());
-  State->Open.Load |= Traits.Loads;
-  State->Open.Store |= Traits.Stores;
+  // A prefix in bytes may have changed which registers it uses.
+  if (Traits.Memory == Access::Unknown || Prefixed.HasOthers)
+    Open.Loaded = RegisterSet::allGeneral();
+  if (Traits.Loads || (Open.Loaded & S.Facts.Reads))
+    Open.Loaded |= S.Facts.Writes;
+  Open.Load |= Traits.Loads;
+  Open.Store |= Traits.Stores;
 }
 
 void Protector::protectConditional(Statement &S) {

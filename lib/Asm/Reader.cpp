@@ -35,7 +35,9 @@ public:
   /// Drops the current statement, and whatever it emits.
   void forget() { L.Statements.pop_back(), Start = {}; }
 
-  MCAsmParser *Parser = nullptr;
+  /// Until then, what is emitted is no part of the text.
+  void listenTo(MCAsmParser &Running);
+
   bool Is64Bit = true;
 
 private:
@@ -82,6 +84,8 @@ private:
 
   Listing &L;
   SourceMgr &Files;
+  MCAsmParser *Parser = nullptr;
+  std::pair<SourceMgr::DiagHandlerTy, void *> ParsersHandler;
   SMLoc Start;
   DenseMap<MCSectionSubPair, unsigned> SectionNumbers;
   /// Set while locate() is listening.
@@ -141,6 +145,23 @@ Recorder::Recorder(Listing &L, SourceMgr &Files)
   L.MC.Registry.createNullTargetStreamer(*this);
   L.Context.setDiagnosticHandler(
       [this](const SMDiagnostic &Message, auto &&...) { receive(Message); });
+}
+
+/// The parser's handler applies the line markers. It would also print the stack
+/// of includes, so it hears only of the main file.
+void Recorder::listenTo(MCAsmParser &Running) {
+  Parser = &Running;
+  ParsersHandler = {Files.getDiagHandler(), Files.getDiagContext()};
+  Files.setDiagHandler(
+      [](const SMDiagnostic &Message, void *Opaque) {
+        auto &Self = *static_cast<Recorder *>(Opaque);
+        if (Self.Files.FindBufferContainingLoc(Message.getLoc()) ==
+            Self.Files.getMainFileID())
+          Self.ParsersHandler.first(Message, Self.ParsersHandler.second);
+        else
+          Self.receive(Message);
+      },
+      this);
 }
 
 void Recorder::receive(const SMDiagnostic &Message) {
@@ -380,7 +401,7 @@ void readStatements(Listing &L, SourceMgr &Files) {
   Parser->setAssemblerDialect(L.From.IsIntel);
   Parser->getLexer().setLexMasmIntegers(L.From.IsIntel &&
                                         L.From.Within != Scope::File);
-  Out.Parser = Parser.get();
+  Out.listenTo(*Parser);
   Parser->Run(/*NoInitialTextSection=*/true, /*NoFinalize=*/true);
   Target.finishMacro();
   L.EndsInIntel = Parser->getAssemblerDialect() != 0;

@@ -15,7 +15,7 @@ static std::optional<Use> useBy(const Listing &L, const Statement &S) {
   if (Section.starts_with(".debug_"))
     return std::nullopt;
   return is_contained({"__ex_table", "__jump_table", "__bug_table",
-                       ".altinstructions", ".smp_locks"},
+                       ".altinstructions", ".smp_locks", ".kcfi_traps"},
                       Section)
              ? Use::PatchTable
              : Use::Table;

@@ -73,56 +73,60 @@ static bool skipDirective(MCAsmParserExtension *Target, StringRef, SMLoc) {
   return false;
 }
 
-/// An external assembler gets \p Text as it is, since it may not accept LLVM's
-/// spelling. Our parser still has to learn the macros in it.
-static bool passOn(MCAsmParser &Parser, StringRef Text, StringRef Macros) {
-  MCStreamer &Out = Parser.getStreamer();
-  if (Parser.getContext().getAsmInfo()->useIntegratedAssembler() ||
-      Out.isIntegratedAssemblerRequired())
-    return false;
-  Out.emitRawText(Text);
-  replaceText(Parser, Macros);
-  return true;
+/// Removes our directive from \p Text, and tells \p From what it said.
+static std::optional<Policy> takeDirective(std::string &Text,
+                                           assembly::Source &From) {
+  auto [Before, Rest] = StringRef(Text).rsplit(Directive);
+  auto [Operands, After] = Rest.split('\n');
+  auto [Letters, Digits] = Operands.split(',');
+  std::string Selection;
+  if (Digits.empty() || !tryGetFromHex(Digits, Selection))
+    return std::nullopt;
+  From.Within =
+      Letters.contains(Naked) ? Scope::NakedFunction : Scope::Function;
+  From.IsIntel = Letters.contains(Intel);
+  From.StartsFenced = Letters.contains(Fenced);
+  From.SparesScratch = Letters.contains(SparesScratch);
+  Text = (Before + "\n" + After).str();
+  return expectedToOptional(parseSelection(Selection));
 }
 
 /// \p Parser is about to start on the newest buffer.
 static void intercept(MCAsmParser &Parser, MCTargetAsmParser &Target,
                       const MCTargetOptions &Options) {
   SourceMgr &Files = Parser.getSourceManager();
-  StringRef Whole = Files.getMemoryBuffer(Files.getNumBuffers())->getBuffer();
-  auto [Before, Rest] = Whole.rsplit(Directive);
-  auto [Operands, After] = Rest.split('\n');
-  auto [Letters, Digits] = Operands.split(',');
-  std::string Selection;
-  std::optional<Policy> P;
-  if (!Digits.empty() && tryGetFromHex(Digits, Selection))
-    P = expectedToOptional(parseSelection(Selection));
-  if (!P) {
-    passOn(Parser, Whole, "");
-    return;
-  }
-
-  std::string Text = (Before + "\n" + After).str();
-  assembly::Source From = {Text, "<inline asm>"};
-  From.Within =
-      Letters.contains(Naked) ? Scope::NakedFunction : Scope::Function;
-  From.IsIntel = Letters.contains(Intel);
-  From.StartsFenced = Letters.contains(Fenced);
-  From.SparesScratch = Letters.contains(SparesScratch);
+  MCStreamer &Out = Parser.getStreamer();
+  std::string Text =
+      Files.getMemoryBuffer(Files.getNumBuffers())->getBuffer().str();
+  assembly::Source From;
+  std::optional<Policy> P = takeDirective(Text, From);
+  From.Text = Text;
+  From.Name = "<inline asm>";
   From.IncludeFolders = Options.IASSearchPaths;
-  From.Destination = &Parser.getStreamer();
-  assembly::Result Outcome = hardener().harden(From, *P);
-  bool HasFailed = false;
+  From.Destination = &Out;
+  // An external assembler may not accept LLVM's spelling of an instruction.
+  From.IsCopied = !Parser.getContext().getAsmInfo()->useIntegratedAssembler() &&
+                  !Out.isIntegratedAssemblerRequired();
+  if (!P && !From.IsCopied)
+    return;
+
+  // Text that is not ours to change is read only for what it defines.
+  assembly::Result Outcome = hardener().harden(From, P.value_or(Policy()));
+  if (!P)
+    Outcome = {std::nullopt, Outcome.Macros, {}};
   for (const assembly::Diagnostic &D : Outcome.Diagnostics) {
     report(Parser, From, D);
-    HasFailed |= D.Level == Severity::Error;
+    if (D.Level == Severity::Error)
+      Outcome.Text = "";
   }
-  if (passOn(Parser, Outcome.Text.value_or(Text), Outcome.Macros))
-    return;
-  if (Outcome.Text || HasFailed)
-    replaceText(Parser, Outcome.Text.value_or(""));
-  else
+  if (From.IsCopied) {
+    Out.emitRawText(Outcome.Text.value_or(Text));
+    replaceText(Parser, Outcome.Macros);
+  } else if (Outcome.Text) {
+    replaceText(Parser, *Outcome.Text);
+  } else {
     Parser.addDirectiveHandler(Directive, {&Target, skipDirective});
+  }
 }
 
 static void standInForParser(const TargetMachine &TM) {
@@ -244,7 +248,9 @@ void hardenModuleAssembly(Module &M, const Policy &P) {
             .str());
 }
 
-void signAssembly(Module &M) {
+void prepareAssembly(Module &M, const TargetMachine &TM) {
+  if (!M.getModuleInlineAsm().empty())
+    standInForParser(TM);
   LLVMContext &C = M.getContext();
   M.getOrInsertNamedMetadata("llvm.ident")
       ->addOperand(MDNode::get(C, MDString::get(C, assembly::PluginIdentity)));

@@ -17,8 +17,9 @@ void hardenInlineAssembly(const Context &C);
 /// Rewrites the assembly outside any function, unless that has been done.
 void hardenModuleAssembly(llvm::Module &M, const Policy &P);
 
-/// Tells fenceline-as that the assembly for \p M needs nothing more.
-void signAssembly(llvm::Module &M);
+/// Before anything is printed. Also signs the output, so that fenceline-as
+/// leaves it alone.
+void prepareAssembly(llvm::Module &M, const llvm::TargetMachine &TM);
 
 } // namespace fenceline
 

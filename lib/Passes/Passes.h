@@ -28,6 +28,7 @@ void trackCallDepth(const Context &C);
 void makeKernelEntries(const Context &C);
 
 // Speculative execution side effect suppression.
+void spellOutTypeChecks(const Context &C);
 void suppressSideEffects(const Context &C);
 
 // Hardened copies of the compiler's helper functions.

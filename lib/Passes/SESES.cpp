@@ -4,7 +4,7 @@
 // down a wrong path. An lfence precedes each load, store, call and group of
 // branches, and each variable-time instruction that follows a load or a branch.
 // Assumes that lfence holds back later instructions until earlier ones finish.
-// Leaves open: code inside inline assembly, which is only fenced at both ends.
+// Inline assembly is fenced in front; lib/Asm does the inside.
 //
 //     movq  8(%rdi), %rax          lfence
 //     callq *(%rax)                movq  8(%rdi), %rax

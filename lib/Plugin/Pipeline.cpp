@@ -58,8 +58,8 @@ constexpr Step AfterLayout[] = {
     hardenLoads,          trackCallDepth,         protectIndirectBranches,
     keepPoisonInRegister, makeKernelEntries};
 // SESES is last, so that it also fences what the others added.
-constexpr Step BeforePrinting[] = {suppressSideEffects, takeLastLook,
-                                   hardenInlineAssembly};
+constexpr Step BeforePrinting[] = {spellOutTypeChecks, suppressSideEffects,
+                                   takeLastLook, hardenInlineAssembly};
 
 constexpr Stage Stages[] = {
     {"fenceline-reserve", "twoaddressinstruction", BeforeAllocation},
@@ -131,7 +131,7 @@ public:
     warnAboutGaps(M);
     remarkOnExemptions(M);
     if (Hardens)
-      signAssembly(M);
+      prepareAssembly(M, TM);
     removeLinkGuard(M);
     StringMap<Policy> Parsed;
     for (Function &F : M) {

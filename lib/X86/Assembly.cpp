@@ -95,6 +95,34 @@ static MCOperand relativeOperand(const Target &X, const MCInst &Inst) {
   return {};
 }
 
+static void describeRegisters(const Target &X, const MCInstrDesc &Desc,
+                              const MCInst &Inst, InstructionFacts &Facts) {
+  auto SetOf = [&X](MCRegister R) {
+    constexpr RegisterSet Others =
+        RegisterSet::vector(RegisterSet::VectorCount + 1);
+    return !R || R == X.Reg.RIP || X.setOf(R) ? X.setOf(R) : Others;
+  };
+  for (MCPhysReg R : Desc.implicit_uses())
+    Facts.Reads |= SetOf(R);
+  for (MCPhysReg R : Desc.implicit_defs())
+    Facts.Writes |= SetOf(R);
+  // What a pop loads does not decide where the stack pointer goes.
+  if (Facts.Traits.Memory == Access::Stack) {
+    Facts.AddressedBy = Facts.Reads & RegisterSet::allGeneral();
+    Facts.Writes -= X.setOf(X.Reg.RSP);
+  }
+  for (auto [I, Operand] : enumerate(Inst)) {
+    if (!Operand.isReg())
+      continue;
+    RegisterSet Set = SetOf(Operand.getReg());
+    Facts.Names |= Set;
+    (I < Desc.getNumDefs() ? Facts.Writes : Facts.Reads) |= Set;
+    if (I < Desc.getNumOperands() &&
+        Desc.operands()[I].OperandType == MCOI::OPERAND_MEMORY)
+      Facts.AddressedBy |= Set;
+  }
+}
+
 InstructionFacts describe(const Target &X, const MCInstrInfo &MII,
                           const MCInst &Inst) {
   StringRef Name = MII.getName(Inst.getOpcode());
@@ -113,15 +141,14 @@ InstructionFacts describe(const Target &X, const MCInstrInfo &MII,
     Facts.StringComparison = Name.lower();
   if (Facts.Traits.Divides == Divider::Integer && Facts.Traits.Loads)
     describeDivision(Name, Facts);
-
-  for (const MCOperand &Operand : Inst) {
-    if (!Operand.isReg())
-      continue;
-    MCRegister R = Operand.getReg();
-    Facts.Names |= X.setOf(R);
-    if (!Facts.StringComparison.empty() && R)
-      Facts.Prefixed.HasOthers |= R != X.Reg.RSI && R != X.Reg.RDI;
-  }
+  describeRegisters(X, Desc, Inst, Facts);
+  // A segment, or 32-bit addresses.
+  if (!Facts.StringComparison.empty())
+    Facts.Prefixed.HasOthers |= any_of(Inst, [&X](const MCOperand &Operand) {
+      return Operand.isReg() &&
+             !is_contained({MCRegister(), X.Reg.RSI, X.Reg.RDI},
+                           Operand.getReg());
+    });
   return Facts;
 }
 

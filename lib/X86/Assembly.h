@@ -59,6 +59,8 @@ struct InstructionFacts {
   RegisterKind DivisorKind = RegisterKind::Other;
   /// The registers that it names.
   RegisterSet Names;
+  /// Implied registers too. One member stands for all that RegisterSet lacks.
+  RegisterSet Reads, Writes, AddressedBy;
 
   bool isDirectBranch() const {
     return Kind == Control::Jump || Kind == Control::ConditionalJump ||

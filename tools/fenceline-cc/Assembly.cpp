@@ -28,9 +28,9 @@ bool isAssembly(StringRef File, StringRef Language) {
 void useHardeningAssembler(ArrayRef<const char *> Expanded, const Setup &S,
                            const Installation &Files,
                            std::vector<std::string> &Command) {
-  // These go last, where nothing overrides them.
-  std::vector<std::string> Added = {"--start-no-unused-arguments",
-                                    "-fno-integrated-as"};
+  // These go last, where nothing overrides them. The driver takes -Wall and the
+  // like for unused once it has no use for its own assembler.
+  std::vector<std::string> Added = {"-Qunused-arguments", "-fno-integrated-as"};
   auto Pass = [&Added](const Twine &Argument) {
     Added.insert(Added.end(), {"-Xassembler", Argument.str()});
   };
@@ -41,7 +41,6 @@ void useHardeningAssembler(ArrayRef<const char *> Expanded, const Setup &S,
     if (any_of(AssemblerOptions,
                [&](StringRef Option) { return Argument.starts_with(Option); }))
       Pass("--clang=" + Argument);
-  Added.emplace_back("--end-no-unused-arguments");
   Command.insert(find(Command, "--"), Added.begin(), Added.end());
 
   // The driver puts "as" after each -B prefix, in order.

@@ -70,10 +70,10 @@ std::vector<std::string> compileFlags(const Setup &S,
                 "-fdepfile-entry=" + Path});
   // These only mark functions, so that the plugin can tell which of them say
   // no_speculative_load_hardening. It removes the marks before LLVM's own SLH
-  // could see them.
+  // could see them, so clang's warning about `asm goto` does not apply.
   if (S.P.SLH.isOn())
     ToCompiler({"-mspeculative-load-hardening", "-default-function-attr",
-                ClangAttributeWitness.str()});
+                ClangAttributeWitness.str(), "-Wno-slh-asm-goto"});
   // A PLT stub is an indirect jump that no compiler pass sees.
   if (S.P.needsEveryIndirectBranch())
     Out.emplace_back("-fno-plt");

@@ -64,15 +64,31 @@ static void callThroughGOT(const Context &C, MachineInstr &Call) {
     Call.addOperand(Operand);
 }
 
+/// The linker would give the ifunc the address of a stub.
+static void takeAddressFromGOT(const Context &C, MachineInstr &MI) {
+  if (MI.getOpcode() != C.X.Op.LEA64r)
+    return;
+  Address Taken = Address::read(MI, 1);
+  MachineOperand &Symbol = Taken.Displacement;
+  if (Taken.Base != C.X.Reg.RIP || !Symbol.isGlobal() || Symbol.getOffset() ||
+      !isa_and_nonnull<GlobalIFunc>(Symbol.getGlobal()->getAliaseeObject()))
+    return;
+  Symbol.setTargetFlags(operandFlag(C.MF, "x86-gotpcrel"));
+  Builder::before(C.X, MI).load(MI.getOperand(0).getReg(), Taken);
+  MI.eraseFromParent();
+}
+
 void exposeIndirectBranches(const Context &C) {
   if (!C.P.needsEveryIndirectBranch() ||
       !C.MF.getFunction().getParent()->getRtLibUseGOT())
     return;
   SmallVector<MachineInstr *> Calls;
   for (MachineBasicBlock &Block : C.MF)
-    for (MachineInstr &MI : Block)
+    for (MachineInstr &MI : make_early_inc_range(Block))
       if (mayUsePLT(C, MI))
         Calls.push_back(&MI);
+      else
+        takeAddressFromGOT(C, MI);
   // There is no conditional jump through memory.
   if (any_of(Calls, [&C](const MachineInstr *Call) {
         return transferOf(C.X, *Call) == Transfer::ConditionalTailCall;

@@ -5,8 +5,8 @@
 // an attacker does not know which address to train. With a retpoline, none is
 // predicted at all.
 // Assumes that the target is in %r11 or %r10: see BranchTargets.h.
-// Leaves open: returns, inline assembly, and a slot that is predicted into an
-// earlier target of the sites that use it.
+// Leaves open: returns, and a slot that is predicted into an earlier target of
+// the sites that use it.
 //
 //     callq *%r11          callq hops+8*K         # K: fixed when compiling
 //                        hops+8*K:
