@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .system import Failure
 
@@ -16,6 +16,8 @@ class Configuration:
     selection: str | None = None
     # The name of the stock configuration that this one competes with.
     peer: str | None = None
+    # Whether BoringSSL is built with its assembly.
+    assembly: bool = False
 
 
 PLAIN = Configuration("plain")
@@ -58,6 +60,7 @@ _PEERS = {
 
 _NAMED = {configuration.name: configuration for configuration in (PLAIN, CONTROL, *STOCK)}
 _GROUPS = {"stock": tuple(configuration.name for configuration in STOCK), "ours": OURS}
+_ASSEMBLY = "asm+"
 _ITEM = re.compile(r"[a-z][a-z0-9-]*(=[^,]+)?")
 
 
@@ -65,6 +68,8 @@ def parse(name: str) -> Configuration:
     """Look `name` up, or take it as a Fenceline list, whose items the wrapper will judge."""
     if name in _NAMED:
         return _NAMED[name]
+    if name.startswith(_ASSEMBLY):
+        return replace(parse(name.removeprefix(_ASSEMBLY)), name=name, peer=None, assembly=True)
     if name.startswith("stock-") or not all(_ITEM.fullmatch(item) for item in name.split(",")):
         raise Failure(
             f"{name!r} is neither a Fenceline list such as slh=strong,randpoline "

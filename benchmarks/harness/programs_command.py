@@ -30,7 +30,8 @@ def _parser() -> cli.Parser:
         "--selection",
         action="append",
         metavar="LIST",
-        help="a Fenceline list, plain, or a stock peer such as stock-slh; repeatable "
+        help="a Fenceline list, plain, or a stock peer such as stock-slh. With asm+ in "
+        "front, as in asm+seses, BoringSSL keeps its assembly. Repeatable "
         f"(default: {DEFAULT_SELECTION})",
     )
     parser.add_argument(

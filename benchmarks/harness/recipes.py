@@ -79,7 +79,7 @@ def _boringssl(toolchain: Toolchain) -> Recipe:
         "-B.",
         "-GNinja",
         "-DCMAKE_BUILD_TYPE=Release",
-        "-DOPENSSL_NO_ASM=1",
+        f"-DOPENSSL_NO_ASM={int(not toolchain.configuration.assembly)}",
         f"-DCMAKE_C_FLAGS_RELEASE={flags}",
         f"-DCMAKE_CXX_FLAGS_RELEASE={flags}",
         "-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON",

@@ -57,6 +57,8 @@ class Toolchain:
             # The path counts too: CMake remembers it, and crypto_test is built later.
             result += [self.configuration.selection, str(self.plugin_build)]
             result += [file_digest(path) for path in self._plugin_files()]
+            if self.configuration.assembly:
+                result.append(file_digest(self.plugin_build / "bin/fenceline-as"))
         return result
 
     def try_out(self) -> None:
