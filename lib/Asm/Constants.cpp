@@ -42,20 +42,27 @@ static bool isPlainConstant(const Listing &L, const Statement &S) {
           (Label.Uses & ~uint8_t(Use::Operand)) == 0);
 }
 
-/// Whether something finds the end of the data by what follows it: a label that
-/// marks the end, a length, or code that reads the bytes before itself.
-static bool isTiedToNext(Range After, bool CodeFollows) {
+/// Whether something finds the data by what follows it: a label that marks its
+/// end, a length, or a function that has it as a prefix.
+static bool isTiedToNext(const Listing &L, Range Island, Range After,
+                         bool CodeFollows) {
+  bool IsNamed = any_of(Island, [&L](const Statement &S) {
+    return L.factsOf(S.Subject).has(Use::Operand);
+  });
   for (const Statement &S : After) {
     if (S.What == Kind::Padding)
       return false;
-    if (S.What == Kind::Label || (!S.Uses.empty() && S.Subject))
+    if (S.What == Kind::Label)
+      return !IsNamed || L.factsOf(S.Subject).Type != SymbolType::Function;
+    if (S.Subject && !S.Uses.empty())
       return true;
   }
   return CodeFollows;
 }
 
 /// \p Gap is all that lies between two instructions of one section.
-static void moveIsland(Listing &L, Range Gap, bool CodeFollows,
+static void moveIsland(Listing &L, Range Gap, bool CodePrecedes,
+                       bool CodeFollows,
                        const DenseSet<const MCSymbol *> &Subtracted) {
   if (none_of(Gap, isContent))
     return;
@@ -69,7 +76,12 @@ static void moveIsland(Listing &L, Range Gap, bool CodeFollows,
         (S.What == Kind::Directive && S.Subject && !Labels.contains(S.Subject)))
       return;
   }
-  if (isTiedToNext(After, CodeFollows))
+  // An alignment that stays behind may be one that the data relies on.
+  auto IsPadding = [](const Statement &S) { return S.What == Kind::Padding; };
+  bool IsAligned = any_of(Island.take_until(isContent), IsPadding);
+  if ((!IsAligned && (!CodePrecedes ||
+                      std::any_of(Gap.begin(), Island.begin(), IsPadding))) ||
+      isTiedToNext(L, Island, After, CodeFollows))
     return;
   for (Statement &S : Island)
     S.IsMoved = true;
@@ -90,7 +102,7 @@ void moveConstants(Listing &L) {
     Visits[S.Section] += N == 0 || L.Statements[N - 1].Section != S.Section;
   }
 
-  bool IsInFunction = false;
+  bool IsInFunction = false, FollowsInstruction = false;
   for (Range Rest = L.Statements; !Rest.empty();) {
     unsigned Section = Rest.front().Section;
     Range Gap = Rest.take_while([Section](const Statement &S) {
@@ -110,7 +122,8 @@ void moveConstants(Listing &L) {
       IsInside |= IsInFunction && S.isData();
     }
     if (!IsInside && L.Sections[Section].IsOrdinaryText)
-      moveIsland(L, Gap, Visits[Section] != 0, Subtracted);
+      moveIsland(L, Gap, FollowsInstruction, Visits[Section] != 0, Subtracted);
+    FollowsInstruction = HasInstruction;
   }
 }
 

@@ -45,7 +45,6 @@ table:	.byte	0x48, 0x8b, 0x07, 0x48, 0x8b, 0x00, 0xc3
 	.size	table, . - table
 	.balign	8
 .Lmore:	.byte	0x48, 0x8b, 0x07
-	.balign	8
 
 # A call over its own argument.
 # CHECK-LABEL: <pushes>:
@@ -58,6 +57,16 @@ table:	.byte	0x48, 0x8b, 0x07, 0x48, 0x8b, 0x00, 0xc3
 pushes:	call	1f
 	.byte	0x48, 0x8b, 0x07
 1:	popq	%rax
+	ret
+
+# Its alignment could not go with it.
+# CHECK-LABEL: <aligned>:
+# CHECK-NEXT: movq (%rdi), %rax
+	.balign	16
+	.text
+aligned:
+	.byte	0x48, 0x8b, 0x07
+	.balign	4
 	ret
 
 # Code that is copied up to an end label takes its constants along.
