@@ -1,7 +1,7 @@
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_custom_target(check
   COMMAND "${LLVM_TOOLS_BINARY_DIR}/lit" -sv "${CMAKE_CURRENT_BINARY_DIR}"
-  DEPENDS Fenceline fenceline-cc fenceline-audit
+  DEPENDS Fenceline fenceline-cc fenceline-audit FencelineData
   USES_TERMINAL VERBATIM)
 
 add_custom_target(check-kernel

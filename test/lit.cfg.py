@@ -33,6 +33,7 @@ config.substitutions += [
     # Hardened assembly of a C file, checked by LLVM's machine verifier.
     ("%asm", quoted(build / "bin/fenceline-cc") + " -mllvm -verify-machineinstrs -S -o -"),
     ("%python", quoted(source / ".venv/bin/python")),
+    ("%build-folder", quoted(build)),
     ("%root", quoted(source)),
 ]
 config.recursiveExpansionLimit = 4

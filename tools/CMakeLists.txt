@@ -10,10 +10,17 @@ add_dependencies(fenceline-cc Fenceline)
 add_custom_command(TARGET fenceline-cc POST_BUILD
   COMMAND "${CMAKE_COMMAND}" -E create_symlink fenceline-cc
     "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fenceline-c++"
-  # The wrapper finds the headers beside its own folder.
+  COMMAND "${CMAKE_COMMAND}" -E create_symlink "${PROJECT_SOURCE_DIR}/include"
+    "${PROJECT_BINARY_DIR}/share/fenceline/include"
   COMMAND "${CMAKE_COMMAND}" -E create_symlink "${PROJECT_SOURCE_DIR}/include"
     "${PROJECT_BINARY_DIR}/include"
   VERBATIM)
+# For LTO, CMake wants these beside a compiler whose name starts with "fenceline-".
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+foreach(tool llvm-ar llvm-ranlib)
+  file(CREATE_LINK "${LLVM_TOOLS_BINARY_DIR}/${tool}"
+    "${PROJECT_BINARY_DIR}/bin/fenceline-${tool}" SYMBOLIC)
+endforeach()
 configure_file(../share/ccache.h "${PROJECT_BINARY_DIR}/share/fenceline/ccache.h" COPYONLY)
 
 add_subdirectory(fenceline-as)

@@ -60,14 +60,6 @@ struct CommandLine {
 /// Written only while the host parses its arguments.
 static CommandLine TheCommandLine;
 
-static bool isFromRust(const Module &M) {
-  const NamedMDNode *Producers = M.getNamedMetadata("llvm.ident");
-  return Producers && Producers->getNumOperands() == 1 &&
-         cast<MDString>(Producers->getOperand(0)->getOperand(0))
-             ->getString()
-             .starts_with("rustc ");
-}
-
 /// rustc parses its LLVM options before it loads us.
 static StringRef environmentFor(const Module &M) {
   return isFromRust(M) ? std::getenv("FENCELINE") : nullptr;

@@ -1,6 +1,7 @@
 // fenceline-as: hardens an assembly file and has clang assemble the result. It
 // takes the arguments that a compiler driver gives the GNU assembler.
 
+#include "../FindClang.h"
 #include "Asm/Harden.h"
 #include "Policy/IgnoreList.h"
 #include "Policy/Selection.h"
@@ -34,7 +35,8 @@ Other options are the GNU assembler's, as far as clang knows them.
 
 namespace {
 struct Request {
-  StringRef Selection, Input;
+  std::string Selection;
+  StringRef Input;
   StringRef Output = "a.out";
   bool OnlyPrints = false;
   assembly::Source From;
@@ -65,7 +67,8 @@ static Error parseArguments(ArrayRef<const char *> Arguments, Request &R) {
       return true;
     };
     if (A.consume_front("--fenceline=")) {
-      R.Selection = A;
+      // Several of clang's configuration files may each bring one.
+      R.Selection += (R.Selection.empty() ? "" : ",") + A.str();
     } else if (A.consume_front("--fenceline-ignore-list=")) {
       R.IgnoreLists.push_back(A.str());
     } else if (A.consume_front("--clang=")) {
@@ -102,7 +105,7 @@ static bool isFromPlugin(StringRef Text) {
 }
 
 static Expected<Policy> choosePolicy(const Request &R, StringRef Text) {
-  StringRef Selection = R.Selection == "none" ? "" : R.Selection;
+  StringRef Selection = R.Selection == "none" ? "" : StringRef(R.Selection);
   if (Error E = parseSelection(Selection).takeError())
     return E;
   Expected<IgnoreLists> Lists = IgnoreLists::read(R.IgnoreLists);
@@ -153,15 +156,16 @@ static Expected<int> assemble(const Request &R, StringRef Text, bool IsInput) {
       return Out.clear_error(), createFileError(Copy, Code);
     Streams[0] = Copy;
   }
-  SmallVector<StringRef> Command = {FENCELINE_CLANG, "-Qunused-arguments", "-c",
-                                    "-o", R.Output};
+  std::string Clang = findClang();
+  SmallVector<StringRef> Command = {Clang, "-Qunused-arguments", "-c", "-o",
+                                    R.Output};
   append_range(Command, R.ForClang);
   Command.append({"-x", "assembler", IsInput ? R.Input : "-"});
   std::string Problem;
-  int Status = sys::ExecuteAndWait(FENCELINE_CLANG, Command, std::nullopt,
-                                   Streams, 0, 0, &Problem);
+  int Status = sys::ExecuteAndWait(Clang, Command, std::nullopt, Streams, 0, 0,
+                                   &Problem);
   if (Status < 0)
-    return createStringError("cannot run " FENCELINE_CLANG ": " + Problem);
+    return createStringError("cannot run " + Clang + ": " + Problem);
   return Status;
 }
 
@@ -169,7 +173,7 @@ static Expected<int> run(ArrayRef<const char *> Arguments) {
   Request R;
   if (Error E = parseArguments(Arguments, R))
     return E;
-  if (R.Selection.trim().empty())
+  if (StringRef(R.Selection).trim().empty())
     return createStringError("name a mitigation, as in --fenceline=seses");
   if (R.Input.empty())
     R.Input = "-";

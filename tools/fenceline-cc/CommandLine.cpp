@@ -137,6 +137,7 @@ Expected<ClangCommand> translateArguments(ArrayRef<const char *> Arguments,
     if (!IsOurs(Argument))
       Out.push_back(Argument.str());
 
+  Command.HasAssembly = R.HasAssembly;
   if (R.HasAssembly)
     useHardeningAssembler(Expanded, Command.Chosen, Files, Out);
   return Command;

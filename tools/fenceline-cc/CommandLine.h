@@ -13,6 +13,7 @@ namespace fenceline {
 
 struct ClangCommand {
   Setup Chosen;
+  bool HasAssembly = false;
   std::vector<std::string> Arguments;
 };
 

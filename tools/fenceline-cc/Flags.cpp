@@ -95,6 +95,7 @@ std::vector<std::string> linkFlags(const Setup &S, const Installation &Files,
 std::string stampOf(const Setup &S, const Installation &Files) {
   std::string Digests = S.Selection;
   std::vector<std::string> Paths = S.IgnoreLists;
+  // fenceline-as is built from the plugin's own objects.
   Paths.push_back(Files.plugin());
   // A file that cannot be read fails the compilation, which no cache keeps.
   for (const std::string &Path : Paths)

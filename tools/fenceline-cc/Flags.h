@@ -12,7 +12,9 @@ struct Installation {
   std::string Prefix;
 
   std::string plugin() const { return Prefix + "/lib/Fenceline.so"; }
-  std::string includeFolder() const { return Prefix + "/include"; }
+  std::string includeFolder() const {
+    return Prefix + "/share/fenceline/include";
+  }
   std::string ccacheHeader() const {
     return Prefix + "/share/fenceline/ccache.h";
   }

@@ -1,8 +1,9 @@
 // fenceline-cc and fenceline-c++: clang with the plugin loaded.
 
+#include "../FindClang.h"
+#include "Assembly.h"
 #include "CommandLine.h"
 #include "Policy/Selection.h"
-#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -33,7 +34,8 @@ Options:
   --fenceline-print-config
       Print a file for clang's --config= that does as this command would
   --fenceline-print-flags
-      Print a response file with clang's arguments for compiling
+      Print a response file with clang's arguments for compiling C and C++,
+      or for assembly if an assembly file is among the arguments
   --help, --version
       For clang's own options, add any other argument to --help
 
@@ -43,19 +45,6 @@ Items of LIST:
 static Installation findInstallation(const char *Program) {
   std::string Self = sys::fs::getMainExecutable(Program, nullptr);
   return {sys::path::parent_path(sys::path::parent_path(Self)).str()};
-}
-
-/// A package may be unpacked where LLVM lives in another folder.
-static std::string findClang(StringRef Name) {
-  std::string Suffix = Name.contains("++") ? "++" : "";
-  std::string AsBuilt = FENCELINE_CLANG + Suffix;
-  if (sys::fs::can_execute(AsBuilt))
-    return AsBuilt;
-  for (const std::string &Version :
-       {"-" + std::to_string(LLVM_VERSION_MAJOR), std::string()})
-    if (auto Found = sys::findProgramByName("clang" + Suffix + Version))
-      return *Found;
-  return AsBuilt;
 }
 
 static void printHelp(StringRef Name) {
@@ -71,18 +60,27 @@ static void printQuoted(StringRef Prefix, ArrayRef<std::string> Arguments) {
   }
 }
 
+/// The file cannot tell assembly from C, so all goes through fenceline-as,
+/// which leaves the plugin's output alone.
 static void printConfig(const Setup &S, const Installation &Files) {
-  printQuoted("", compileFlags(S, Files));
+  std::vector<std::string> Flags = compileFlags(S, Files);
+  useHardeningAssembler({}, S, Files, Flags);
+  printQuoted("", Flags);
   // Clang uses what starts with '$' only when it links.
   printQuoted("$", linkFlags(S, Files, Linker::Other));
 }
 
 /// For a build system that runs clang itself. The last flags make it, and any
 /// cache, notice a new plugin or ignore list; clang ignores the seed.
-static void printFlags(const Setup &S, const Installation &Files) {
-  printQuoted("", compileFlags(S, Files));
-  printQuoted("", {"-Xclang", "-fdepfile-entry=" + Files.plugin(),
-                   "-frandom-seed=" + stampOf(S, Files)});
+static void printFlags(const ClangCommand &Command, const Installation &Files) {
+  std::vector<std::string> Flags = {"--start-no-unused-arguments"};
+  append_range(Flags, compileFlags(Command.Chosen, Files));
+  Flags.insert(Flags.end(), {"-Xclang", "-fdepfile-entry=" + Files.plugin(),
+                             "-frandom-seed=" + stampOf(Command.Chosen, Files),
+                             "--end-no-unused-arguments"});
+  if (Command.HasAssembly)
+    useHardeningAssembler({}, Command.Chosen, Files, Flags);
+  printQuoted("", Flags);
 }
 
 /// Clang's lines come first: build systems take the first version they find.
@@ -110,12 +108,15 @@ int main(int Argc, char **Argv) {
   }
 
   auto Has = [Given](StringRef Flag) { return is_contained(Given, Flag); };
-  if (Has("--fenceline-print-config") || Has("--fenceline-print-flags")) {
-    (Has("--fenceline-print-config") ? printConfig
-                                     : printFlags)(Command->Chosen, Files);
+  if (Has("--fenceline-print-config")) {
+    printConfig(Command->Chosen, Files);
     return 0;
   }
-  std::string Clang = findClang(Name);
+  if (Has("--fenceline-print-flags")) {
+    printFlags(*Command, Files);
+    return 0;
+  }
+  std::string Clang = findClang(Name.contains("++") ? "++" : "");
   if (Argc == 2 && Has("--version"))
     return printVersion(Clang, Command->Chosen, Files);
 

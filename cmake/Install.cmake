@@ -1,0 +1,66 @@
+# Installing and packaging. Every file finds the others by a relative path, so
+# the layout is fixed and the tree can be moved.
+
+set(commands fenceline-cc fenceline-as fenceline-audit)
+set(generated "")
+
+set(manuals "${PROJECT_BINARY_DIR}/share/man/man1")
+foreach(command IN LISTS commands ITEMS fenceline-c++)
+  add_custom_command(OUTPUT "${manuals}/${command}.1"
+    COMMAND "${CMAKE_COMMAND}" "-DPROGRAM=${PROJECT_BINARY_DIR}/bin/${command}"
+      "-DVERSION=${PROJECT_VERSION}" "-DOUTPUT=${manuals}/${command}.1"
+      -P "${CMAKE_CURRENT_LIST_DIR}/WriteManPage.cmake"
+    DEPENDS ${commands} "${CMAKE_CURRENT_LIST_DIR}/WriteManPage.cmake" VERBATIM)
+  list(APPEND generated "${manuals}/${command}.1")
+endforeach()
+
+set(configs "${PROJECT_BINARY_DIR}/share/fenceline")
+foreach(selection slh,randpoline slh slh=strong slh=lfence seses seses=control-flow
+    randpoline retpoline call-depth)
+  string(REPLACE = - name ${selection})
+  string(REPLACE slh,randpoline default name ${name})
+  add_custom_command(OUTPUT "${configs}/${name}.cfg"
+    COMMAND "${CMAKE_COMMAND}" "-DPREFIX=${PROJECT_BINARY_DIR}" -DSELECTION=${selection}
+      "-DOUTPUT=${configs}/${name}.cfg" -P "${CMAKE_CURRENT_LIST_DIR}/WriteClangConfig.cmake"
+    DEPENDS fenceline-cc "${CMAKE_CURRENT_LIST_DIR}/WriteClangConfig.cmake" VERBATIM)
+  list(APPEND generated "${configs}/${name}.cfg")
+endforeach()
+configure_file(share/lto.cfg "${configs}/lto.cfg" COPYONLY)
+add_custom_target(FencelineData ALL DEPENDS ${generated})
+
+configure_file(share/fenceline.pc.in lib/pkgconfig/fenceline.pc @ONLY)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(FencelineConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+
+set_target_properties(${commands} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS Fenceline FencelineHeaders ${commands} EXPORT FencelineTargets
+  RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+foreach(link c++ llvm-ar llvm-ranlib)
+  install(FILES "${PROJECT_BINARY_DIR}/bin/fenceline-${link}" DESTINATION bin)
+endforeach()
+install(DIRECTORY include/ DESTINATION include)
+# The wrapper's own copy: /usr/include on its path would defeat --sysroot.
+install(DIRECTORY include/ DESTINATION share/fenceline/include)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/share/" DESTINATION share PATTERN include EXCLUDE)
+install(DIRECTORY docs DESTINATION share/doc/fenceline)
+install(FILES README.md LICENSE DESTINATION share/doc/fenceline)
+install(FILES "${PROJECT_BINARY_DIR}/lib/pkgconfig/fenceline.pc" DESTINATION lib/pkgconfig)
+install(EXPORT FencelineTargets NAMESPACE Fenceline:: DESTINATION lib/cmake/Fenceline)
+install(FILES cmake/FencelineConfig.cmake cmake/FencelineHarden.cmake
+  "${PROJECT_BINARY_DIR}/FencelineConfigVersion.cmake" DESTINATION lib/cmake/Fenceline)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_NAME fenceline)
+set(CPACK_PACKAGE_CONTACT "The Fenceline project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "hardening against speculative execution, for clang")
+set(CPACK_PACKAGE_DESCRIPTION
+  "A plugin for clang, a compiler wrapper, and a tool that checks the finished binary.")
+set(CPACK_PACKAGE_FILE_NAME "fenceline-${PROJECT_VERSION}-linux-x86_64")
+set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS clang-22 libllvm22 lld-22 llvm-22)
+list(JOIN CPACK_DEBIAN_PACKAGE_DEPENDS ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)

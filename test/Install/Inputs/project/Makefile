@@ -1,0 +1,4 @@
+CFLAGS = -O2
+
+app: main.o lookup.o
+	$(CC) $(CFLAGS) $^ -o $@
