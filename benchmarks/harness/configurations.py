@@ -39,6 +39,7 @@ OURS = (
     "slh=strong",
     "slh=lfence",
     "seses",
+    "seses=minimal",
     "seses=control-flow",
     "randpoline",
     "retpoline",

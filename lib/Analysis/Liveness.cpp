@@ -70,6 +70,14 @@ RegisterSet volatileRegisters(const Target &X, const MachineFunction &MF) {
   return Volatile;
 }
 
+RegisterSet frameRegisters(const Target &X, const MachineFunction &MF) {
+  RegisterSet Frame;
+  for (MCRegister R : {X.Reg.RSP, X.Reg.RBP, X.Reg.RBX})
+    if (MF.getRegInfo().isReserved(R))
+      Frame |= X.setOf(R);
+  return Frame;
+}
+
 MCRegister pickScratch(const Target &X, RegisterSet Free) {
   for (MCRegister R : {X.Reg.RAX, X.Reg.RCX, X.Reg.RDX, X.Reg.RSI, X.Reg.RDI,
                        X.Reg.R8, X.Reg.R9, X.Reg.R11})

@@ -31,6 +31,9 @@ RegisterSet liveBefore(const Target &X, const llvm::MachineInstr &MI);
 /// What \p MF may overwrite without saving it, wherever it is not live.
 RegisterSet volatileRegisters(const Target &X, const llvm::MachineFunction &MF);
 
+/// The stack pointer, and the frame and base pointers if they are in use.
+RegisterSet frameRegisters(const Target &X, const llvm::MachineFunction &MF);
+
 /// Some general register of \p Free, or none. %r11 is the last choice.
 llvm::MCRegister pickScratch(const Target &X, RegisterSet Free);
 

@@ -21,8 +21,9 @@ bool MaskPlanner::isSafe(const Address &A) const {
          (Masked.contains(Registers) && isSmall(A.Displacement) && !A.Segment);
 }
 
-bool MaskPlanner::isCounter(MCRegister R) const {
-  return Counters.contains(X.setOf(R));
+bool MaskPlanner::fitsInPlace(const Address &A) const {
+  return isSmall(A.Displacement) && !A.Segment &&
+         !((X.setOf(A.Base) | X.setOf(A.Index)) & Rules.Frame);
 }
 
 bool MaskPlanner::useMaskedCopy(unsigned I, const Address &A) {
@@ -50,39 +51,72 @@ bool MaskPlanner::maskAddress(unsigned I, const Address &A) {
     return !X.traits(Steps[I].MI->getOpcode()).Loads &&
            maskInPlace(I, Registers);
 
-  bool FitsInPlace = isSmall(A.Displacement) && !(Registers & Rules.Frame);
-  // Masking a counter in place would make each turn of a loop wait for the
-  // branch of the turn before.
-  bool PrefersCopy = (A.Index && !(Registers & Masked)) || isCounter(A.Base) ||
-                     isCounter(A.Index);
-  if (!(Registers & Steps[I + 1].LiveBefore) && !A.Index)
-    PrefersCopy = false;
-  if ((PrefersCopy || !FitsInPlace) && maskIntoCopy(I, A))
+  // Masking a pointer in place makes all its later loads wait for the state.
+  // That does no harm if it dies here, or needs a mask as a loaded value.
+  bool FitsInPlace = fitsInPlace(A);
+  bool IsHarmless = (!(Registers & Steps[I + 1].LiveBefore) && !A.Index) ||
+                    Loaded.contains(Registers - Masked);
+  if (FitsInPlace && IsHarmless && maskInPlace(I, Registers))
     return true;
-  return FitsInPlace && maskInPlace(I, Registers);
+  return maskIntoCopy(I, A, lastUseOf(I, A)) ||
+         (FitsInPlace && !A.Index && maskInPlace(I, Registers)) ||
+         maskIntoCopy(I, A, I) || maskIntoOwnRegister(I, A) ||
+         (FitsInPlace && maskInPlace(I, Registers));
 }
 
-bool MaskPlanner::maskIntoCopy(unsigned I, const Address &A) {
+/// The last step of the region that could share a masked copy of \p A.
+unsigned MaskPlanner::lastUseOf(unsigned I, const Address &A) const {
+  RegisterSet Registers = X.setOf(A.Base) | X.setOf(A.Index);
+  unsigned Last = I;
+  for (unsigned J = I; !endsRegion(J) && J - I != Horizon; ++J) {
+    if (std::optional<Address> Other = addressOf(X, *Steps[J].MI);
+        Other && Other->sumsSameRegisters(A))
+      Last = J;
+    if (Steps[J].Effects.Writes & Registers)
+      break;
+  }
+  return Last;
+}
+
+void MaskPlanner::redirect(unsigned I, const Address &A, MCRegister Copy,
+                           unsigned Position) {
+  erase_if(Copies, [Copy](const MaskedAddress &C) { return C.Copy == Copy; });
+  Address Sum = A;
+  Address Rest = {Copy};
+  if (isSmall(A.Displacement))
+    std::swap(Sum.Displacement, Rest.Displacement);
+  add(Action::ComputeAddress, Position, Copy, Sum);
+  addMask(Position, Copy);
+  add(Action::Redirect, I, {}, Rest);
+  ScratchBusyUntil[Copy] = I;
+}
+
+/// Uses a register that stays free up to step \p Until.
+bool MaskPlanner::maskIntoCopy(unsigned I, const Address &A, unsigned Until) {
   std::optional<unsigned> Position =
       findMaskPosition(I, X.setOf(A.Base) | X.setOf(A.Index));
   if (!Position || usesHighByte(X, *Steps[I].MI))
     return false;
-  MCRegister Copy = findScratch(*Position, I);
+  MCRegister Copy = findScratch(*Position, Until);
   if (!Copy)
     return false;
-
-  erase_if(Copies, [Copy](const MaskedAddress &C) { return C.Copy == Copy; });
-  Address Sum = A;
-  Address Rest = {Copy};
-  if (isSmall(A.Displacement)) {
-    std::swap(Sum.Displacement, Rest.Displacement);
+  redirect(I, A, Copy, *Position);
+  if (isSmall(A.Displacement))
     Copies.push_back({A, Copy});
-  }
-  add(Action::ComputeAddress, *Position, Copy, Sum);
-  addMask(*Position, Copy);
-  add(Action::Redirect, I, {}, Rest);
-  ScratchBusyUntil[Copy] = I;
   return true;
+}
+
+/// With no register to spare, the sum can go into one that dies in the access.
+bool MaskPlanner::maskIntoOwnRegister(unsigned I, const Address &A) {
+  const Step &S = Steps[I];
+  RegisterSet Dying = Rules.Volatile - Steps[I + 1].LiveBefore -
+                      flowOf(X, *S.MI).Inputs - Rules.Frame;
+  for (MCRegister R : {A.Index, A.Base})
+    if ((Dying & X.setOf(R)) && findMaskPosition(I, {}) == I) {
+      redirect(I, A, R, I);
+      return true;
+    }
+  return false;
 }
 
 bool MaskPlanner::maskInPlace(unsigned I, RegisterSet Registers) {
@@ -104,15 +138,15 @@ bool MaskPlanner::maskGather(unsigned I, Address A) {
   // The address of the first element stands for the base and the displacement.
   Address Start = {A.Base, A.Displacement};
   MCRegister Base = findScratch(I, I);
-  if (!Lanes || !Base || A.Segment || !findMaskPosition(I, {}) ||
-      *findMaskPosition(I, {}) != I || !canMaskLanes(X, *Steps[I].MI, A.Index))
+  if (!Lanes || !Base || A.Segment || findMaskPosition(I, {}) != I ||
+      !canMaskLanes(X, *Steps[I].MI, A.Index))
     return false;
   erase_if(Copies, [Base](const MaskedAddress &C) { return C.Copy == Base; });
   add(Action::ComputeAddress, I, Base, Start);
   addMask(I, Base);
   ScratchBusyUntil[Base] = I;
   MCRegister Index = X.resize(Lanes, X.kindOf(A.Index));
-  Plan.push_back({Action::MaskVector, Steps[I].MI, Index, {}, A.Index, Lanes});
+  add(I, {Action::MaskVector, nullptr, Index, {}, A.Index, Lanes});
   add(Action::Redirect, I, {},
       {Base, MachineOperand::CreateImm(0), Index, A.Scale});
   return true;

@@ -4,9 +4,17 @@ using namespace llvm;
 
 namespace fenceline {
 
-MaskPlan planMasks(const Target &X, const MaskRules &Rules,
+MaskPlan planBlock(const Target &X, const MaskRules &Rules,
                    MachineBasicBlock &Block) {
-  return MaskPlanner(X, Rules, Block).run();
+  MaskPlanner Planner(X, Rules, Block);
+  Planner.walk({});
+  if (SmallVector<unsigned> Heavy = Planner.findHeavyRegions();
+      !Heavy.empty()) {
+    MaskPlanner Fenced(X, Rules, Block);
+    Fenced.walk(Heavy);
+    return std::move(Fenced).takePlan();
+  }
+  return std::move(Planner).takePlan();
 }
 
 MaskPlanner::MaskPlanner(const Target &X, const MaskRules &Rules,
@@ -20,39 +28,68 @@ MaskPlanner::MaskPlanner(const Target &X, const MaskRules &Rules,
   for (unsigned I = Steps.size() - 1; I-- != 0;) {
     Step &S = Steps[I];
     S.LiveBefore = S.Effects.liveBefore(Steps[I + 1].LiveBefore);
-    if (!X.traits(S.MI->getOpcode()).Loads)
-      Counters |= S.Effects.Reads & S.Effects.Writes;
   }
-  if (Block.isEntryBlock())
+  if (Block.isEntryBlock() && Rules.StackHasStateOnEntry)
     Status = Path::AsOnEntry;
 }
 
-MaskPlan MaskPlanner::run() && {
-  for (unsigned I = 0; Steps[I].MI; ++I) {
-    if (Steps[I].MI->getOpcode() == X.Op.LFENCE) {
+void MaskPlanner::walk(ArrayRef<unsigned> Fences) {
+  for (; Steps[Current].MI; ++Current) {
+    const MachineInstr &MI = *Steps[Current].MI;
+    if (!Fences.empty() && Fences.front() == Current)
+      fence(Fences.consume_front());
+    if (MI.getOpcode() == X.Op.LFENCE)
       Status = Path::Right;
-      Secrets.clear();
-    } else if (emitsNoCode(*Steps[I].MI)) {
-      maskSecrets(Steps[I].Effects.Reads | Steps[I].Effects.Writes);
-    } else if (Status != Path::Right) {
-      protect(I);
-    }
-    learnFrom(I);
-    protectFrame(I);
+    else if (!emitsNoCode(MI) && Status != Path::Right)
+      protect(Current);
+    learnFrom(Current);
+    protectFrame(Current);
   }
-  maskSecrets(RegisterSet::allGeneral());
-  return std::move(Plan);
+  stable_sort(Edits, less_first());
+}
+
+SmallVector<unsigned> MaskPlanner::findHeavyRegions() const {
+  // A fence also drains the pipeline.
+  constexpr unsigned MasksPerFence = 64;
+  SmallVector<unsigned> Heavy;
+  ArrayRef<std::pair<unsigned, MaskEdit>> Rest = Edits;
+  ArrayRef<MaskSource> Loads = Sources;
+  unsigned First = 0, Cost = 0;
+  for (auto [I, S] : enumerate(Steps)) {
+    if (Cost == 0)
+      First = I;
+    for (; !Rest.empty() && Rest[0].first == I; Rest = Rest.drop_front())
+      Cost += Rest[0].second.What != Action::Redirect;
+    if (!Loads.empty() && Loads[0].Load == S.MI) {
+      Loads = Loads.drop_front();
+      ++Cost;
+    }
+    if (endsRegion(I) && std::exchange(Cost, 0) >= MasksPerFence)
+      Heavy.push_back(First);
+  }
+  return Heavy;
+}
+
+MaskPlan MaskPlanner::takePlan() && {
+  MaskPlan Plan = {{}, std::move(Sources)};
+  append_range(Plan.Edits, make_second_range(Edits));
+  return Plan;
+}
+
+void MaskPlanner::add(unsigned Position, MaskEdit Edit) {
+  Edit.Position = Steps[Position].MI;
+  Edit.Why.Sink = Steps[Current].MI;
+  Edits.emplace_back(Position, Edit);
 }
 
 void MaskPlanner::add(Action What, unsigned Position, MCRegister Reg,
                       const Address &Where) {
-  Plan.push_back({What, Steps[Position].MI, Reg, Where});
+  add(Position, {What, nullptr, Reg, Where});
 }
 
 void MaskPlanner::fence(unsigned I) {
   add(Action::Fence, I);
   Status = Path::Right;
-  Secrets.clear();
 }
 
 bool MaskPlanner::flagsLiveAt(unsigned I) const {
@@ -68,36 +105,17 @@ bool MaskPlanner::endsRegion(unsigned I) const {
 void MaskPlanner::protect(unsigned I) {
   const Step &S = Steps[I];
   const OpcodeTraits &Traits = X.traits(S.MI->getOpcode());
-  // Dead secrets too: a mispredicted return or jump could bring them to code
-  // that takes the register for something harmless.
-  if (endsRegion(I))
-    maskSecrets(RegisterSet::allGeneral());
   if (S.Kind != Transfer::None)
     return protectTransfer(I);
   if (Traits.Memory == Access::Unknown)
     return fence(I);
 
-  bool LoadsSecret = false;
-  if (std::optional<Address> A = addressOf(X, *S.MI)) {
-    maskSecrets(X.setOf(A->Base) | X.setOf(A->Index));
-    if (!isSafe(*A) && !useMaskedCopy(I, *A)) {
-      bool ByValue = prefersValueMask(I, *A) || !maskAddress(I, *A);
-      if (ByValue && canMaskResult(I))
-        LoadsSecret = true;
-      else if (ByValue && !maskValue(I))
-        return fence(I);
-    }
+  if (std::optional<Address> A = addressOf(X, *S.MI);
+      A && !isSafe(*A) && !useMaskedCopy(I, *A)) {
+    bool ByValue = prefersValueMask(I, *A) || !maskAddress(I, *A);
+    if (ByValue && !addSource(I))
+      return fence(I);
   }
-
-  RegisterSet Touched =
-      S.Effects.Reads | (S.Effects.Writes - S.Effects.Replaces);
-  bool Carries = (Touched & secretRegisters()) && carriesSecrets(I);
-  if (!Carries)
-    maskSecrets(Touched);
-  forgetSecrets(Touched | S.Effects.Writes);
-  if (Carries || LoadsSecret)
-    Secrets.push_back({X.whole(S.MI->getOperand(0).getReg()), I + 1});
-
   if (Rules.ProtectsRegisters && Traits.Time == Timing::Variable)
     protectTiming(I);
 }
@@ -116,7 +134,6 @@ void MaskPlanner::protectTiming(unsigned I) {
 
 void MaskPlanner::protectTransfer(unsigned I) {
   const Step &S = Steps[I];
-  bool PassesState = Rules.PassesStateToCallees;
   switch (S.Kind) {
   case Transfer::ConditionalJump:
     if (Rules.ProtectsRegisters && !Masked.contains(RegisterSet::flags()))
@@ -132,7 +149,6 @@ void MaskPlanner::protectTransfer(unsigned I) {
     // After a tail call, even a local function returns to plain code.
     if (Rules.ProtectsRegisters)
       maskOperands(I, Immediate);
-    PassesState = Rules.PassesStateToCaller;
     break;
   case Transfer::Call:
   case Transfer::TailCall:
@@ -146,7 +162,7 @@ void MaskPlanner::protectTransfer(unsigned I) {
   default:
     return fence(I);
   }
-  if (PassesState && Status == Path::MayBeWrong)
+  if (Status == Path::MayBeWrong && Rules.PassesStateInStack(*S.MI))
     flagsLiveAt(I) ? fence(I) : add(Action::PassState, I);
 }
 
@@ -154,7 +170,7 @@ void MaskPlanner::protectTransfer(unsigned I) {
 void MaskPlanner::maskOperands(unsigned I, RegisterSet Exempt) {
   const Step &S = Steps[I];
   RegisterSet General = (S.Effects.Reads & RegisterSet::allGeneral()) - Exempt;
-  if (!maskInPlace(I, General - X.setOf(X.Reg.RSP)))
+  if (!maskInPlace(I, General - X.setOf(X.Reg.RSP) - X.setOf(Rules.State)))
     return fence(I);
   for (const MachineOperand &Use : S.MI->all_uses()) {
     MCRegister R = Use.getReg();
@@ -169,7 +185,7 @@ bool MaskPlanner::maskVectorOperand(unsigned I, MCRegister R) {
   MCRegister Scratch = findVectorScratch(I);
   if (!Scratch || !canMaskLanes(X, *Steps[I].MI, R))
     return false;
-  Plan.push_back({Action::MaskVector, Steps[I].MI, R, {}, R, Scratch});
+  add(I, {Action::MaskVector, nullptr, R, {}, R, Scratch});
   return true;
 }
 
@@ -196,7 +212,7 @@ void MaskPlanner::learnFrom(unsigned I) {
   const Step &S = Steps[I];
   const MachineInstr &MI = *S.MI;
   if (endsRegion(I)) {
-    Masked = Constant = Immediate = {};
+    Masked = Constant = Immediate = Loaded = {};
     Copies.clear();
     RegionStart = I + 1;
     // Our own sequences set the state to 0 after a fence.
@@ -221,8 +237,11 @@ void MaskPlanner::learnFrom(unsigned I) {
   Update(Masked, IsMasked);
   Update(Constant, IsConstant);
   Update(Immediate, IsImmediate);
-  if (MI.getOpcode() == X.Op.OR8rr &&
-      S.Effects.Reads.contains(X.setOf(Rules.State)))
+  Update(Loaded, (!Sources.empty() && Sources.back().Load == &MI) ||
+                     (!X.traits(MI.getOpcode()).Loads &&
+                      ((Loaded - Masked) & S.Effects.Reads)));
+  if (MI.getOpcode() == X.Op.TEST64rr &&
+      S.Effects.Reads - RegisterSet::flags() == X.setOf(Rules.State))
     Masked |= RegisterSet::flags();
   erase_if(Copies, [&](const MaskedAddress &C) {
     return bool(S.Effects.Writes & (X.setOf(C.Copy) | X.setOf(C.Original.Base) |

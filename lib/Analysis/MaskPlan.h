@@ -1,19 +1,18 @@
-// Where one block needs SLH's masks. The plan is plain data; it changes no
-// code.
+// Which addresses and arguments one block masks, and which of its loads it
+// leaves to the cut (MaskCut.h). The plan is plain data; it changes no code.
 //
 // The state register is 0 on the right path and all ones on a wrong one, so
 // OR-ing it into a register ("masking") changes nothing or destroys the value.
 // On a wrong path, a block that follows its plan
 //  - stores only to constant addresses, or to within 32 KiB of address zero;
-//  - lets no value that it loaded from a variable address reach an address, the
-//    flags of a branch, a variable-time instruction, memory, or its own end;
+//  - loads from other addresses only in the plan's sources;
 //  - hands only masked arguments to code that may be plain;
 //  - at the strong level, also reveals nothing that was in a register before.
 
 #ifndef FENCELINE_ANALYSIS_MASKPLAN_H
 #define FENCELINE_ANALYSIS_MASKPLAN_H
 
-#include "X86/Instructions.h"
+#include "Analysis/ValueFlow.h"
 #include "llvm/CodeGen/MachineBasicBlock.h"
 
 namespace fenceline {
@@ -22,15 +21,25 @@ struct MaskRules {
   llvm::MCRegister State;
   /// Whether values that were in registers before the wrong path are secret.
   bool ProtectsRegisters;
-  bool PassesStateToCallees;
-  bool PassesStateToCaller;
+  /// Whether the stack pointer has the state when the function starts.
+  bool StackHasStateOnEntry;
   /// Whether shrx is there to mask without changing the flags.
   bool HasShiftWithoutFlags;
   /// Registers that may be overwritten wherever they are not live.
   RegisterSet Volatile;
   /// The stack pointer, and the frame and base pointers if they are in use.
   RegisterSet Frame;
-  llvm::function_ref<bool(const llvm::MachineInstr &)> MayReachPlainCode;
+  /// How many steps the search for the cut may take for each edge of its graph.
+  unsigned Budget;
+  /// Whether the cut's edits need their reasons.
+  bool Explains;
+
+  using Test = std::function<bool(const llvm::MachineInstr &)>;
+  Test MayReachPlainCode;
+  /// Whether a call or a return hands the state over in the stack pointer.
+  Test PassesStateInStack;
+  /// Whether a conditional jump can be guarded. Empty once it is too late.
+  Test MayGuard;
 };
 
 struct MaskEdit {
@@ -40,6 +49,10 @@ struct MaskEdit {
     Mask,
     /// Reg >>= state, which leaves its top bit at most.
     Shift,
+    /// Reg, which is dead, = 0.
+    Clear,
+    /// The jump at Position tests the next state, not its own condition.
+    Guard,
     /// Reg = the address Where.
     ComputeAddress,
     /// The instruction at Position now uses the address Where.
@@ -59,12 +72,26 @@ struct MaskEdit {
   Address Where = {};
   llvm::MCRegister Source = {};
   llvm::MCRegister Scratch = {};
+  Reason Why = {};
+  bool IsFromCut = false;
 };
 
-/// Edits at the same position apply in the order given.
-using MaskPlan = std::vector<MaskEdit>;
+/// A load that may read a secret.
+struct MaskSource {
+  llvm::MachineInstr *Load;
+  /// Whether its result is a register that a mask could follow at once.
+  bool IsMaskableAtOnce;
+  /// For a comparison, a free register that it could load into.
+  llvm::MCRegister Scratch = {};
+};
 
-MaskPlan planMasks(const Target &X, const MaskRules &Rules,
+/// Both are in the order of the block. Edits at one position apply in order.
+struct MaskPlan {
+  std::vector<MaskEdit> Edits;
+  std::vector<MaskSource> Sources;
+};
+
+MaskPlan planBlock(const Target &X, const MaskRules &Rules,
                    llvm::MachineBasicBlock &Block);
 
 } // namespace fenceline

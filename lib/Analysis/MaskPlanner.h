@@ -1,5 +1,6 @@
-// The forward walk behind planMasks(). MaskPlan.cpp has the walk and its sinks,
-// MaskAddresses.cpp the masking of addresses, MaskValues.cpp that of values.
+// The forward walk behind planBlock(). MaskPlan.cpp has the walk,
+// MaskAddresses.cpp the masking of addresses, and MaskValues.cpp the choice of
+// the loads whose values are masked instead.
 
 #ifndef FENCELINE_ANALYSIS_MASKPLANNER_H
 #define FENCELINE_ANALYSIS_MASKPLANNER_H
@@ -13,7 +14,11 @@ class MaskPlanner {
 public:
   MaskPlanner(const Target &X, const MaskRules &Rules,
               llvm::MachineBasicBlock &Block);
-  MaskPlan run() &&;
+  /// Plans the block, with a fence before each of the steps \p Fences.
+  void walk(llvm::ArrayRef<unsigned> Fences);
+  /// The steps at which one fence would cost less than the masks that follow.
+  llvm::SmallVector<unsigned> findHeavyRegions() const;
+  MaskPlan takePlan() &&;
 
 private:
   using Action = MaskEdit::Action;
@@ -37,13 +42,6 @@ private:
     Right
   };
 
-  /// A register that holds something loaded on a path that may be wrong. Its
-  /// mask would go before step Position.
-  struct Secret {
-    llvm::MCRegister Reg;
-    unsigned Position;
-  };
-
   /// Copy holds the masked sum of the registers of Original.
   struct MaskedAddress {
     Address Original;
@@ -60,6 +58,7 @@ private:
   void learnFrom(unsigned I);
   void add(Action What, unsigned Position, llvm::MCRegister Reg = {},
            const Address &Where = {});
+  void add(unsigned Position, MaskEdit Edit);
   void fence(unsigned I);
   bool flagsLiveAt(unsigned I) const;
   /// Whether facts about masks stop holding at step \p I.
@@ -67,9 +66,14 @@ private:
 
   // MaskAddresses.cpp
   bool isSafe(const Address &A) const;
+  bool fitsInPlace(const Address &A) const;
   bool useMaskedCopy(unsigned I, const Address &A);
   bool maskAddress(unsigned I, const Address &A);
-  bool maskIntoCopy(unsigned I, const Address &A);
+  unsigned lastUseOf(unsigned I, const Address &A) const;
+  void redirect(unsigned I, const Address &A, llvm::MCRegister Copy,
+                unsigned Position);
+  bool maskIntoCopy(unsigned I, const Address &A, unsigned Until);
+  bool maskIntoOwnRegister(unsigned I, const Address &A);
   bool maskInPlace(unsigned I, RegisterSet Registers);
   bool maskGather(unsigned I, Address A);
   void addMask(unsigned Position, llvm::MCRegister R);
@@ -77,24 +81,24 @@ private:
                                            RegisterSet Inputs) const;
   llvm::MCRegister findScratch(unsigned From, unsigned To) const;
   llvm::MCRegister findVectorScratch(unsigned I) const;
-  bool isCounter(llvm::MCRegister R) const;
 
   // MaskValues.cpp
   bool canMaskResult(unsigned I) const;
   bool canUnfold(unsigned I) const;
+  bool feedsOnlyGuard(unsigned I) const;
+  bool canBeSource(unsigned I) const;
   bool prefersValueMask(unsigned I, const Address &A) const;
-  bool maskValue(unsigned I);
-  bool carriesSecrets(unsigned I) const;
-  bool isOverwrittenUnread(unsigned From, RegisterSet R) const;
-  void maskSecrets(RegisterSet Registers);
-  void forgetSecrets(RegisterSet Registers);
-  RegisterSet secretRegisters() const;
+  bool addSource(unsigned I);
 
   const Target &X;
   const MaskRules &Rules;
   llvm::MachineBasicBlock &Block;
   llvm::SmallVector<Step, 32> Steps;
-  MaskPlan Plan;
+  /// Each edit with its step, not yet in the order of the block.
+  std::vector<std::pair<unsigned, MaskEdit>> Edits;
+  std::vector<MaskSource> Sources;
+  /// The step that the edits now being made are for.
+  unsigned Current = 0;
 
   Path Status = Path::MayBeWrong;
   unsigned RegionStart = 0;
@@ -104,9 +108,8 @@ private:
   RegisterSet Constant;
   /// Those of them that are plain numbers.
   RegisterSet Immediate;
-  /// Registers that the block steps, such as the pointer of a loop.
-  RegisterSet Counters;
-  llvm::SmallVector<Secret> Secrets;
+  /// Registers that hold something from a source in this region.
+  RegisterSet Loaded;
   llvm::SmallVector<MaskedAddress> Copies;
   /// The last step that relies on each scratch register.
   llvm::SmallDenseMap<llvm::MCRegister, unsigned> ScratchBusyUntil;

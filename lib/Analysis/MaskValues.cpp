@@ -1,100 +1,88 @@
 // Masking a loaded value lets the load start before the branches ahead of it
-// are resolved. The mask sinks past data-invariant instructions, so that one
-// serves several loads:
+// are resolved, and the cut may find that one mask serves several loads, or
+// that none is needed:
 //
 //     movl (%rsi), %eax
 //     addl (%rdx), %eax
 //     orq  %r10, %rax
 
+#include "Analysis/MaskEvents.h"
 #include "Analysis/MaskPlanner.h"
 
 using namespace llvm;
 
 namespace fenceline {
 
-/// Whether step \p I reveals nothing of its inputs but one general register.
+/// Whether step \p I loads into one general register, which can be masked
+/// before anything reads it.
 bool MaskPlanner::canMaskResult(unsigned I) const {
-  const Step &S = Steps[I];
-  const OpcodeTraits &Traits = X.traits(S.MI->getOpcode());
-  if (Rules.ProtectsRegisters || Traits.Time != Timing::Invariant ||
-      Traits.Stores || S.MI->getNumExplicitDefs() != 1 || flagsLiveAt(I + 1))
+  RegisterSet Result = Steps[I].Effects.Writes;
+  if (Steps[I].MI->getNumExplicitDefs() != 1 ||
+      !(Result - RegisterSet::flags() ==
+        X.setOf(Steps[I].MI->getOperand(0).getReg())))
     return false;
-  MCRegister Result = S.MI->getOperand(0).getReg();
-  return X.isGeneral(Result) && !(X.setOf(Result) & Rules.Frame) &&
-         S.Effects.Writes - RegisterSet::flags() == X.setOf(Result);
-}
-
-bool MaskPlanner::canUnfold(unsigned I) const {
-  return !Rules.ProtectsRegisters && !flagsLiveAt(I) &&
-         comparedWidth(X, *Steps[I].MI) && findScratch(I, I);
-}
-
-/// One mask on the address is cheaper if it has to come anyway, or if it would
-/// serve many loads.
-bool MaskPlanner::prefersValueMask(unsigned I, const Address &A) const {
-  constexpr unsigned MostValueMasks = 2;
-  RegisterSet Registers = X.setOf(A.Base) | X.setOf(A.Index);
-  unsigned Loads = 0;
-  for (unsigned J = I; !endsRegion(J) && J - I != Horizon; ++J) {
-    std::optional<Address> Other = addressOf(X, *Steps[J].MI);
-    if (Other && Other->sumsSameRegisters(A) &&
-        (!(canMaskResult(J) || canUnfold(J)) || ++Loads > MostValueMasks))
+  for (unsigned J = I + 1; flagsLiveAt(J); ++J) {
+    if (J - I == Horizon || (Steps[J].Effects.Reads & Result))
       return false;
-    if (Steps[J].Effects.Writes & Registers)
-      break;
+    // The successors' state updates are the last to read the flags.
+    if (!Steps[J].MI || Steps[J].Kind == Transfer::ConditionalJump)
+      return !Result.contains(RegisterSet::flags());
   }
-  return Loads != 0;
-}
-
-/// For a comparison with memory, whose only result is the flags.
-bool MaskPlanner::maskValue(unsigned I) {
-  if (!canUnfold(I))
-    return false;
-  MCRegister Scratch = findScratch(I, I);
-  erase_if(Copies, [&](const MaskedAddress &C) { return C.Copy == Scratch; });
-  maskSecrets(Steps[I].Effects.Reads);
-  add(Action::Unfold, I, Scratch);
-  ScratchBusyUntil[Scratch] = I;
   return true;
 }
 
-/// Whether the masks of the secrets that step \p I reads can move to its
-/// result.
-bool MaskPlanner::carriesSecrets(unsigned I) const {
-  const Step &S = Steps[I];
-  RegisterSet LeftBehind =
-      (S.Effects.Reads & secretRegisters()) - S.Effects.Writes;
-  return canMaskResult(I) && isOverwrittenUnread(I + 1, LeftBehind);
+bool MaskPlanner::canUnfold(unsigned I) const {
+  return !flagsLiveAt(I) && comparedWidth(X, *Steps[I].MI) && findScratch(I, I);
 }
 
-bool MaskPlanner::isOverwrittenUnread(unsigned From, RegisterSet R) const {
-  if (R & Steps[From].LiveBefore)
+/// Whether step \p I only sets flags that go nowhere but into the state.
+bool MaskPlanner::feedsOnlyGuard(unsigned I) const {
+  if (!(Steps[I].Effects.Writes == RegisterSet::flags()))
     return false;
-  for (unsigned I = From; R && !endsRegion(I) && I - From != Horizon; ++I)
-    if (!emitsNoCode(*Steps[I].MI))
-      R -= Steps[I].Effects.Replaces;
-  return !R;
+  for (unsigned J = I + 1; Steps[J].MI && J - I != Horizon; ++J) {
+    const Step &S = Steps[J];
+    if (S.Effects.Reads.contains(RegisterSet::flags()))
+      return S.Kind == Transfer::ConditionalJump
+                 ? Rules.MayGuard && Rules.MayGuard(*S.MI)
+                 : S.Effects.Writes == X.setOf(Rules.State);
+  }
+  return false;
 }
 
-void MaskPlanner::maskSecrets(RegisterSet Registers) {
-  for (const Secret &S : Secrets)
-    if (Registers.contains(X.setOf(S.Reg))) {
-      add(Action::Mask, S.Position, S.Reg);
-      Masked |= X.setOf(S.Reg);
-    }
-  forgetSecrets(Registers);
+bool MaskPlanner::canBeSource(unsigned I) const {
+  const MachineInstr &MI = *Steps[I].MI;
+  return !Rules.ProtectsRegisters &&
+         passesSecretsOn(X, Rules, MI, flowOf(X, MI)) &&
+         (canMaskResult(I) || feedsOnlyGuard(I) || canUnfold(I));
 }
 
-void MaskPlanner::forgetSecrets(RegisterSet Registers) {
-  erase_if(Secrets,
-           [&](const Secret &S) { return Registers.contains(X.setOf(S.Reg)); });
+/// One mask on the address is cheaper if its register needs one anyway, as a
+/// loaded value, or if it would serve many loads.
+bool MaskPlanner::prefersValueMask(unsigned I, const Address &A) const {
+  constexpr unsigned MostValueMasks = 4;
+  RegisterSet Registers = X.setOf(A.Base) | X.setOf(A.Index);
+  if (!canBeSource(I) ||
+      (Loaded.contains(Registers - Masked) && fitsInPlace(A)))
+    return false;
+  unsigned Loads = 0;
+  for (unsigned J = I, Last = lastUseOf(I, A); J <= Last; ++J)
+    if (std::optional<Address> Other = addressOf(X, *Steps[J].MI))
+      Loads += Other->sumsSameRegisters(A) && canBeSource(J);
+  return Loads <= MostValueMasks;
 }
 
-RegisterSet MaskPlanner::secretRegisters() const {
-  RegisterSet Registers;
-  for (const Secret &S : Secrets)
-    Registers |= X.setOf(S.Reg);
-  return Registers;
+bool MaskPlanner::addSource(unsigned I) {
+  if (!canBeSource(I))
+    return false;
+  MaskSource Source = {Steps[I].MI, canMaskResult(I) && !flagsLiveAt(I + 1)};
+  if (canUnfold(I)) {
+    Source.Scratch = findScratch(I, I);
+    erase_if(Copies,
+             [&](const MaskedAddress &C) { return C.Copy == Source.Scratch; });
+    ScratchBusyUntil[Source.Scratch] = I;
+  }
+  Sources.push_back(Source);
+  return true;
 }
 
 } // namespace fenceline

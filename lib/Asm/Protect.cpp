@@ -97,8 +97,7 @@ private:
 } // namespace
 
 Protector::Protector(Listing &L, const Policy &P)
-    : L(L), P(P), X(L.MC.X),
-      FencesLoads(P.SESES.isOn() && P.SESES.Level != SESESLevel::ControlFlow),
+    : L(L), P(P), X(L.MC.X), FencesLoads(P.SESES.coversData()),
       FencesBranches(FencesLoads || P.SLH.isOn()), Sections(L.Sections.size()) {
 }
 

@@ -25,6 +25,18 @@ MachineBasicBlock &splitBlock(MachineBasicBlock &Block,
   return Rest;
 }
 
+void divertEdges(const Target &X, MachineBasicBlock &Block,
+                 ArrayRef<MachineBasicBlock *> Predecessors) {
+  MachineBasicBlock *Above = Block.getPrevNode();
+  bool IsFallenInto = is_contained(Predecessors, Above) &&
+                      Above->getFallThrough(false) == &Block;
+  MachineBasicBlock &Body = splitBlock(Block, firstInsertionPoint(X, Block));
+  if (IsFallenInto)
+    Builder(X, *Above, Above->end()).jump(Block);
+  for (MachineBasicBlock *From : Predecessors)
+    (From == &Block ? &Body : From)->ReplaceUsesOfBlockWith(&Block, &Body);
+}
+
 static bool isConditional(Transfer T) {
   return T == Transfer::ConditionalJump || T == Transfer::ConditionalTailCall;
 }

@@ -16,6 +16,11 @@ llvm::MachineBasicBlock &addBlockAfter(llvm::MachineBasicBlock &Block);
 llvm::MachineBasicBlock &splitBlock(llvm::MachineBasicBlock &Block,
                                     llvm::MachineBasicBlock::iterator First);
 
+/// Splits off the start of \p Block, and sends the direct edges from
+/// \p Predecessors past it.
+void divertEdges(const Target &X, llvm::MachineBasicBlock &Block,
+                 llvm::ArrayRef<llvm::MachineBasicBlock *> Predecessors);
+
 void recomputeLiveIn(llvm::MachineBasicBlock &Block);
 
 /// Leaves each block with one conditional jump at most, and no conditional

@@ -51,6 +51,12 @@ const Function *certainCallee(const MachineInstr &Call) {
   return IsCertain ? F : nullptr;
 }
 
+bool mayReachPlainCode(const MachineInstr &Call) {
+  const Function *Callee = certainCallee(Call);
+  return !Callee ||
+         selectionOf(*Callee) != selectionOf(Call.getMF()->getFunction());
+}
+
 Policy policyOf(const Function &F) {
   return expectedToOptional(parseSelection(selectionOf(F))).value_or(Policy());
 }

@@ -43,6 +43,9 @@ struct Context {
 /// and neither the linker nor the loader can put another in its place.
 const llvm::Function *certainCallee(const llvm::MachineInstr &Call);
 
+/// Whether \p Call may reach code that is not hardened as its caller is.
+bool mayReachPlainCode(const llvm::MachineInstr &Call);
+
 /// The policy of \p F, or of plain code if its attribute is not valid.
 Policy policyOf(const llvm::Function &F);
 

@@ -8,9 +8,7 @@ using namespace llvm;
 
 namespace fenceline {
 
-static bool isWanted(const Context &C) {
-  return C.P.SESES.Level == SESESLevel::Full;
-}
+static bool isWanted(const Context &C) { return C.P.SESES.coversData(); }
 
 void reserveDividerRegisters(const Context &C) {
   if (!isWanted(C))

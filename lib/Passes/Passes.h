@@ -9,6 +9,7 @@
 namespace fenceline {
 
 // Speculative load hardening.
+void chooseSLHConventions(llvm::Module &M, const llvm::TargetMachine &TM);
 void reserveSLHState(const Context &C);
 void traceSLHEdges(const Context &C);
 void hardenLoads(const Context &C);

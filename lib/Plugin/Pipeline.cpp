@@ -147,8 +147,10 @@ public:
     }
     if (!Record->Functions.empty() && !checkTarget(M, TM.getTargetTriple()))
       Record->Functions.clear();
-    if (!Record->Functions.empty())
+    if (!Record->Functions.empty()) {
       Record->X.emplace(*TM.getMCInstrInfo(), *TM.getMCRegisterInfo());
+      chooseSLHConventions(M, TM);
+    }
     return true;
   }
 

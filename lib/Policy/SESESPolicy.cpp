@@ -10,10 +10,12 @@ static Error setFlag(Policy &P, StringRef Value) {
 }
 
 static constexpr Option Options[] = {
-    {"seses", "Suppress speculative side effects: full (default), control-flow",
+    {"seses",
+     "Suppress speculative side effects: full (default), minimal, control-flow",
      [](Policy &P, StringRef Value) {
        return parseChoice(P.SESES.Level, Value,
                           {{"full", SESESLevel::Full},
+                           {"minimal", SESESLevel::Minimal},
                            {"control-flow", SESESLevel::ControlFlow}});
      }},
     {"seses-only-first-lfence", "Keep only the first fence of a block (weaker)",

@@ -5,7 +5,7 @@
 
 namespace fenceline {
 
-enum class SESESLevel : uint8_t { Off, Full, ControlFlow };
+enum class SESESLevel : uint8_t { Off, Full, Minimal, ControlFlow };
 
 struct SESESPolicy {
   SESESLevel Level = SESESLevel::Off;
@@ -18,6 +18,8 @@ struct SESESPolicy {
   bool FenceDataInvariant = true;
 
   bool isOn() const { return Level != SESESLevel::Off; }
+  /// Whether data is protected too, and not only control flow.
+  bool coversData() const { return isOn() && Level != SESESLevel::ControlFlow; }
 };
 
 OptionGroup sesesOptions();

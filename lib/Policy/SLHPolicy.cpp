@@ -21,6 +21,16 @@ static constexpr Option Options[] = {
      [](Policy &P, StringRef Value) {
        return parseFlag(P.SLH.TrackCalls, Value);
      }},
+    {"slh-register-calls",
+     "=false: use the stack pointer for calls to internal functions too",
+     [](Policy &P, StringRef Value) {
+       return parseFlag(P.SLH.UsesRegisterForCalls, Value);
+     }},
+    {"slh-budget",
+     "Steps for each edge in the search for the cheapest masks (default 400)",
+     [](Policy &P, StringRef Value) {
+       return parseNumber(P.SLH.Budget, Value, 0, 1000000);
+     }},
 };
 
 static Error validate(const Policy &P) {

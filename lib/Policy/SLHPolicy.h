@@ -13,6 +13,10 @@ struct SLHPolicy {
   bool FenceCalls = false;
   /// Hand the state to callees and back to callers.
   bool TrackCalls = true;
+  /// Hand it to internal functions in its register.
+  bool UsesRegisterForCalls = true;
+  /// The steps that the search for the cut may take for each edge of its graph.
+  uint64_t Budget = 400;
 
   bool isOn() const { return Level != SLHLevel::Off; }
   bool masks() const {

@@ -53,11 +53,23 @@ void Builder::setTo(MCRegister To, int32_t Value) const {
         .addReg(To, RegState::ImplicitDefine);
 }
 
+void Builder::clear(MCRegister R) const {
+  MCRegister Low = X.resize(R, RegisterKind::Doubleword);
+  emit(X.Op.XOR32rr, Low)
+      .addReg(Low, RegState::Undef)
+      .addReg(Low, RegState::Undef)
+      .addReg(R, RegState::ImplicitDefine);
+}
+
 void Builder::load(MCRegister To, const Address &From) const {
   addAddress(emit(X.Op.MOV64rm, To), From);
 }
 
 void Builder::loadAddress(MCRegister To, const Address &Of) const {
+  // A move takes no execution unit.
+  if (X.kindOf(Of.Base) == RegisterKind::Quadword && Of.Base != X.Reg.RIP &&
+      !Of.Index && Of.Displacement.isImm() && Of.Displacement.getImm() == 0)
+    return copy(To, Of.Base);
   addAddress(emit(X.Op.LEA64r, To), Of);
 }
 

@@ -25,6 +25,8 @@ public:
   void copy(llvm::MCRegister To, llvm::MCRegister From) const;
   /// Leaves the flags alone.
   void setTo(llvm::MCRegister To, int32_t Value) const;
+  /// Shorter than setTo(), but changes the flags.
+  void clear(llvm::MCRegister R) const;
   void load(llvm::MCRegister To, const Address &From) const;
   void loadAddress(llvm::MCRegister To, const Address &Of) const;
   void bitwiseOr(llvm::MCRegister To, llvm::MCRegister With) const;

@@ -93,6 +93,21 @@ Transfer transferOf(const Target &X, const MachineInstr &MI) {
   return Desc.isBranch() ? Transfer::Hidden : Transfer::None;
 }
 
+MachineInstr *soleConditionalJump(const Target &X, MachineBasicBlock &Block) {
+  auto Jump = Block.getFirstTerminator();
+  if (Jump == Block.end() || Jump->getOpcode() != X.Op.JCC_1)
+    return nullptr;
+  MachineBasicBlock *Other = Block.getNextNode();
+  for (const MachineInstr &MI : drop_begin(Block.terminators()))
+    if (MI.getOpcode() == X.Op.JMP_1)
+      Other = MI.getOperand(0).getMBB();
+    else if (!MI.isDebugInstr())
+      return nullptr;
+  return Block.isSuccessor(Other) && Other != Jump->getOperand(0).getMBB()
+             ? &*Jump
+             : nullptr;
+}
+
 bool isNoTrack(const Target &X, const MachineInstr &MI) {
   return is_contained(
       {X.Op.JMP64r_NT, X.Op.JMP64m_NT, X.Op.CALL64r_NT, X.Op.CALL64m_NT},

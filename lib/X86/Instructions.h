@@ -52,6 +52,10 @@ inline bool isIndirect(Transfer T) {
          T == Transfer::IndirectTailCall;
 }
 
+/// The conditional jump of \p Block, if that alone chooses between two edges.
+llvm::MachineInstr *soleConditionalJump(const Target &X,
+                                        llvm::MachineBasicBlock &Block);
+
 /// Labels, debug values, empty inline assembly.
 bool emitsNoCode(const llvm::MachineInstr &MI);
 

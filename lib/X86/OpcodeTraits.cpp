@@ -117,6 +117,7 @@ OpcodeTraits classifyOpcode(StringRef Name, const MCInstrDesc &Desc) {
   if (Traits.Memory == Access::Unknown)
     return Traits;
 
+  Traits.IsX87 = isX87(Name);
   Traits.Divides = classifyDivider(Name, Family);
   if (Traits.Memory == Access::Operand)
     Traits.AddressIndex = findAddress(Desc);
@@ -128,8 +129,8 @@ OpcodeTraits classifyOpcode(StringRef Name, const MCInstrDesc &Desc) {
 
   bool HasNoData = isListed(Name, "LFENCE MFENCE SFENCE PAUSE TRAP UBSAN_UD1 "
                                   "INT3 PREFETCH*");
-  if (HasNoData || (!isX87(Name) && (isInvariantInteger(Family) ||
-                                     isInvariantVector(Name, Family))))
+  if (HasNoData || (!Traits.IsX87 && (isInvariantInteger(Family) ||
+                                      isInvariantVector(Name, Family))))
     Traits.Time = Timing::Invariant;
   return Traits;
 }

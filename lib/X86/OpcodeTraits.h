@@ -31,6 +31,7 @@ struct OpcodeTraits {
   Access Memory = Access::Unknown;
   Timing Time = Timing::Variable;
   Divider Divides = Divider::None;
+  bool IsX87 = false;
   bool Loads = true;
   bool Stores = true;
   /// The first of the five operands that make up the address.

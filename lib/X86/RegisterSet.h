@@ -3,6 +3,7 @@
 #ifndef FENCELINE_X86_REGISTERSET_H
 #define FENCELINE_X86_REGISTERSET_H
 
+#include "llvm/ADT/bit.h"
 #include <cstdint>
 
 namespace fenceline {
@@ -13,6 +14,8 @@ class RegisterSet {
 public:
   static constexpr unsigned GeneralCount = 32;
   static constexpr unsigned VectorCount = 16;
+  /// Members are numbered from 0 to below this, general registers first.
+  static constexpr unsigned Size = GeneralCount + VectorCount + 2;
 
   constexpr RegisterSet() = default;
 
@@ -23,6 +26,11 @@ public:
     return general(GeneralCount + Number);
   }
   static constexpr RegisterSet flags() { return vector(VectorCount); }
+  /// One member for all other registers that hold data.
+  static constexpr RegisterSet untracked() { return vector(VectorCount + 1); }
+  static constexpr RegisterSet all() {
+    return RegisterSet((uint64_t(1) << Size) - 1);
+  }
   static constexpr RegisterSet allGeneral() {
     return RegisterSet((uint64_t(1) << GeneralCount) - 1);
   }
@@ -41,6 +49,17 @@ public:
   }
   RegisterSet &operator|=(RegisterSet O) { return *this = *this | O; }
   RegisterSet &operator-=(RegisterSet O) { return *this = *this - O; }
+  RegisterSet &operator&=(RegisterSet O) { return *this = *this & O; }
+
+  /// Goes through the members' numbers.
+  struct Iterator {
+    uint64_t Rest;
+    unsigned operator*() const { return llvm::countr_zero(Rest); }
+    void operator++() { Rest &= Rest - 1; }
+    bool operator!=(Iterator O) const { return Rest != O.Rest; }
+  };
+  Iterator begin() const { return {Bits}; }
+  Iterator end() const { return {0}; }
 
 private:
   constexpr explicit RegisterSet(uint64_t Bits) : Bits(Bits) {}

@@ -72,8 +72,10 @@ void Target::classifyRegisters() {
       Registers[Alias].Set = Set;
   };
   for (MCPhysReg R : Members("GR64"))
-    if (R != Reg.RIP)
+    if (R != Reg.RIP) {
+      General[MRI.getEncodingValue(R)] = R;
       Track(R, RegisterSet::general(MRI.getEncodingValue(R)));
+    }
   for (MCPhysReg R : Members("VR128"))
     Track(R, RegisterSet::vector(MRI.getEncodingValue(R)));
   Track(Reg.EFLAGS, RegisterSet::flags());

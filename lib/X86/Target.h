@@ -64,6 +64,10 @@ public:
     return resize(R, RegisterKind::Quadword);
   }
 
+  /// The 64-bit register that is member \p Number of a RegisterSet.
+  llvm::MCRegister generalRegister(unsigned Number) const {
+    return General[Number];
+  }
   /// Each member of RegisterSet, as its 64-bit register, %xmm or the flags.
   llvm::ArrayRef<llvm::MCRegister> trackedRegisters() const { return Tracked; }
 
@@ -81,6 +85,7 @@ private:
   const llvm::MCRegisterInfo &MRI;
   std::vector<RegisterFacts> Registers;
   std::vector<llvm::MCRegister> Tracked;
+  llvm::MCRegister General[RegisterSet::GeneralCount];
   /// Filled on demand: a program uses a few hundred of the 22,000 opcodes.
   mutable std::vector<std::optional<OpcodeTraits>> Traits;
 };

@@ -100,3 +100,33 @@ function injected_argument  # seses=minimal: fence-call; seses: fence-call; lvi:
 function string_comparison  # lvi: fence-timing
   repe cmpsb
   safe_ret
+
+# Reads through %rdi past a branch, after BEFORE and then ON_EDGE.
+.macro past_branch before, on_edge
+  lfence
+  \before
+  test %rsi, %rsi
+  je 1f
+  \on_edge
+  mov (%rdi), %rax
+1:
+  safe_ret
+.endm
+
+function disarmed  # seses=minimal: clean; slh=lfence: fence-access
+  past_branch nop, "cmove %rsp, %rdi"
+
+function disarmed_on_the_right_path  # seses=minimal: fence-access
+  past_branch nop, "cmovne %rsp, %rdi"
+
+function disarmed_with_a_secret  # seses=minimal: fence-access
+  past_branch nop, "cmove %rdx, %rdi"
+
+function disarmed_by_other_flags  # seses=minimal: fence-access
+  past_branch nop, "cmp $1, %rsp; cmove %rsp, %rdi"
+
+function disarmed_but_injected  # seses=minimal: fence-access
+  past_branch "mov (%rdx), %rdi", "cmove %rsp, %rdi"
+
+function disarmed_for_one_branch_of_two  # seses=minimal: fence-access
+  past_branch "test %rdx, %rdx; js 1f; cmovs %rsp, %rsi", "cmove %rsp, %rdi"

@@ -330,5 +330,29 @@ function unchecked_target  # slh: slh-target
   mov (%rsi), %rax
   exit
 
+# Compares a secret byte, does UPDATE, and branches on the new state.
+.macro branch_on_state update, restore
+  guarded
+  cmpb $7, (%rdi)
+  mov %r8, %rcx
+  \update
+  test %r8, %r8
+  je 3f
+  \restore
+3:
+  movzbl (%rdx), %eax
+  or %r8, %rax
+  exit
+.endm
+
+function state_as_condition  # slh: clean
+  branch_on_state "cmove %r9, %r8", "mov %rcx, %r8; cmove %r9, %r8"
+
+function state_not_updated_again  # slh: slh-edge
+  branch_on_state "cmove %r9, %r8", "mov %rcx, %r8"
+
+function secret_as_condition  # slh: slh-address slh-branch slh-state
+  branch_on_state "mov $0, %eax; cmove %rax, %r8", "lfence; xor %r8d, %r8d"
+
 .section .rodata
 table: .long .Lcase - table

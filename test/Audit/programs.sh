@@ -11,7 +11,7 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 build=$(realpath "${BUILD:-$root/build}")
 jobs=${JOBS:-$(nproc)}
 if [ $# -eq 0 ]; then
-  set -- slh slh=strong slh=lfence seses randpoline retpoline call-depth
+  set -- slh slh=strong slh=lfence seses seses=minimal randpoline retpoline call-depth
 fi
 if [ -n "${KEEP:-}" ]; then
   scratch=$KEEP

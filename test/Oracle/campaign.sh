@@ -31,4 +31,5 @@ level slh --kinds memory-secret
 level slh=strong --kinds memory-secret,register-secret,wrong-callee
 level slh=lfence --kinds memory-secret,register-secret,wrong-callee
 level seses --inject-everywhere
+level seses=minimal --inject-everywhere
 exit $status

@@ -39,9 +39,9 @@ int constant(void) {
 }
 
 // CHECK-LABEL: compared:
-// CHECK:      movzbl (%rdi), %e[[R:..]]
-// CHECK-NEXT: orq %r10, %r[[R]]
-// CHECK-NEXT: cmpb $7, %
+// CHECK:      cmpb $7, (%rdi)
+// CHECK-NEXT: sete %al
+// CHECK-NEXT: orq %r10, %rax
 int compared(char *P) { return *P == 7; }
 
 // Masking the index alone would write to Table[-1].

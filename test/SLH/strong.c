@@ -32,9 +32,8 @@ int exported(int *P, unsigned X, unsigned Y, double Z) {
 // CHECK-NEXT: divsd
 
 // CHECK-LABEL: load:
-// CHECK:      set{{n?e}} [[TAKEN:%[a-z0-9]+]]
-// CHECK-NEXT: orb %r10b, [[TAKEN]]
-// CHECK-NOT:  cmp
-// CHECK:      j{{n?e}}
+// CHECK:      cmov{{n?e}}q {{.*}}, %r10
+// CHECK:      testq %r10, %r10
+// CHECK-NEXT: j{{n?e}}
 // After a tail call, it could be returning to plain code.
 // CHECK:      orq %r10, %rax

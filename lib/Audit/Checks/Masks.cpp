@@ -327,6 +327,11 @@ static Outcome analyse(const Context &C, uint32_t Index) {
     Out.Own.IsPlain = true;
     return Out;
   }
+  // A direct jump is not predicted, so only its target can go wrong.
+  for (const Instruction &I : F.Code)
+    if (I.isTailCall() && I.Callee != NoIndex)
+      Out.Own.MayGoWrong |=
+          C.Summaries[I.Callee].MayGoWrong || C.Summaries[I.Callee].IsPlain;
   LeakDetector Detect(C, Index);
   FindingList List(F);
   Pruner Searching(Detect, Out.Own, List);
@@ -351,7 +356,8 @@ static Summary firstGuess(const Function &F) {
   S.MayGoWrong = any_of(F.Code, [](const Instruction &I) {
     return I.Transfer == Flow::Branch
                ? !I.ChoosesReturn
-               : I.isCall() || I.isTailCall() || I.isIndirect();
+               : I.isCall() || I.isIndirect() ||
+                     (I.isTailCall() && I.Callee == NoIndex);
   });
   // The callers confirm this or take it away.
   if (RegSet Read = F.IsExposed ? 0 : F.LiveIn & SpareRegs)
@@ -380,9 +386,9 @@ static void publish(Context &C, uint32_t Index, const Outcome &Out,
   Summary &S = C.Summaries[Index];
   bool Changed = S.Exit.meet(Out.Own.Exit);
   for (bool Summary::*Field :
-       {&Summary::ReturnsOnWrongPath, &Summary::NeedsState,
-        &Summary::ReturnsWithoutState, &Summary::RevealsSecretsGiven,
-        &Summary::IsPlain})
+       {&Summary::MayGoWrong, &Summary::ReturnsOnWrongPath,
+        &Summary::NeedsState, &Summary::ReturnsWithoutState,
+        &Summary::RevealsSecretsGiven, &Summary::IsPlain})
     Changed |= std::exchange(S.*Field, Out.Own.*Field) != Out.Own.*Field;
   if (Changed)
     append_range(Again, C.P.Functions[Index].Callers);

@@ -60,6 +60,8 @@ std::vector<StringRef> Requirement::assumptions() const {
          "A state that is spilled to the stack comes back unchanged.",
          "A callee outside the file takes no arguments but those that "
          "the caller is seen to prepare in registers."});
+  if (What == Property::SESESMinimal)
+    All.emplace_back("cmov is not predicted.");
   if (What == Property::Randpoline)
     All.emplace_back("The run-time points hops only at slots of their pad, and "
                      "an attacker cannot find the slot.");
@@ -76,6 +78,8 @@ std::vector<StringRef> Requirement::assumptions() const {
 }
 
 static Property sesesProperty(const SESESPolicy &P) {
+  if (P.Level == SESESLevel::Minimal)
+    return Property::SESESMinimal;
   // These three drop fences block by block, which leaves no rule to prove.
   bool KeepsOnlyTargets =
       P.OnlyFirstFence || P.SkipBlocksWithoutLoads || P.SkipBlocksWithOneLoad;
@@ -86,15 +90,12 @@ static Property sesesProperty(const SESESPolicy &P) {
 
 Expected<std::vector<Requirement>> parseRequirements(StringRef List) {
   SmallVector<StringRef> Items;
-  bool NeedsLVI = false, NeedsMinimal = false;
+  bool NeedsLVI = false;
   for (StringRef Item : splitSelection(List)) {
-    if (Item == "lvi" || Item == "seses=lvi") {
+    if (Item == "lvi" || Item == "seses=lvi")
       NeedsLVI = true;
-      continue;
-    }
-    if (Item.split('=').first == "seses")
-      NeedsMinimal = Item == "seses=minimal";
-    Items.push_back(Item == "seses=minimal" ? "seses=control-flow" : Item);
+    else
+      Items.push_back(Item);
   }
   Expected<Policy> P = parseSelection(join(Items, ","));
   if (!P)
@@ -113,8 +114,7 @@ Expected<std::vector<Requirement>> parseRequirements(StringRef List) {
                                            : Property::SLHFences,
         &Policy::SLH);
   if (P->SESES.isOn())
-    Add(NeedsMinimal ? Property::SESESMinimal : sesesProperty(P->SESES),
-        &Policy::SESES);
+    Add(sesesProperty(P->SESES), &Policy::SESES);
   if (NeedsLVI)
     All.push_back({Property::LVI});
   if (P->Indirect.isOn())

@@ -136,8 +136,11 @@ void Machine::assume(Outcomes Possible) {
   Value &V = General[Tested];
   uint64_t Possibly = ~V.zeroExtended(TestedWidth).Zeros;
   bool MayBeZero = V.From == Anchor::None && !V.zeroExtended(TestedWidth).Ones;
-  if (!(Flags & outcomesWhere(IfNotEqual)) && MayBeZero)
+  bool IsMask = V.isMask() && !V.IsUnsure && TestedWidth == 8;
+  if (!(Flags & outcomesWhere(IfNotEqual)) && (MayBeZero || IsMask))
     V = V.withLowPart(Value::constant(0), TestedWidth);
+  else if (!(Flags & outcomesWhere(IfEqual)) && IsMask)
+    V = Value::constant(~0ULL);
   else if (!(Flags & outcomesWhere(IfEqual)) && has_single_bit(Possibly))
     V.Ones |= Possibly;
 }

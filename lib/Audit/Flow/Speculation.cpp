@@ -18,8 +18,8 @@ bool writesMemory(const Instruction &I) {
 
 bool Speculation::join(const Speculation &Other) {
   auto Facts = [this] {
-    return std::tuple(Tainted, CleanBytes, InBranch, AfterLoad, AfterStore,
-                      StoredTaint, ReturnAddress);
+    return std::tuple(Tainted, CleanBytes, Armed, InBranch, AfterLoad,
+                      AfterStore, StoredTaint, ReturnAddress);
   };
   auto Old = Facts();
   forEachReg(Other.Tainted & ~Tainted, [&](Reg R) {
@@ -29,6 +29,7 @@ bool Speculation::join(const Speculation &Other) {
       (Tainted & ~CleanBytes) | (Other.Tainted & ~Other.CleanBytes);
   Tainted |= Other.Tainted;
   CleanBytes = Tainted & ~DirtyBytes;
+  Armed &= WrongIf == Other.WrongIf ? Other.Armed : 0;
   InBranch |= Other.InBranch;
   AfterLoad |= Other.AfterLoad;
   AfterStore |= Other.AfterStore;
@@ -42,7 +43,7 @@ bool Speculation::join(const Speculation &Other) {
 static void mispredict(Speculation &S, RegSet Spared, uint32_t At) {
   forEachReg(GeneralRegs & ~S.Tainted, [&S](Reg R) { S.Sources[R] = NoIndex; });
   S.Tainted |= AllRegs & ~Spared;
-  S.CleanBytes = 0;
+  S.CleanBytes = S.Armed = 0;
   S.InBranch = true;
   S.Start = At;
 }
@@ -66,6 +67,14 @@ static void execute(Speculation &S, const Instruction &I, uint32_t At,
     // The callee's last fence settles whatever it returns.
     S = unknownEntry(Rules);
     S.Start = At;
+    return;
+  }
+  bool Disarms = I.Operation == Op::MoveIf && I.Width == 8 &&
+                 I.Condition == S.WrongIf && (S.Armed & setOf(I.Result)) &&
+                 I.A == I.Result && isGeneral(I.B) && !(S.Tainted & setOf(I.B));
+  S.Armed &= I.Writes & FlagRegs ? 0 : ~I.Writes;
+  if (Disarms) {
+    S.Tainted &= ~setOf(I.Result);
     return;
   }
   bool IsSource = readsMemory(I) && (Rules.Injects || S.InBranch);
@@ -120,12 +129,22 @@ bool followSpeculation(
         const Instruction &Last = F.Code[B.End - 1];
         if (Rules.Mispredicts && Last.Transfer == Flow::IndirectJump)
           mispredict(State, setOf(RSP), B.End - 1);
+        RegSet Settled = GeneralRegs & ~State.Tainted;
+        // Only the fence modes that inject assume that cmov is not predicted.
+        bool MayDisarm = Rules.Injects && Last.Transfer == Flow::Branch &&
+                         Last.Condition != NoCondition &&
+                         !State.taintedAmong(Last.Reads, Last);
         // A wrong choice of return is harmless, unless nothing at all may run.
         if (Rules.Mispredicts && Last.Transfer == Flow::Branch &&
             !(Last.ChoosesReturn && Rules.SparesConstants))
           mispredict(State, Pinned[&B - F.Blocks.data()], B.End - 1);
-        for (Edge E : B.Successors)
+        for (Edge E : B.Successors) {
+          if (Last.Transfer == Flow::Branch) {
+            State.Armed = MayDisarm ? Settled : 0;
+            State.WrongIf = Last.Condition ^ (E.Kind == EdgeKind::Taken);
+          }
           S.reach(E.To, State);
+        }
       }))
     return false;
   S.replay([&](const Block &B, Speculation &State) {

@@ -18,6 +18,10 @@ struct Speculation {
   RegSet Tainted = 0;
   /// The general registers whose low byte is settled all the same.
   RegSet CleanBytes = 0;
+  /// Tainted by the last branch alone, which went wrong if the flags meet
+  /// WrongIf. A conditional move of a settled value makes one harmless.
+  RegSet Armed = 0;
+  uint8_t WrongIf = NoCondition;
   bool InBranch = false, AfterLoad = false, AfterStore = false;
   bool StoredTaint = false;
   Top ReturnAddress = Top::Stale;

@@ -47,13 +47,14 @@ bool Value::join(const Value &Other) {
   }
   Ones &= Other.Ones;
   Zeros &= Other.Zeros;
+  IsEitherMask = Old.isMask() && Other.isMask() && !isConstant();
   if (Other.Secret & ~Secret)
     Source = Other.Source;
   Secret |= Other.Secret;
   IsUnsure |= Other.IsUnsure;
   return Ones != Old.Ones || Zeros != Old.Zeros || Secret != Old.Secret ||
          From != Old.From || MayBeMasked != Old.MayBeMasked ||
-         IsUnsure != Old.IsUnsure;
+         IsUnsure != Old.IsUnsure || IsEitherMask != Old.IsEitherMask;
 }
 
 Value Value::zeroExtended(unsigned Width) const {

@@ -42,6 +42,8 @@ struct Value {
   bool MayBeMasked = false;
   /// It was in a stack slot while something else could have written there.
   bool IsUnsure = false;
+  /// It is 0 or all ones, though which is not known.
+  bool IsEitherMask = false;
 
   static Value constant(uint64_t Bits) { return {Bits, ~Bits}; }
   static Value at(Anchor From, uint64_t Offset);
@@ -50,6 +52,7 @@ struct Value {
   bool isConstant() const { return !~(Ones | Zeros); }
   bool isZero() const { return !~Zeros; }
   bool isAllOnes() const { return !~Ones; }
+  bool isMask() const { return IsEitherMask || isZero() || isAllOnes(); }
   bool isOnStack() const {
     return From >= Anchor::Frame && From <= Anchor::MovedFrame;
   }

@@ -22,7 +22,7 @@ static Parameter flag(StringRef Name, bool Value) {
 }
 
 static bool fencesEverything(const Context &C) {
-  return C.P.SESES.isOn() && C.P.SESES.Level != SESESLevel::ControlFlow;
+  return C.P.SESES.coversData();
 }
 
 static Parameter fence(const Context &C) {

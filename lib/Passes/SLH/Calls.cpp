@@ -20,6 +20,8 @@ void slh::receiveState(const Context &C) {
     Live = effectsOf(C.X, MI).liveBefore(Live);
   if (!Live.contains(State))
     return;
+  if (takesStateInRegister(C.MF.getFunction()))
+    return;
   Builder B = Builder::atStart(C.X, Entry);
   if (C.P.SLH.TrackCalls)
     slh::readState(C, B);
@@ -34,11 +36,35 @@ static Address returnSiteOf(const Context &C, MachineInstr &Call) {
           MachineOperand::CreateMCSymbol(Call.getPostInstrSymbol())};
 }
 
+static bool comesBackInRegister(const MachineInstr &Call) {
+  const Function *Callee = certainCallee(Call);
+  return Callee && slh::returnsStateInRegister(*Callee);
+}
+
+void slh::handOverState(const Context &C) {
+  const Target &X = C.X;
+  bool ReturnsInRegister = returnsStateInRegister(C.MF.getFunction());
+  for (MachineBasicBlock &Block : C.MF)
+    for (MachineInstr &MI : Block) {
+      if (MI.isCall() && MI.isReturn() &&
+          comesBackInRegister(MI) != ReturnsInRegister)
+        C.error(&MI, "a tail call that was made late would lose SLH's state; "
+                     "add 'slh-register-calls=false' to the selection");
+      if (!handsOverInRegister(X, MI))
+        continue;
+      // A function with fences in place of a state is on the right path.
+      if (!C.State.SLHState)
+        Builder::before(X, MI).setTo(X.Reg.R10, 0);
+      MachineInstrBuilder(C.MF, MI).addReg(X.Reg.R10, RegState::Implicit);
+    }
+}
+
 /// The red zone keeps the popped return address safe from signal handlers.
 static void checkInRedZone(const Context &C, MachineInstr &Call) {
   const Target &X = C.X;
   Builder B = Builder::after(X, Call);
-  slh::readState(C, B);
+  if (!comesBackInRegister(Call))
+    slh::readState(C, B);
   B.loadAddress(X.Reg.R11, returnSiteOf(C, Call));
   addAddress(B.emit(X.Op.CMP64rm).addReg(X.Reg.R11),
              {X.Reg.RSP, MachineOperand::CreateImm(-8)});

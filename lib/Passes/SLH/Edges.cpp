@@ -3,12 +3,12 @@
 // block layout, which then places the new blocks well.
 
 #include "Analysis/Liveness.h"
+#include "Analysis/MaskCut.h"
 #include "Passes/Blocks.h"
 #include "Passes/Passes.h"
 #include "Passes/SLH/SLH.h"
 #include "llvm/CodeGen/LivePhysRegs.h"
-#include "llvm/CodeGen/MachineConstantPool.h"
-#include "llvm/IR/Constants.h"
+#include "llvm/IR/Function.h"
 
 using namespace llvm;
 
@@ -37,18 +37,6 @@ static bool jumpsIndirectly(const Target &X, const MachineBasicBlock &Block) {
   return findTerminator(X, Block, Transfer::IndirectJump);
 }
 
-/// Leaves \p Block to indirect jumps, and sends direct ones past its start.
-static void divertDirectEdges(const Target &X, MachineBasicBlock &Block) {
-  MachineBasicBlock *Above = Block.getPrevNode();
-  bool IsFallenInto = Above && Above->getFallThrough(false) == &Block;
-  MachineBasicBlock &Body = splitBlock(Block, firstInsertionPoint(X, Block));
-  if (IsFallenInto)
-    Builder(X, *Above, Above->end()).jump(Block);
-  for (MachineBasicBlock *From : to_vector(Block.predecessors()))
-    if (!jumpsIndirectly(X, *From))
-      From->ReplaceUsesOfBlockWith(&Block, &Body);
-}
-
 /// The jump has left its target in %r11, or all ones if the state was poisoned.
 /// No other register is trusted: the jump may have been another function's.
 static void checkJumpTarget(const Context &C, MachineBasicBlock &Block) {
@@ -57,10 +45,12 @@ static void checkJumpTarget(const Context &C, MachineBasicBlock &Block) {
   if (Block.isEHPad() || Block.isInlineAsmBrIndirectTarget() ||
       (liveIn(X, Block) & (RegisterSet::flags() | X.setOf(X.Reg.R11))))
     return;
-  if (!all_of(Block.predecessors(), [&X](const MachineBasicBlock *From) {
-        return jumpsIndirectly(X, *From);
-      }))
-    divertDirectEdges(X, Block);
+  SmallVector<MachineBasicBlock *> Direct;
+  for (MachineBasicBlock *From : Block.predecessors())
+    if (!jumpsIndirectly(X, *From))
+      Direct.push_back(From);
+  if (!Direct.empty())
+    divertEdges(X, Block, Direct);
 
   Block.setLabelMustBeEmitted();
   Block.addLiveIn(X.Reg.R11);
@@ -72,85 +62,144 @@ static void checkJumpTarget(const Context &C, MachineBasicBlock &Block) {
   slh::maskFramePointers(C, B);
 }
 
-/// Makes \p Jump go the same way whatever the flags, if the state is poisoned.
-/// Where that is not possible, the planner fences it.
-static void maskCondition(const Context &C, MachineInstr &Jump,
-                          RegisterSet Volatile) {
-  const Target &X = C.X;
-  RegisterSet Live = liveOut(X, *Jump.getParent());
-  MCRegister Scratch = pickScratch(X, Volatile - Live);
-  if (!Scratch || Live.contains(RegisterSet::flags()))
-    return;
-  MCRegister Byte = X.resize(Scratch, RegisterKind::Byte);
-  Builder B = Builder::before(X, Jump);
-  B.emit(X.Op.SETCCr, Byte).addImm(uint8_t(conditionOf(Jump)));
-  B.emit(X.Op.OR8rr, Byte)
-      .addReg(Byte)
-      .addReg(X.resize(C.State.SLHState, RegisterKind::Byte));
-  Jump.getOperand(1).setImm(uint8_t(Condition::NotEqual));
-}
+namespace {
+/// What one edge does to the state.
+struct Update {
+  MachineBasicBlock *To;
+  Condition WrongIf;
+  /// Where a guard has saved the state, which is then restored first.
+  MCRegister Saved = {};
+};
 
-static void poisonIf(const Context &C, MachineBasicBlock &Block,
-                     Condition When) {
-  const Target &X = C.X;
-  MCRegister State = C.State.SLHState;
-  Type *Word = Type::getInt64Ty(C.MF.getFunction().getContext());
-  unsigned Ones = C.MF.getConstantPool()->getConstantPoolIndex(
-      Constant::getAllOnesValue(Word), Align(8));
-  addAddress(
-      Builder::atStart(X, Block).emit(X.Op.CMOV64rm, State).addReg(State),
-      {X.Reg.RIP, MachineOperand::CreateCPI(Ones, 0)})
-      .addImm(uint8_t(When));
-  Block.addLiveIn(X.Reg.EFLAGS);
-  Block.addLiveIn(State);
+/// Edges that reach the same block in the same way share their update.
+using SharedUpdates =
+    DenseMap<std::tuple<MachineBasicBlock *, uint8_t, MCRegister>,
+             MachineBasicBlock *>;
+} // namespace
+
+static void addUpdate(const Context &C, MachineBasicBlock &Block,
+                      const Update &U) {
+  Builder B = Builder::atStart(C.X, Block);
+  if (U.Saved) {
+    B.copy(C.State.SLHState, U.Saved);
+    Block.addLiveIn(U.Saved);
+  }
+  slh::poisonIf(C, B, U.WrongIf);
+  Block.addLiveIn(C.X.Reg.EFLAGS);
+  Block.addLiveIn(C.State.SLHState);
   Block.sortUniqueLiveIns();
 }
 
-namespace {
-/// Edges that reach the same block on the same condition share their update.
-using SharedUpdates =
-    DenseMap<std::pair<MachineBasicBlock *, uint8_t>, MachineBasicBlock *>;
-} // namespace
-
-/// Returns the block that an edge to \p To has to enter instead.
-static MachineBasicBlock &updateFor(const Context &C, MachineBasicBlock &To,
-                                    Condition WrongIf, SharedUpdates &Shared) {
-  if (To.pred_size() == 1 && !To.hasAddressTaken() && !To.isEHPad() &&
-      !To.isInlineAsmBrIndirectTarget()) {
-    poisonIf(C, To, WrongIf);
-    return To;
-  }
-  MachineBasicBlock *&Update = Shared[{&To, uint8_t(WrongIf)}];
-  if (!Update) {
-    Update = &addBlockAfter(C.MF.back());
-    Update->addSuccessor(&To, BranchProbability::getOne());
-    Builder(C.X, *Update, Update->end()).jump(To);
-    recomputeLiveIn(*Update);
-    poisonIf(C, *Update, WrongIf);
-  }
-  return *Update;
+static bool hasOneWayIn(const MachineBasicBlock &Block) {
+  return Block.pred_size() == 1 && !Block.hasAddressTaken() &&
+         !Block.isEHPad() && !Block.isInlineAsmBrIndirectTarget();
 }
 
-static void traceJump(const Context &C, MachineInstr &Jump,
-                      SharedUpdates &Shared) {
-  MachineBasicBlock &Block = *Jump.getParent();
-  const MachineInstr *Otherwise = findTerminator(C.X, Block, Transfer::Jump);
+static void updateOnEdge(const Context &C, MachineBasicBlock &From,
+                         const Update &U, SharedUpdates &Shared) {
+  if (hasOneWayIn(*U.To))
+    return addUpdate(C, *U.To, U);
+  MachineBasicBlock *&Between = Shared[{U.To, uint8_t(U.WrongIf), U.Saved}];
+  if (!Between) {
+    Between = &addBlockAfter(C.MF.back());
+    Between->addSuccessor(U.To, BranchProbability::getOne());
+    Builder(C.X, *Between, Between->end()).jump(*U.To);
+    recomputeLiveIn(*Between);
+    addUpdate(C, *Between, U);
+  }
+  if (From.isLayoutSuccessor(U.To) &&
+      !findTerminator(C.X, From, Transfer::Jump))
+    Builder(C.X, From, From.end()).jump(*U.To);
+  From.ReplaceUsesOfBlockWith(U.To, Between);
+}
+
+/// The updates of the taken edge and the other one, if the two differ.
+static std::optional<std::pair<Update, Update>>
+updatesOf(const Target &X, const MachineInstr &Jump) {
+  auto &Block = const_cast<MachineBasicBlock &>(*Jump.getParent());
+  const MachineInstr *Otherwise = findTerminator(X, Block, Transfer::Jump);
   MachineBasicBlock *Taken = Jump.getOperand(0).getMBB();
   MachineBasicBlock *NotTaken =
       Otherwise ? Otherwise->getOperand(0).getMBB() : Block.getNextNode();
   if (Taken == NotTaken || !Block.isSuccessor(NotTaken))
-    return;
-  Jump.clearKillInfo();
+    return std::nullopt;
   Condition When = conditionOf(Jump);
-  for (auto [To, WrongIf] :
-       {std::pair(Taken, opposite(When)), {NotTaken, When}}) {
-    MachineBasicBlock &Update = updateFor(C, *To, WrongIf, Shared);
-    if (&Update == To)
-      continue;
-    if (To == NotTaken && !Otherwise)
-      Builder(C.X, Block, Block.end()).jump(*To);
-    Block.ReplaceUsesOfBlockWith(To, &Update);
-  }
+  return std::pair(Update{Taken, opposite(When)}, Update{NotTaken, When});
+}
+
+/// A register in which a guard of \p Jump can save the state, if it can have
+/// one.
+static MCRegister findRoomForGuard(const Target &X, const MachineInstr &Jump,
+                                   RegisterSet Volatile) {
+  RegisterSet Live = liveOut(X, *Jump.getParent());
+  if (Live.contains(RegisterSet::flags()) || !updatesOf(X, Jump))
+    return {};
+  return pickScratch(X, Volatile - Live);
+}
+
+/// Does the likelier edge's update ahead of \p Jump, which then tests the new
+/// state. On a wrong path that is all ones whatever the flags were, so the jump
+/// reveals nothing, and the comparison need not wait for a mask.
+///
+///     cmpb   $3, 8(%rdi)           cmpb    $3, 8(%rdi)
+///     jne    .Lrare                movq    %r10, %rax
+///                                  cmovneq ones, %r10
+///                                  testq   %r10, %r10
+///                                  jne     .Lrare
+///                              .Lrare:
+///                                  movq    %rax, %r10
+///                                  cmoveq  ones, %r10
+static void guardJump(const Context &C, MachineInstr &Jump, MCRegister Saved,
+                      SharedUpdates &Shared) {
+  const Target &X = C.X;
+  MCRegister State = C.State.SLHState;
+  MachineBasicBlock &Block = *Jump.getParent();
+  auto [Taken, NotTaken] = *updatesOf(X, Jump);
+  auto CostOf = [&Block](const Update &U) {
+    uint64_t Share =
+        Block.getSuccProbability(find(Block.successors(), U.To)).getNumerator();
+    // An update in a block of its own may need a jump too.
+    return Share * (hasOneWayIn(*U.To) ? 2 : 3);
+  };
+  bool FavoursTaken = CostOf(Taken) > CostOf(NotTaken);
+
+  Builder B = Builder::before(X, Jump);
+  B.copy(Saved, State);
+  slh::poisonIf(C, B, (FavoursTaken ? Taken : NotTaken).WrongIf);
+  // While the flags look live, no mask is put where the state is not yet true.
+  B.emit(X.Op.TEST64rr)
+      .addReg(State)
+      .addReg(State)
+      .addReg(X.Reg.EFLAGS, RegState::Implicit);
+  Jump.getOperand(1).setImm(
+      uint8_t(FavoursTaken ? Condition::Equal : Condition::NotEqual));
+  updateOnEdge(C, Block,
+               {(FavoursTaken ? NotTaken : Taken).To, Condition::Equal, Saved},
+               Shared);
+}
+
+/// The jumps that get a guard, each with the register that it may use.
+static DenseMap<const MachineInstr *, MCRegister>
+chooseGuards(const Context &C, ArrayRef<MachineInstr *> Jumps) {
+  MaskRules Rules = slh::maskRules(C);
+  DenseMap<const MachineInstr *, MCRegister> Possible, Chosen;
+  for (const MachineInstr *Jump : Jumps)
+    if (MCRegister R = findRoomForGuard(C.X, *Jump, Rules.Volatile))
+      Possible[Jump] = R;
+  if (Rules.ProtectsRegisters || Possible.empty())
+    return Possible;
+
+  Rules.MayGuard = [&](const MachineInstr &MI) {
+    return Possible.contains(&MI);
+  };
+  for (const std::vector<MaskEdit> &Edits : planMasks(C.X, Rules, C.MF).Edits)
+    for (const MaskEdit &Edit : Edits)
+      if (Edit.What == MaskEdit::Action::Guard) {
+        Chosen[Edit.Position] = Possible[Edit.Position];
+        if (Rules.Explains)
+          slh::explainEdit(C, *Edit.Position->getParent(), Edit);
+      }
+  return Chosen;
 }
 
 void traceSLHEdges(const Context &C) {
@@ -177,23 +226,29 @@ void traceSLHEdges(const Context &C) {
       if (transferOf(X, MI) == Transfer::ConditionalJump)
         Jumps.push_back(&MI);
   // Before any update makes the flags look live out of their block.
-  if (C.P.SLH.Level == SLHLevel::Strong) {
-    RegisterSet Volatile = volatileRegisters(X, C.MF);
-    for (MachineInstr *Jump : Jumps)
-      maskCondition(C, *Jump, Volatile);
-  }
+  DenseMap<const MachineInstr *, MCRegister> Guards = chooseGuards(C, Jumps);
   SharedUpdates Shared;
-  for (MachineInstr *Jump : Jumps)
-    traceJump(C, *Jump, Shared);
+  for (MachineInstr *Jump : Jumps) {
+    Jump->clearKillInfo();
+    if (MCRegister Saved = Guards.lookup(Jump))
+      guardJump(C, *Jump, Saved, Shared);
+    else if (auto Updates = updatesOf(X, *Jump))
+      for (const Update &U : {Updates->first, Updates->second})
+        updateOnEdge(C, *Jump->getParent(), U, Shared);
+  }
 }
 
-/// The first instruction that runs from \p Block on, direct jumps aside.
-static const MachineInstr *firstToRun(const Target &X,
+/// The first instruction that runs from \p Block on, apart from direct jumps
+/// and the restoring of the state after a guard.
+static const MachineInstr *firstToRun(const Context &C,
                                       const MachineBasicBlock *Block) {
+  const Target &X = C.X;
   for (unsigned Hops = 0; Hops != 4; ++Hops) {
     for (const MachineInstr &MI : *Block)
       if (!emitsNoCode(MI) && MI.getOpcode() != X.Op.ENDBR64 &&
-          MI.getOpcode() != X.Op.JMP_1)
+          MI.getOpcode() != X.Op.JMP_1 &&
+          !(MI.getOpcode() == X.Op.MOV64rr &&
+            MI.getOperand(0).getReg() == C.State.SLHState))
         return &MI;
     if (Block->succ_size() != 1)
       break;
@@ -202,24 +257,38 @@ static const MachineInstr *firstToRun(const Target &X,
   return nullptr;
 }
 
+static bool isGuarded(const Context &C, const MachineInstr &Jump) {
+  for (const MachineInstr *MI = Jump.getPrevNode(); MI; MI = MI->getPrevNode())
+    if (!emitsNoCode(*MI))
+      return MI->getOpcode() == C.X.Op.TEST64rr &&
+             MI->getOperand(0).getReg() == C.State.SLHState;
+  return false;
+}
+
 bool slh::isTraced(const Context &C, const MachineBasicBlock &Block,
                    const MachineBasicBlock &Successor) {
   const Target &X = C.X;
-  const MachineInstr *First = firstToRun(X, &Successor);
-  if (!C.State.SLHState || !First ||
-      !First->definesRegister(C.State.SLHState, nullptr))
+  if (!C.State.SLHState)
     return false;
+  const MachineInstr *First = firstToRun(C, &Successor);
+  bool SetsState = First && First->definesRegister(C.State.SLHState, nullptr);
   if (jumpsIndirectly(X, Block))
-    return First->getOpcode() == X.Op.LEA64r && First->getOperand(4).isMBB() &&
+    return SetsState && First->getOpcode() == X.Op.LEA64r &&
+           First->getOperand(4).isMBB() &&
            First->getOperand(4).getMBB() == &Successor;
 
   const MachineInstr *Jump =
       findTerminator(X, Block, Transfer::ConditionalJump);
-  if (!Jump || First->getOpcode() != X.Op.CMOV64rm)
+  if (!Jump)
     return false;
-  Condition When = conditionOf(*Jump);
-  bool IsTaken = Jump->getOperand(0).getMBB() == &Successor;
-  return conditionOf(*First) == (IsTaken ? opposite(When) : When);
+  Condition WrongIf = conditionOf(*Jump);
+  if (Jump->getOperand(0).getMBB() == &Successor)
+    WrongIf = opposite(WrongIf);
+  // That edge is wrong exactly when the state is poisoned.
+  if (WrongIf == Condition::NotEqual && isGuarded(C, *Jump))
+    return true;
+  return SetsState && First->getOpcode() == X.Op.CMOV64rm &&
+         conditionOf(*First) == WrongIf;
 }
 
 } // namespace fenceline

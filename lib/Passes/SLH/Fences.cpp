@@ -3,6 +3,7 @@
 // pads, the far side of inline assembly, and any branch that LLVM made or
 // changed after the edges were traced.
 
+#include "Passes/Remarks.h"
 #include "Passes/SLH/SLH.h"
 #include "llvm/IR/Function.h"
 
@@ -11,7 +12,9 @@ using namespace llvm;
 namespace fenceline {
 
 void slh::fenceAndReset(const Context &C, const Builder &B) {
-  B.fence();
+  MachineInstr &Fence = *B.emit(C.X.Op.LFENCE);
+  if (wantsRemarks(C))
+    explainProtection(C, "Fence", "fence", *Fence.getParent(), &Fence, {});
   if (C.State.SLHState)
     B.setTo(C.State.SLHState, 0);
 }

@@ -5,11 +5,24 @@
 #include "Analysis/Liveness.h"
 #include "Passes/Passes.h"
 #include "Passes/SLH/SLH.h"
+#include "llvm/CodeGen/MachineConstantPool.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/Constants.h"
 
 using namespace llvm;
 
 namespace fenceline {
+
+void slh::poisonIf(const Context &C, const Builder &B, Condition When) {
+  const Target &X = C.X;
+  MCRegister State = C.State.SLHState;
+  Type *Word = Type::getInt64Ty(C.MF.getFunction().getContext());
+  unsigned Ones = C.MF.getConstantPool()->getConstantPoolIndex(
+      Constant::getAllOnesValue(Word), Align(8));
+  addAddress(B.emit(X.Op.CMOV64rm, State).addReg(State),
+             {X.Reg.RIP, MachineOperand::CreateCPI(Ones, 0)})
+      .addImm(uint8_t(When));
+}
 
 static bool holdsOnesAfter(const Target &X, const MachineInstr &MI,
                            bool Before) {

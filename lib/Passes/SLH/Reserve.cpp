@@ -77,7 +77,7 @@ static void inspectCalls(const Context &C, MachineBasicBlock &Block) {
     // A tail call may pass on the function's own.
     if (MI.isReturn())
       HasStackArguments = C.MF.getFrameInfo().getNumFixedObjects() != 0;
-    if (HasStackArguments && slh::mayReachPlainCode(MI))
+    if (HasStackArguments && mayReachPlainCode(MI))
       Builder::before(C.X, MI).fence();
   }
 }

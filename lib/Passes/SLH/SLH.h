@@ -23,16 +23,13 @@
 #ifndef FENCELINE_PASSES_SLH_SLH_H
 #define FENCELINE_PASSES_SLH_SLH_H
 
+#include "Analysis/MaskPlan.h"
 #include "Passes/Context.h"
 #include "X86/Builder.h"
 
 namespace fenceline::slh {
 
-/// Whether \p Call may reach code that ignores the state.
-bool mayReachPlainCode(const llvm::MachineInstr &Call);
-
-/// The stack pointer, and the frame and base pointers if they are in use.
-llvm::SmallVector<llvm::MCRegister, 3> frameRegisters(const Context &C);
+void poisonIf(const Context &C, const Builder &B, Condition When);
 
 /// Ends any wrong path. The state is then known to be clean.
 void fenceAndReset(const Context &C, const Builder &B);
@@ -60,7 +57,19 @@ void readState(const Context &C, const Builder &B);
 /// Poisons the state if the stack pointer says so, and otherwise keeps it.
 void mergeState(const Context &C, const Builder &B);
 
+bool takesStateInRegister(const llvm::Function &F);
+bool returnsStateInRegister(const llvm::Function &F);
+/// Whether the call or return \p MI leaves the state in its register.
+bool handsOverInRegister(const Target &X, const llvm::MachineInstr &MI);
+
+MaskRules maskRules(const Context &C);
+void applyMasks(const Context &C);
+void explainEdit(const Context &C, llvm::MachineBasicBlock &Block,
+                 const MaskEdit &Edit);
+
 void checkReturns(const Context &C);
+/// Keeps the register convention at each call and return that has it.
+void handOverState(const Context &C);
 /// Comes last, when it is known whether anything uses the state.
 void receiveState(const Context &C);
 

@@ -13,8 +13,6 @@
 // the positive numbers that no push or pop changes its sign.
 
 #include "Passes/SLH/SLH.h"
-#include "llvm/CodeGen/MachineConstantPool.h"
-#include "llvm/IR/Constants.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -35,15 +33,8 @@ static void spreadSignBit(const Context &C, const Builder &B) {
 }
 
 static void poisonIfStackIsLow(const Context &C, const Builder &B) {
-  const Target &X = C.X;
-  MCRegister State = C.State.SLHState;
-  Type *Word = Type::getInt64Ty(C.MF.getFunction().getContext());
-  unsigned Ones = C.MF.getConstantPool()->getConstantPoolIndex(
-      Constant::getAllOnesValue(Word), Align(8));
-  B.emit(X.Op.TEST64rr).addReg(X.Reg.RSP).addReg(X.Reg.RSP);
-  addAddress(B.emit(X.Op.CMOV64rm, State).addReg(State),
-             {X.Reg.RIP, MachineOperand::CreateCPI(Ones, 0)})
-      .addImm(uint8_t(Condition::NoSign));
+  B.emit(C.X.Op.TEST64rr).addReg(C.X.Reg.RSP).addReg(C.X.Reg.RSP);
+  slh::poisonIf(C, B, Condition::NoSign);
 }
 
 static void lowerStackIfPoisoned(const Context &C, const Builder &B) {

@@ -21,9 +21,11 @@
 // served from that store and cannot be injected into.
 //
 // The control-flow level keeps only the last fence of each indirect branch and
-// return. The paper's experiments never remove those.
+// return. The paper's experiments never remove those, and the minimal level
+// starts from them.
 
 #include "Passes/Passes.h"
+#include "Passes/SESES/Minimal.h"
 #include "X86/Builder.h"
 
 using namespace llvm;
@@ -148,6 +150,8 @@ void suppressSideEffects(const Context &C) {
         ensureFenceBefore(X, MI);
     }
   }
+  if (C.P.SESES.Level == SESESLevel::Minimal)
+    fenceFlows(C);
 }
 
 } // namespace fenceline

@@ -1,0 +1,156 @@
+#include "Analysis/FenceWalk.h"
+#include "llvm/CodeGen/MachineFunction.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static bool isEnteredFromAnywhere(const MachineBasicBlock &Block) {
+  return Block.isEntryBlock() || Block.isEHPad() || Block.hasAddressTaken() ||
+         Block.isInlineAsmBrIndirectTarget() || Block.pred_empty();
+}
+
+namespace {
+class FunctionPlanner {
+public:
+  FunctionPlanner(const Target &X, const FenceRules &Rules, MachineFunction &MF)
+      : X(X), Rules(Rules), MF(MF), AtStart(MF.getNumBlockIDs()),
+        AtEnd(AtStart.size()), Wanted(AtStart.size()) {}
+  FencePlan run() &&;
+
+private:
+  FenceWalk walk(MachineBasicBlock &Block, const Pending &Start) const;
+  void findWanted();
+  bool isBetterFencedOnEdge(MachineBasicBlock &From,
+                            const MachineBasicBlock &To) const;
+  void solve();
+  void planEdges(MachineBasicBlock &Block, RegisterSet Disarmed);
+  void planBlock(MachineBasicBlock &Block);
+
+  const Target &X;
+  const FenceRules &Rules;
+  MachineFunction &MF;
+  std::vector<Pending> AtStart, AtEnd;
+  /// What each block would disarm if it could.
+  std::vector<RegisterSet> Wanted;
+  std::vector<int64_t> Weights;
+  DenseSet<std::pair<MachineBasicBlock *, MachineBasicBlock *>> FencedEdges;
+  FencePlan Plan;
+};
+} // namespace
+
+FenceWalk FunctionPlanner::walk(MachineBasicBlock &Block,
+                                const Pending &Start) const {
+  RegisterSet WantedLater;
+  for (const MachineBasicBlock *Next : Block.successors())
+    WantedLater |= Wanted[Next->getNumber()];
+  return {X, Rules, Block, Start, WantedLater};
+}
+
+/// A register has to be disarmed on every edge from the last fence to its use.
+/// Two passes carry the wish once round each loop.
+void FunctionPlanner::findWanted() {
+  Pending Hopeful = {RegisterSet::all() - RegisterSet::allGeneral(),
+                     RegisterSet::allGeneral() - Rules.Frame, true};
+  for (unsigned Pass = 0; Pass != 2; ++Pass)
+    for (MachineBasicBlock &Block : reverse(MF))
+      if (!isEnteredFromAnywhere(Block))
+        Wanted[Block.getNumber()] = walk(Block, Hopeful).Disarmed;
+}
+
+/// As before a loop, which can then do without a fence of its own.
+bool FunctionPlanner::isBetterFencedOnEdge(MachineBasicBlock &From,
+                                           const MachineBasicBlock &To) const {
+  constexpr int64_t LeastGain = 8;
+  return (AtEnd[From.getNumber()].Tainted & Wanted[To.getNumber()]) &&
+         Weights[From.getNumber()] * LeastGain <= Weights[To.getNumber()] &&
+         (soleConditionalJump(X, From) ||
+          (From.succ_size() == 1 &&
+           all_of(From.terminators(), [this](const MachineInstr &MI) {
+             return transferOf(X, MI) == Transfer::Jump;
+           })));
+}
+
+/// More taint at a block's start can mean less at its end. Both only ever grow
+/// here, so the search ends, and what it finds covers the final plan.
+void FunctionPlanner::solve() {
+  SmallVector<MachineBasicBlock *> Work;
+  BitVector IsWaiting(AtStart.size(), true);
+  for (MachineBasicBlock &Block : reverse(MF)) {
+    Work.push_back(&Block);
+    if (isEnteredFromAnywhere(Block))
+      AtStart[Block.getNumber()].mispredict(X.setOf(X.Reg.RSP));
+  }
+  while (!Work.empty()) {
+    MachineBasicBlock &Block = *Work.pop_back_val();
+    IsWaiting.reset(Block.getNumber());
+    Pending &End = AtEnd[Block.getNumber()];
+    End.join(walk(Block, AtStart[Block.getNumber()]).Now);
+    for (MachineBasicBlock *Next : Block.successors())
+      if (isBetterFencedOnEdge(Block, *Next))
+        FencedEdges.insert({&Block, Next});
+      else if (AtStart[Next->getNumber()].join(End) &&
+               !IsWaiting[Next->getNumber()]) {
+        IsWaiting.set(Next->getNumber());
+        Work.push_back(Next);
+      }
+  }
+}
+
+void FunctionPlanner::planEdges(MachineBasicBlock &Block,
+                                RegisterSet Disarmed) {
+  for (MachineBasicBlock *From : Block.predecessors())
+    if (FencedEdges.contains({From, &Block})) {
+      Plan.Edges.push_back({From, &Block});
+    } else if (RegisterSet Armed = Disarmed & AtEnd[From->getNumber()].Armed) {
+      const MachineInstr &Jump = *soleConditionalJump(X, *From);
+      bool IsTaken = Jump.getOperand(0).getMBB() == &Block;
+      Plan.Edges.push_back(
+          {From, &Block, Armed,
+           IsTaken ? opposite(conditionOf(Jump)) : conditionOf(Jump)});
+    }
+}
+
+/// If a fence is needed only for the branches that lead here, the other ways in
+/// go round it. No path then meets more fences, and some meet fewer.
+void FunctionPlanner::planBlock(MachineBasicBlock &Block) {
+  FenceWalk Walk = walk(Block, AtStart[Block.getNumber()]);
+  FencedArrival Arrival = {&Block, {}};
+  Pending Mild;
+  for (MachineBasicBlock *From : Block.predecessors())
+    if (!AtEnd[From->getNumber()].IsUnderBranch && From != &Block &&
+        !FencedEdges.contains({From, &Block})) {
+      Arrival.Spared.push_back(From);
+      Mild.join(AtEnd[From->getNumber()]);
+    }
+  if (!Arrival.Spared.empty() && Arrival.Spared.size() != Block.pred_size() &&
+      Rules.AddsBlocks && !isEnteredFromAnywhere(Block)) {
+    FenceWalk Shorter = walk(Block, Mild);
+    if (Shorter.Fences.size() < Walk.Fences.size() &&
+        !Walk.Now.join(Shorter.Now)) {
+      Plan.Arrivals.push_back(std::move(Arrival));
+      append_range(Plan.Fences, Shorter.Fences);
+      return;
+    }
+  }
+  planEdges(Block, Walk.Disarmed);
+  append_range(Plan.Fences, Walk.Fences);
+}
+
+FencePlan FunctionPlanner::run() && {
+  if (Rules.Disarms) {
+    findWanted();
+    Weights = weighBlocks(MF);
+  }
+  solve();
+  for (MachineBasicBlock &Block : MF)
+    planBlock(Block);
+  return std::move(Plan);
+}
+
+FencePlan planFences(const Target &X, const FenceRules &Rules,
+                     MachineFunction &MF) {
+  return FunctionPlanner(X, Rules, MF).run();
+}
+
+} // namespace fenceline

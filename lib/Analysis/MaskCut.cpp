@@ -1,0 +1,281 @@
+// 1. Each block becomes a list of events, with its plan taken as applied.
+// 2. A forward pass finds the registers that may hold a secret at its start.
+// 3. Each such value becomes a node. An edge can be cut wherever a mask fits.
+// 4. The minimum cut, with edges weighted by block frequency, gives the edits.
+
+#include "Analysis/MaskCut.h"
+#include "Analysis/MaskEvents.h"
+#include "Analysis/MinCut.h"
+#include "llvm/CodeGen/MachineFunction.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+using Action = MaskEdit::Action;
+using Node = FlowGraph::Node;
+using Edge = FlowGraph::Edge;
+
+// What each way to cut a flow costs each time that it runs, in quarters of an
+// instruction.
+static constexpr int64_t ClearCost = 2, MaskCost = 4, GuardCost = 5,
+                         UnfoldCost = 5, FenceCost = 160;
+/// A mask in a later block waits for more branches than its value needs, and in
+/// a loop it holds up every load through it.
+static constexpr int64_t LateMaskCost = 64;
+/// A mask ahead of a comparison makes each state update wait for the last.
+static constexpr int64_t DelayCost = 8;
+
+namespace {
+class Cutter {
+public:
+  Cutter(const Target &X, const MaskRules &Rules, MachineFunction &MF);
+  MaskCut run() &&;
+
+private:
+  struct BlockFacts {
+    MaskPlan Plan;
+    std::vector<MaskEvent> Events;
+    RegisterSet SecretOnEntry;
+    /// One node for each member of SecretOnEntry, in order.
+    Node FirstNode = 0;
+  };
+
+  struct Choice {
+    Edge E;
+    unsigned Block;
+    MaskEdit Edit;
+    /// Whether it belongs to the cut that masks every load at once.
+    bool IsEager;
+  };
+
+  /// The values in the registers at one point of a block.
+  struct Walk {
+    unsigned Block;
+    RegisterSet Secret;
+    /// These have had no place for an edit yet, or none since they died.
+    RegisterSet Unoffered, Undead;
+    /// These come straight from a load.
+    RegisterSet Loaded = {};
+    /// These come from loads in earlier blocks alone.
+    RegisterSet Inherited = Secret;
+    std::array<Node, RegisterSet::Size> Nodes = {};
+    /// The nodes that a state update waits for.
+    SmallVector<Node> Awaited = {};
+  };
+
+  void findSecrets();
+  void addBlock(const MachineBasicBlock &Block);
+  void offerEdits(Walk &W, const MaskEvent &Event);
+  void addFlow(Walk &W, const MaskEvent &Event);
+  Edge addChoice(const Walk &W, Node From, Node To, int64_t Cost,
+                 const MaskEdit &Edit, bool IsEager);
+  void chargeForDelay(const Walk &W, Edge FirstEdge, size_t FirstChoice);
+  void explain();
+
+  const Target &X;
+  const MaskRules &Rules;
+  MachineFunction &MF;
+  std::vector<BlockFacts> Blocks;
+  std::vector<int64_t> Weights;
+  FlowGraph Graph;
+  std::vector<Choice> Choices;
+  /// The instruction behind each edge at the source or the sink.
+  DenseMap<Edge, const MachineInstr *> Ends;
+};
+} // namespace
+
+Cutter::Cutter(const Target &X, const MaskRules &Rules, MachineFunction &MF)
+    : X(X), Rules(Rules), MF(MF), Blocks(MF.getNumBlockIDs()) {}
+
+void Cutter::findSecrets() {
+  SmallVector<const MachineBasicBlock *> Work;
+  for (const MachineBasicBlock &Block : reverse(MF))
+    Work.push_back(&Block);
+  BitVector IsWaiting(Blocks.size(), true);
+  while (!Work.empty()) {
+    const MachineBasicBlock &Block = *Work.pop_back_val();
+    IsWaiting.reset(Block.getNumber());
+    RegisterSet Secret = Blocks[Block.getNumber()].SecretOnEntry;
+    for (const MaskEvent &Event : Blocks[Block.getNumber()].Events)
+      Secret = Event.after(Secret);
+    for (const MachineBasicBlock *Next : Block.successors()) {
+      RegisterSet &Known = Blocks[Next->getNumber()].SecretOnEntry;
+      if (!Known.contains(Secret) && !IsWaiting[Next->getNumber()]) {
+        IsWaiting.set(Next->getNumber());
+        Work.push_back(Next);
+      }
+      Known |= Secret;
+    }
+  }
+}
+
+Edge Cutter::addChoice(const Walk &W, Node From, Node To, int64_t Cost,
+                       const MaskEdit &Edit, bool IsEager) {
+  Edge E = Graph.addEdge(From, To, Cost * Weights[W.Block]);
+  Choices.push_back({E, W.Block, Edit, IsEager});
+  Choices.back().Edit.IsFromCut = true;
+  return E;
+}
+
+void Cutter::offerEdits(Walk &W, const MaskEvent &Event) {
+  if (Event.Live.contains(RegisterSet::flags()))
+    return;
+  RegisterSet Secret = W.Secret & RegisterSet::allGeneral();
+  RegisterSet Dead = (Secret & W.Undead) - Event.Live;
+  RegisterSet Offered = Dead | (Secret & W.Unoffered);
+  for (unsigned R : Offered) {
+    RegisterSet Set = RegisterSet::general(R);
+    Action What = Dead.contains(Set) ? Action::Clear : Action::Mask;
+    Node Next = Graph.addNode();
+    addChoice(W, W.Nodes[R], Next,
+              What == Action::Clear       ? ClearCost
+              : W.Inherited.contains(Set) ? LateMaskCost
+                                          : MaskCost,
+              {What, Event.MI, X.generalRegister(R)}, W.Loaded.contains(Set));
+    W.Nodes[R] = Next;
+  }
+  W.Unoffered -= Offered;
+  W.Loaded -= Offered;
+  W.Undead -= Dead;
+}
+
+void Cutter::addFlow(Walk &W, const MaskEvent &Event) {
+  for (unsigned R : W.Secret & Event.Revealed)
+    Ends[Event.MayGuard ? addChoice(W, W.Nodes[R], FlowGraph::Sink, GuardCost,
+                                    {Action::Guard, Event.MI}, false)
+                        : Graph.addEdge(W.Nodes[R], FlowGraph::Sink)] =
+        Event.MI;
+  if (Event.DelaysState && W.Secret.contains(RegisterSet::flags()))
+    W.Awaited.push_back(W.Nodes[*RegisterSet::flags().begin()]);
+
+  RegisterSet Secret = Event.after(W.Secret);
+  RegisterSet Results = Event.Moves.Results & Secret;
+  RegisterSet Inputs = W.Secret & Event.Moves.Inputs;
+  if (Results && (Inputs || Event.Source)) {
+    Node Result = Graph.addNode();
+    for (unsigned R : Inputs)
+      Graph.addEdge(W.Nodes[R], Result);
+    if (const MaskSource *Load = Event.Source) {
+      MaskEdit Edit = {Load->Scratch ? Action::Unfold : Action::Fence, Event.MI,
+                       Load->Scratch};
+      Ends[addChoice(W, FlowGraph::Source, Result,
+                     Load->Scratch ? UnfoldCost : FenceCost, Edit,
+                     !Load->IsMaskableAtOnce)] = Event.MI;
+      if (Load->IsMaskableAtOnce)
+        W.Loaded |= Results;
+    }
+    for (unsigned R : Results) {
+      Node Old = std::exchange(W.Nodes[R], Result);
+      // What is left of the old value joins this register alone.
+      if ((W.Secret - Event.Moves.Replaced - Inputs)
+              .contains(RegisterSet::general(R))) {
+        W.Nodes[R] = Graph.addNode();
+        Graph.addEdge(Old, W.Nodes[R]);
+        Graph.addEdge(Result, W.Nodes[R]);
+      }
+    }
+  }
+  if (Event.Source || !W.Inherited.contains(Inputs))
+    W.Inherited -= Results;
+  else
+    W.Inherited |= Results;
+  W.Unoffered |= Results;
+  W.Undead |= Results;
+  W.Secret = Secret;
+}
+
+/// Within a block, each edge leads to a node that no earlier edge has left.
+void Cutter::chargeForDelay(const Walk &W, Edge FirstEdge, size_t FirstChoice) {
+  if (W.Awaited.empty())
+    return;
+  SmallDenseSet<Node, 16> Awaited(from_range, W.Awaited);
+  for (Edge E = Graph.edgeCount(); E-- != FirstEdge;)
+    if (Awaited.contains(Graph.to(E)))
+      Awaited.insert(Graph.from(E));
+  for (const Choice &C : drop_begin(Choices, FirstChoice))
+    if (Awaited.contains(Graph.to(C.E)))
+      Graph.cost(C.E) += DelayCost * Weights[W.Block];
+}
+
+void Cutter::addBlock(const MachineBasicBlock &Block) {
+  const BlockFacts &Facts = Blocks[Block.getNumber()];
+  RegisterSet Secret = Facts.SecretOnEntry;
+  Walk W = {unsigned(Block.getNumber()), Secret, Secret, Secret};
+  Node Next = Facts.FirstNode;
+  for (unsigned R : Secret)
+    W.Nodes[R] = Next++;
+
+  Edge FirstEdge = Graph.edgeCount();
+  size_t FirstChoice = Choices.size();
+  for (const MaskEvent &Event : Facts.Events) {
+    if (Event.HasRoomBefore)
+      offerEdits(W, Event);
+    addFlow(W, Event);
+  }
+  chargeForDelay(W, FirstEdge, FirstChoice);
+
+  for (const MachineBasicBlock *Successor : Block.successors()) {
+    const BlockFacts &Other = Blocks[Successor->getNumber()];
+    Node Entry = Other.FirstNode;
+    for (unsigned R : Other.SecretOnEntry) {
+      if (W.Secret.contains(RegisterSet::general(R)))
+        Graph.addEdge(W.Nodes[R], Entry);
+      ++Entry;
+    }
+  }
+}
+
+void Cutter::explain() {
+  std::vector<Edge> Sources = Graph.nearestSourceEdges();
+  std::vector<Edge> Sinks = Graph.nearestSinkEdges();
+  for (Choice &C : Choices) {
+    Node From = Graph.from(C.E), To = Graph.to(C.E);
+    C.Edit.Why = {Ends.lookup(From == FlowGraph::Source ? C.E : Sources[From]),
+                  Ends.lookup(To == FlowGraph::Sink ? C.E : Sinks[To])};
+  }
+}
+
+MaskCut Cutter::run() && {
+  bool HasSource = false;
+  for (MachineBasicBlock &Block : MF) {
+    MaskPlan &Plan = Blocks[Block.getNumber()].Plan;
+    Plan = planBlock(X, Rules, Block);
+    HasSource |= !Plan.Sources.empty();
+  }
+  MaskCut Result;
+  Result.Edits.resize(Blocks.size());
+  if (HasSource) {
+    for (MachineBasicBlock &Block : MF) {
+      BlockFacts &Facts = Blocks[Block.getNumber()];
+      Facts.Events = listMaskEvents(X, Rules, Block, Facts.Plan);
+    }
+    findSecrets();
+    Weights = weighBlocks(MF);
+    for (BlockFacts &Facts : Blocks) {
+      Facts.FirstNode = Graph.nodeCount();
+      for ([[maybe_unused]] unsigned R : Facts.SecretOnEntry)
+        Graph.addNode();
+    }
+    for (const MachineBasicBlock &Block : MF)
+      addBlock(Block);
+    if (Rules.Explains)
+      explain();
+
+    std::optional<BitVector> Cut = Graph.findMinCut(Rules.Budget);
+    Result.IsOutOfBudget = !Cut;
+    for (const Choice &C : Choices)
+      if (Cut ? Cut->test(C.E) : C.IsEager)
+        Result.Edits[C.Block].push_back(C.Edit);
+  }
+  for (auto [Edits, Facts] : zip(Result.Edits, Blocks))
+    append_range(Edits, Facts.Plan.Edits);
+  return Result;
+}
+
+MaskCut planMasks(const Target &X, const MaskRules &Rules,
+                  MachineFunction &MF) {
+  return Cutter(X, Rules, MF).run();
+}
+
+} // namespace fenceline

@@ -1,0 +1,128 @@
+#include "Analysis/MaskEvents.h"
+#include "Analysis/Liveness.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+using Action = MaskEdit::Action;
+
+static constexpr RegisterSet Maskable =
+    RegisterSet::allGeneral() | RegisterSet::flags();
+
+bool passesSecretsOn(const Target &X, const MaskRules &Rules,
+                     const MachineInstr &MI, const Flow &F) {
+  const OpcodeTraits &Traits = X.traits(MI.getOpcode());
+  return Traits.Time == Timing::Invariant && !Traits.Stores &&
+         Traits.Memory != Access::Stack &&
+         (Maskable - Rules.Frame - X.setOf(Rules.State)).contains(F.Results);
+}
+
+static Flow overwriting(RegisterSet R) { return {{}, {}, R, R}; }
+
+static MaskEvent eventOf(const Target &X, const MaskEdit &Edit) {
+  MaskEvent Event = {Edit.Position};
+  RegisterSet R = X.setOf(Edit.Reg);
+  switch (Edit.What) {
+  case Action::Fence:
+    Event.Moves = overwriting(Maskable);
+    break;
+  case Action::Mask:
+    Event.Moves = overwriting(R | RegisterSet::flags());
+    break;
+  case Action::Shift:
+    // The top bit survives.
+    Event.Revealed = R;
+    break;
+  case Action::ComputeAddress:
+    Event.Moves = overwriting(R);
+    Event.Moves.Inputs = X.setOf(Edit.Where.Base) | X.setOf(Edit.Where.Index);
+    break;
+  default:
+    break;
+  }
+  return Event;
+}
+
+static MaskEvent eventOf(const Target &X, const MaskRules &Rules,
+                         MachineInstr &MI) {
+  MaskEvent Event = {&MI};
+  if (MI.getOpcode() == X.Op.LFENCE) {
+    Event.Moves = overwriting(Maskable);
+    return Event;
+  }
+  switch (transferOf(X, MI)) {
+  case Transfer::None:
+    break;
+  case Transfer::Jump:
+    return Event;
+  case Transfer::ConditionalJump:
+    Event.Revealed = RegisterSet::flags();
+    Event.MayGuard = Rules.MayGuard && Rules.MayGuard(MI);
+    Event.DelaysState = true;
+    return Event;
+  default:
+    // Dead registers too: a mispredicted return or jump could bring them to
+    // code that takes them for harmless, and a callee may push them.
+    Event.Revealed = RegisterSet::allGeneral();
+    Event.Moves = overwriting(Maskable);
+    return Event;
+  }
+
+  Event.Moves = flowOf(X, MI);
+  RegisterSet Inputs = Event.Moves.Inputs;
+  if (passesSecretsOn(X, Rules, MI, Event.Moves))
+    return Event;
+  Event.Moves.Inputs = {};
+  // Where there are secrets the state is all ones, and stays so whatever the
+  // flags are.
+  if (Event.Moves.Results == X.setOf(Rules.State) &&
+      MI.getOpcode() == X.Op.CMOV64rm)
+    Event.DelaysState = true;
+  else
+    Event.Revealed = Inputs;
+  return Event;
+}
+
+std::vector<MaskEvent> listMaskEvents(const Target &X, const MaskRules &Rules,
+                                      MachineBasicBlock &Block,
+                                      const MaskPlan &Plan) {
+  SmallVector<std::pair<MachineInstr *, RegisterSet>, 32> Steps;
+  RegisterSet Live = liveOut(X, Block);
+  Steps.emplace_back(nullptr, Live);
+  for (MachineInstr &MI : reverse(Block))
+    if (!MI.isDebugInstr() && !MI.isPosition()) {
+      Live = effectsOf(X, MI).liveBefore(Live);
+      Steps.emplace_back(&MI, Live);
+    }
+
+  std::vector<MaskEvent> Events;
+  ArrayRef<MaskEdit> Edits = Plan.Edits;
+  ArrayRef<MaskSource> Sources = Plan.Sources;
+  bool IsPastBranch = false;
+  for (auto [MI, LiveBefore] : reverse(Steps)) {
+    // An indirect branch has to land on its endbr64.
+    if (!IsPastBranch && !(MI && MI->getOpcode() == X.Op.ENDBR64)) {
+      MaskEvent &Room = Events.emplace_back(MaskEvent{MI});
+      Room.HasRoomBefore = true;
+      Room.Live = LiveBefore;
+    }
+    std::optional<RegisterSet> Redirected;
+    for (; !Edits.empty() && Edits[0].Position == MI;
+         Edits = Edits.drop_front())
+      if (Edits[0].What == Action::Redirect)
+        Redirected = X.setOf(Edits[0].Where.Base);
+      else
+        Events.push_back(eventOf(X, Edits[0]));
+    if (!MI || emitsNoCode(*MI))
+      continue;
+    MaskEvent &Event = Events.emplace_back(eventOf(X, Rules, *MI));
+    Event.Revealed |= Redirected.value_or(Event.Moves.Address);
+    if (!Sources.empty() && Sources[0].Load == MI)
+      Event.Source = &Sources.consume_front();
+    IsPastBranch |= MI->isTerminator();
+  }
+  return Events;
+}
+
+} // namespace fenceline

@@ -1,0 +1,93 @@
+#include "Analysis/ValueFlow.h"
+#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
+#include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
+#include "llvm/CodeGen/MachineDominators.h"
+#include "llvm/CodeGen/MachineLoopInfo.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static RegisterSet holderOf(const Target &X, const MachineInstr &MI,
+                            MCRegister R) {
+  if (RegisterSet Set = X.setOf(R))
+    return Set;
+  // Segments, %rip and the control words are reserved, and hold no data.
+  bool HoldsData = R && (!MI.getMF()->getRegInfo().isReserved(R) ||
+                         X.traits(MI.getOpcode()).IsX87);
+  return HoldsData ? RegisterSet::untracked() : RegisterSet();
+}
+
+/// Scalar arithmetic may keep a vector's other lanes, and vzeroupper, whose
+/// results are implicit, keeps the lower ones.
+static void addResult(const Target &X, const MachineInstr &MI, MCRegister R,
+                      bool IsExplicit, Flow &F) {
+  F.Results |= holderOf(X, MI, R);
+  if (X.isVector(R)
+          ? IsExplicit && X.traits(MI.getOpcode()).Time == Timing::Invariant
+          : X.kindOf(R) >= RegisterKind::Doubleword || R == X.Reg.EFLAGS)
+    F.Replaced |= X.setOf(R);
+}
+
+Flow flowOf(const Target &X, const MachineInstr &MI) {
+  const OpcodeTraits &Traits = X.traits(MI.getOpcode());
+  Flow F;
+  for (auto [I, Operand] : enumerate(MI.explicit_operands())) {
+    if (!Operand.isReg())
+      continue;
+    if (Operand.isDef())
+      addResult(X, MI, Operand.getReg(), true, F);
+    else if (Traits.AddressIndex && I - *Traits.AddressIndex < 5)
+      F.Address |= holderOf(X, MI, Operand.getReg());
+    else
+      F.Inputs |= holderOf(X, MI, Operand.getReg());
+  }
+  for (MCRegister R : MI.getDesc().implicit_uses())
+    (Traits.Memory == Access::Stack ? F.Address : F.Inputs) |=
+        holderOf(X, MI, R);
+  for (MCRegister R : MI.getDesc().implicit_defs())
+    addResult(X, MI, R, false, F);
+  // Some opcodes leave these out of their description: fcmov reads the flags.
+  for (const MachineOperand &Operand : MI.implicit_operands())
+    if (Operand.isReg())
+      (Operand.isDef() ? F.Results : F.Inputs) |=
+          holderOf(X, MI, Operand.getReg());
+  if (Traits.IsX87) {
+    F.Inputs |= RegisterSet::untracked();
+    F.Results |= RegisterSet::untracked();
+  }
+  if (setsToImmediate(X, MI))
+    F.Inputs = {};
+  // A guard's test only claims to read the flags.
+  if (MI.getOpcode() == X.Op.TEST64rr)
+    F.Inputs -= RegisterSet::flags();
+  if (Traits.Memory == Access::Stack) {
+    // The stack pointer moves by the same amount whatever is pushed or popped.
+    RegisterSet Stack = X.setOf(X.Reg.RSP);
+    F.Results -= Stack;
+    F.Replaced -= Stack;
+  }
+  return F;
+}
+
+std::vector<int64_t> weighBlocks(MachineFunction &MF) {
+  constexpr int64_t Heaviest = 1 << 30;
+  std::vector<int64_t> Weights(MF.getNumBlockIDs(), 1);
+  if (MF.size() == 1)
+    return Weights;
+  MachineDominatorTree Dominators(MF);
+  MachineLoopInfo Loops(Dominators);
+  MachineBranchProbabilityInfo Probabilities;
+  MachineBlockFrequencyInfo Frequencies(MF, Probabilities, Loops);
+  uint64_t Most = 0;
+  for (const MachineBasicBlock &Block : MF)
+    Most = std::max(Most, Frequencies.getBlockFreq(&Block).getFrequency());
+  for (const MachineBasicBlock &Block : MF)
+    Weights[Block.getNumber()] +=
+        int64_t(Frequencies.getBlockFreq(&Block).getFrequency() /
+                (Most / Heaviest + 1));
+  return Weights;
+}
+
+} // namespace fenceline

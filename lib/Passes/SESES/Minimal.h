@@ -1,0 +1,13 @@
+#ifndef FENCELINE_PASSES_SESES_MINIMAL_H
+#define FENCELINE_PASSES_SESES_MINIMAL_H
+
+#include "Passes/Context.h"
+
+namespace fenceline {
+
+/// Adds the fences of seses=minimal to those that the function has.
+void fenceFlows(const Context &C);
+
+} // namespace fenceline
+
+#endif

@@ -1,0 +1,169 @@
+// A function that only this module's hardened code can call takes the state in
+// %r10 itself, and may return it there. The stack pointer then does not wait
+// for the state, and neither do the spills and reloads that use it.
+//
+// Functions are compiled one at a time, so both sides learn the convention from
+// an attribute that is worked out from the IR beforehand.
+
+#include "Passes/Passes.h"
+#include "Passes/SLH/SLH.h"
+#include "Policy/Attributes.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static constexpr StringLiteral Takes = "fenceline-takes-state",
+                               Returns = "fenceline-returns-state";
+
+bool slh::takesStateInRegister(const Function &F) {
+  return F.hasFnAttribute(Takes);
+}
+
+bool slh::returnsStateInRegister(const Function &F) {
+  return F.hasFnAttribute(Returns);
+}
+
+bool slh::handsOverInRegister(const Target &X, const MachineInstr &MI) {
+  if (transferOf(X, MI) == Transfer::Return)
+    return returnsStateInRegister(MI.getMF()->getFunction());
+  const Function *Callee = MI.isCall() ? certainCallee(MI) : nullptr;
+  return Callee && takesStateInRegister(*Callee);
+}
+
+/// Whether %r10 is free at the function's edges, and no hook of a profiler or a
+/// tracer runs there.
+static bool hasOrdinaryEdges(const Function &F) {
+  return is_contained({CallingConv::C, CallingConv::Fast},
+                      F.getCallingConv()) &&
+         !F.getAttributes().hasAttrSomewhere(Attribute::Nest) &&
+         !F.hasFnAttribute(Attribute::Naked) &&
+         none_of(std::array{"fentry-call", "patchable-function",
+                            "patchable-function-entry", "function-instrument"},
+                 [&F](StringRef Hook) { return F.hasFnAttribute(Hook); });
+}
+
+static bool isOnlyCalledByItsKind(const Function &F) {
+  return F.hasLocalLinkage() && all_of(F.uses(), [&F](const Use &U) {
+           const auto *Call = dyn_cast<CallBase>(U.getUser());
+           return Call && Call->getCalledFunction() == &F &&
+                  Call->isCallee(&U) && !Call->hasOperandBundles() &&
+                  Call->getCallingConv() == F.getCallingConv() &&
+                  hasOrdinaryEdges(*Call->getFunction()) &&
+                  selectionOf(*Call->getFunction()) == selectionOf(F);
+         });
+}
+
+/// Floating point and wide integers can turn into calls of the compiler's own.
+static bool mayBecomeLibraryCall(const Instruction &I) {
+  auto IsWide = [](const Value *V) {
+    return V->getType()->isFPOrFPVectorTy() ||
+           V->getType()->getScalarSizeInBits() > 64;
+  };
+  return IsWide(&I) || any_of(I.operand_values(), IsWide);
+}
+
+/// The calls with nothing after them that would keep them from being jumps.
+static SmallVector<CallInst *> findPossibleTailCalls(Function &F) {
+  SmallVector<CallInst *> Found;
+  SmallSetVector<BasicBlock *, 8> Ends;
+  for (BasicBlock &Block : F)
+    if (isa<ReturnInst>(Block.getTerminator()))
+      Ends.insert(&Block);
+  auto IsLast = [&Found](Instruction &I) {
+    auto *Call = dyn_cast<CallInst>(&I);
+    if (isa<IntrinsicInst>(I))
+      return false;
+    if (Call && Call->isTailCall() && !Call->isInlineAsm())
+      Found.push_back(Call);
+    return I.mayReadOrWriteMemory();
+  };
+  for (size_t N = 0; N != Ends.size(); ++N)
+    if (none_of(reverse(*Ends[N]), IsLast))
+      for (BasicBlock *From : predecessors(Ends[N]))
+        if (From->getUniqueSuccessor())
+          Ends.insert(From);
+  return Found;
+}
+
+/// A return site without a red zone expects more than the state.
+static bool mayReturnInRegister(const Function &F) {
+  return !F.hasFnAttribute(Attribute::NoRedZone) &&
+         none_of(F.users(), [](const User *U) {
+           const auto *Call = cast<CallBase>(U);
+           return Call->isMustTailCall() ||
+                  Call->getFunction()->hasFnAttribute(Attribute::NoRedZone);
+         });
+}
+
+/// A tail callee returns in its caller's place, so it must do so the same way.
+static void chooseReturns(ArrayRef<Function *> Internal) {
+  DenseMap<Function *, SmallVector<Function *>> TailCallers;
+  SmallPtrSet<Instruction *, 32> TailCalls;
+  SmallVector<Function *> Refused;
+  for (Function *F : Internal) {
+    F->addFnAttr(Returns);
+    SmallVector<CallInst *> Calls = findPossibleTailCalls(*F);
+    if (!mayReturnInRegister(*F) ||
+        (!Calls.empty() && any_of(instructions(F), mayBecomeLibraryCall)))
+      Refused.push_back(F);
+    for (CallInst *Call : Calls) {
+      Function *Callee = Call->getCalledFunction();
+      TailCalls.insert(Call);
+      if (Callee && slh::takesStateInRegister(*Callee))
+        TailCallers[Callee].push_back(F);
+      else
+        Refused.push_back(F);
+    }
+  }
+  while (!Refused.empty())
+    if (Function *F = Refused.pop_back_val(); F->hasFnAttribute(Returns)) {
+      F->removeFnAttr(Returns);
+      append_range(Refused, TailCallers.lookup(F));
+    }
+
+  // No chain of tail calls leads out of these functions, so an ordinary call
+  // into them costs one frame at most.
+  for (Function *F : Internal) {
+    if (!F->hasFnAttribute(Returns))
+      continue;
+    for (User *U : F->users())
+      if (auto *Call = dyn_cast<CallInst>(U);
+          Call && !Call->getFunction()->hasFnAttribute(Returns))
+        Call->setTailCallKind(CallInst::TCK_NoTail);
+    bool KeepsSome = false;
+    for (Instruction &I : instructions(F))
+      if (TailCalls.contains(&I))
+        KeepsSome = true;
+      else if (auto *Call = dyn_cast<CallInst>(&I))
+        Call->setTailCall(false);
+    if (!KeepsSome)
+      F->addFnAttr("disable-tail-calls", "true");
+  }
+}
+
+void chooseSLHConventions(Module &M, const TargetMachine &TM) {
+  SmallVector<Function *> Internal;
+  for (Function &F : M) {
+    F.removeFnAttr(Takes);
+    F.removeFnAttr(Returns);
+    // The large model calls through registers, and a debugger's calls into
+    // unoptimised code should work.
+    if (TM.getCodeModel() == CodeModel::Large || F.hasOptNone() ||
+        F.isDeclaration() || !isOnlyCalledByItsKind(F) || !hasOrdinaryEdges(F))
+      continue;
+    if (SLHPolicy P = policyOf(F).SLH;
+        P.masks() && P.TrackCalls && !P.FenceCalls && P.UsesRegisterForCalls) {
+      F.addFnAttr(Takes);
+      Internal.push_back(&F);
+    }
+  }
+  chooseReturns(Internal);
+}
+
+} // namespace fenceline

@@ -1,0 +1,69 @@
+// Masks go where they run least often, and a comparison may need none.
+// RUN: %asm --fenceline=slh -O2 %s | FileCheck %s
+// RUN: %asm --fenceline=slh,slh-budget=0 -O2 %s | FileCheck %s --check-prefix=EAGER
+// RUN: %asm --fenceline=slh -O2 -g -Rpass=fenceline %s -o %t.s 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=REMARK
+// RUN: %asm --fenceline=slh,slh-budget=0 -O2 -Rpass=fenceline %s -o %t.s 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=BUDGET
+
+// BUDGET: ran past 'slh-budget', so every load is masked
+
+static volatile int Global;
+extern volatile char Table[] __attribute__((visibility("hidden")));
+
+// CHECK-LABEL: after_the_loop:
+// CHECK:     addq (%rdi), %rax
+// CHECK-NOT: orq
+// CHECK:     j{{n?e}}
+// CHECK:     orq %r10, %rax
+// EAGER-LABEL: after_the_loop:
+// EAGER:      addq (%rdi), %rax
+// EAGER-NEXT: orq %r10, %rax
+long after_the_loop(const long *P, const long *End) {
+  long Sum = 0;
+#pragma clang loop unroll(disable) vectorize(disable)
+  do
+    Sum += *P++;
+  while (P != End);
+  return Sum;
+}
+
+// CHECK-LABEL: guarded:
+// CHECK:      cmpb $7, (%rdi)
+// CHECK-NEXT: movq %r10, [[SAVED:%r..]]
+// CHECK-NEXT: cmoveq {{.*}}, %r10
+// CHECK:      testq %r10, %r10
+// CHECK-NEXT: jne [[RARE:.LBB[0-9_]+]]
+// CHECK:      [[RARE]]:
+// CHECK-NEXT: movq [[SAVED]], %r10
+// CHECK-NEXT: cmoveq {{.*}}, %r10
+void guarded(const char *P) {
+  // REMARK: cut.c:[[@LINE+1]]:{{.*}} guard: the load at {{.*}} reaches the branch
+  if (__builtin_expect(*P == 7, 0))
+    Global = 1;
+}
+
+// Nothing needs the loaded value, but a mispredicted return could.
+// CHECK-LABEL: dead:
+// CHECK:      movl (%rdi), %eax
+// CHECK-NEXT: xorl %eax, %eax
+void dead(const volatile int *P) { (void)*P; }
+
+// CHECK-LABEL: indexed:
+// CHECK:      orq %r10, %rax
+void indexed(const unsigned char *P) {
+  unsigned char I = *P;
+  // REMARK: mask of %rax: the load at {{.*}}cut.c:[[@LINE-1]]:{{[0-9]+}} reaches the load at {{.*}}cut.c:[[@LINE+1]]
+  (void)Table[I];
+}
+
+// One fence is cheaper than this many masks.
+// CHECK-LABEL: heavy:
+// CHECK:     lfence
+// CHECK-NOT: orq
+// CHECK:     retq
+void heavy(const volatile unsigned char *P) {
+#pragma clang loop unroll(full)
+  for (int I = 0; I != 70; ++I)
+    Table[P[I]] = 0;
+}
