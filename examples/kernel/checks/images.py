@@ -15,6 +15,7 @@ NO_SWITCH = "kernel-entry-switch=false"
 
 @dataclass(frozen=True)
 class Instruction:
+    offset: int
     function: str
     text: str
     size: int
@@ -59,12 +60,14 @@ class Image:
             cwd=self.folder,
             text=True,
         )
-        code, function = {}, ""
+        code, function, start = {}, "", 0
         for line in listing.splitlines():
             if label := re.fullmatch(r"[0-9a-f]+ <(.*)>:", line):
                 function = label[1]
             elif parts := re.fullmatch(r"([0-9a-f]+):([ 0-9a-f]+)\t(.*)", line):
                 text = " ".join(parts[3].split())
-                code[int(parts[1], 16)] = Instruction(function, text, len(parts[2].split()))
-        start = min(code)
-        return {address - start: instruction for address, instruction in code.items()}
+                address = int(parts[1], 16)
+                start = start or address
+                offset = address - start
+                code[offset] = Instruction(offset, function, text, len(parts[2].split()))
+        return code

@@ -1,6 +1,7 @@
 """Whether every way in and out works, and what it costs."""
 
 import re
+import tempfile
 from collections.abc import Iterator
 
 from . import expect
@@ -42,10 +43,10 @@ def tour(image: Image) -> str:
 
 def switching_points(image: Image) -> Iterator[int]:
     """The places just before and after each step of a switch that the storm makes."""
-    for offset, instruction in image.entry_code.items():
-        is_stormed = not re.search("nmi|debug|fault|opcode|spurious|tick", instruction.function)
+    for instruction in trace(image):
+        is_stormed = not re.search("debug|fault|opcode", instruction.function)
         if is_stormed and re.fullmatch(r"swapgs|movq %\w+, %cr3", instruction.text):
-            yield from (offset, offset + instruction.size)
+            yield from (instruction.offset, instruction.offset + instruction.size)
 
 
 def storm(image: Image, calls: int, in_parallel: bool = False) -> str:
@@ -77,11 +78,13 @@ def storm(image: Image, calls: int, in_parallel: bool = False) -> str:
 
 def trace(image: Image) -> Iterator[Instruction]:
     """The entry code that the tour runs, in order."""
-    log = image.folder / "trace.log"
     options = ("-singlestep", "-d", "exec,nochain", "-dfilter", f"{ENTRY_TEXT:#x}+0x10000")
-    with started(Boot(image.folder, Program.TOUR, options=(*options, "-D", log.name))) as machine:
-        machine.run_until(DOUBLE_FAULT)
-    for address in re.findall(r"^Trace .*?\[\w+/(\w+)/", log.read_text(), re.MULTILINE):
+    with tempfile.NamedTemporaryFile("r") as log:
+        boot = Boot(image.folder, Program.TOUR, options=(*options, "-D", log.name))
+        with started(boot) as machine:
+            machine.run_until(DOUBLE_FAULT)
+        lines = log.read()
+    for address in re.findall(r"^Trace .*?\[\w+/(\w+)/", lines, re.MULTILINE):
         yield image.entry_code[int(address, 16) - ENTRY_TEXT]
 
 
