@@ -43,7 +43,7 @@ static void importSymbol(StringRef Name, const MCSymbol &Real, MCStreamer &To) {
   const MCExpr *Value = Real.isVariable() ? Real.getVariableValue() : nullptr;
   if (int64_t Number = 0; Value && Value->evaluateAsAbsolute(Number))
     Copy->setVariableValue(MCConstantExpr::create(Number, Context));
-  else if (Value && isa<MCTargetExpr>(Value))
+  else if (isa_and_nonnull<MCTargetExpr>(Value))
     Copy->setVariableValue(Value); // Another name for a register.
   else if (Value || Real.isDefined())
     To.emitLabel(Copy);

@@ -352,6 +352,8 @@ void Protector::visitInstruction(Statement &S) {
   case Control::Fence:
     State->Open = Unsettled::nothing();
     return;
+  case Control::Unmask:
+    return prepend(S, settleAll());
   case Control::None:
     if (StringRef(S.Text).contains_insensitive("@tlsgd") ||
         StringRef(S.Text).contains_insensitive("@tlsld")) {
@@ -406,15 +408,14 @@ void Protector::run() {
       Function = S.Subject;
     if (S.What == Kind::Directive || S.What == Kind::Padding)
       continue;
-    if (!L.isCode(S) || S.isData()) {
-      *State = {};
-    } else if (S.What == Kind::Label ? Pinned.contains(S.Subject)
-                                     : S.Facts.Kind == Control::Prefix) {
+    bool IsCode = L.isCode(S) && !S.isData();
+    if (IsCode &&
+        (Pinned.contains(S.Subject) || S.Facts.Kind == Control::Prefix)) {
       State->Joined.push_back(&S);
-    } else if (S.What == Kind::Instruction) {
+    } else if (IsCode && S.What == Kind::Instruction) {
       visitInstruction(S);
       State->Joined.clear();
-    } else if (isEntry(S.Subject)) {
+    } else if (!IsCode || isEntry(S.Subject)) {
       *State = {};
     }
   }

@@ -29,12 +29,8 @@ static constexpr StringLiteral Directive = ".fenceline_harden";
 static constexpr StringLiteral ModuleMark = "# Hardened by Fenceline.\n";
 
 /// The directive's first operand has a letter for each of these that holds.
-enum Circumstance : char {
-  Naked = 'n',
-  Intel = 'i',
-  Fenced = 'f',
-  SparesScratch = 's'
-};
+static constexpr char Naked = 'n', Intel = 'i', Fenced = 'f',
+                      SparesScratch = 's';
 
 static const assembly::Hardener &hardener() {
   static thread_local const assembly::Hardener ForThisThread;

@@ -63,6 +63,7 @@ static Control controlOf(StringRef Name, const MCInstrDesc &Desc,
     Unlisted = Control::Far;
   return StringSwitch<Control>(Name.take_while(isUpper))
       .Case("LFENCE", Control::Fence)
+      .Case("STI", Control::Unmask)
       .Case("JMP", IsRelative ? Control::Jump : Control::IndirectJump)
       .Case("CALL", IsRelative ? Control::Call : Control::IndirectCall)
       .Cases({"JECXZ", "JRCXZ", "LOOP", "LOOPE", "LOOPNE"}, Control::ShortJump)

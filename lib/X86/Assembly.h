@@ -14,6 +14,8 @@ enum class Control : uint8_t {
   /// A prefix that is written as a statement of its own.
   Prefix,
   Fence,
+  /// sti, which holds interrupts back for just one more instruction.
+  Unmask,
   Jump,
   ConditionalJump,
   /// jrcxz and loop, which reach only 127 bytes.

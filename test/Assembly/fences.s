@@ -73,6 +73,14 @@ joined:	lock; incl (%rdi)
 	.long	.Lfaults - .
 	.popsection
 
+# An interrupt could come between these two.
+# ALL-LABEL:   idle:
+# FENCED-NEXT: lfence; sti
+# FENCED-NEXT: hlt
+	.globl	idle
+idle:	sti
+	hlt
+
 # Macros, repetitions and conditions are expanded first.
 # ALL-LABEL: expanded:
 # FULL-COUNT-2: lfence; movq (%rdx), %rdx

@@ -71,7 +71,7 @@ static Error parseArguments(ArrayRef<const char *> Arguments, Request &R) {
       R.Selection += (R.Selection.empty() ? "" : ",") + A.str();
     } else if (A.consume_front("--fenceline-ignore-list=")) {
       R.IgnoreLists.push_back(A.str());
-    } else if (A.consume_front("--clang=")) {
+    } else if (A.starts_with("-g") || A.consume_front("--clang=")) {
       R.ForClang.push_back(A.str());
     } else if (A == "--print") {
       R.OnlyPrints = true;
@@ -87,8 +87,6 @@ static Error parseArguments(ArrayRef<const char *> Arguments, Request &R) {
         return E;
     } else if (HasValue("--debug-prefix-map")) {
       R.ForClang.push_back(("-fdebug-prefix-map=" + A).str());
-    } else if (A.starts_with("-g")) {
-      R.ForClang.push_back(A.str());
     } else if (A == "-" || !A.starts_with("-")) {
       if (!std::exchange(R.Input, A).empty())
         return createStringError("give one input file at a time");
@@ -215,7 +213,7 @@ int main(int Argc, char **Argv) {
             .expandResponseFiles(Arguments));
   if (is_contained(Arguments, StringRef("--help")))
     outs() << Usage;
-  else if (is_contained(Arguments, StringRef("--version")))
+  else if (Arguments.size() == 1 && StringRef(Arguments[0]) == "--version")
     outs() << "fenceline-as " FENCELINE_VERSION "\n";
   else
     return Check(run(Arguments));
