@@ -4,6 +4,8 @@
 # DEFINE:   | FileCheck %s --match-full-lines
 # REDEFINE: %{list} = seses
 # RUN: %{print} --check-prefixes=ALL,FENCED,SESES,FULL
+# REDEFINE: %{list} = seses=minimal
+# RUN: %{print} --check-prefixes=ALL,FENCED,SESES,MINIMAL
 # REDEFINE: %{list} = slh
 # RUN: %{print} --check-prefixes=ALL,FENCED,SLH
 # REDEFINE: %{list} = seses=control-flow
@@ -16,6 +18,7 @@
 # SESES-NEXT:  lfence; movq (%rax), %rcx
 # SLH-NEXT:    movq (%rax), %rcx
 # FULL-NEXT:   lfence; movq %rcx, (%rsi)
+# MINIMAL-NEXT: movq %rcx, (%rsi)
 # SLH-NEXT:    movq %rcx, (%rsi)
 # SESES:       lfence; shlq $0, (%rsp); lfence; ret
 # FLOW:        shlq $0, (%rsp); lfence; ret
@@ -61,6 +64,7 @@ unnamed:
 # FENCED-NEXT: lfence; lock
 # FENCED-NEXT: incl (%rdi)
 # FULL-NEXT:   lfence; .Lfaults:
+# MINIMAL-NEXT: lfence; .Lfaults:
 # SLH-NEXT:    .Lfaults:
 # FENCED-NEXT: cmpxchgl %ecx, (%rsi)
 # FENCED-NEXT: {{(lfence; )?}}jne 98761f; jmp 98762f; 98761: lfence; jmp .Lfaults; 98762:

@@ -48,6 +48,14 @@ function no_mask  # slh: slh-address
   or %r8, %rax
   exit
 
+# The return reads where the masked store wrote.
+function unshifted_state  # slh: slh-branch
+  guarded
+  or %r8, %rdi
+  mov %rdx, (%rdi)
+  or %r8, %rsp
+  ret
+
 function half_masked  # slh: slh-escape
   guarded
   mov (%rdi), %rax

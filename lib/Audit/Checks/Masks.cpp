@@ -127,6 +127,11 @@ std::optional<Leak> LeakDetector::inData(const Instruction &I,
                    I.isCall() || I.Transfer == Flow::Return;
   if (UsesStack && M.General[RSP].Secret)
     return Leak{Rule::SLHAddress, RSP};
+  // Masked stores land within a displacement of -1, and may be forwarded.
+  if (const Value &Stack = M.General[RSP];
+      I.Transfer == Flow::Return && C.Rules.PassesState && !M.HasHighStack &&
+      Stack.isConstant() && isInt<32>(int64_t(Stack.Ones)))
+    return Leak{Rule::SLHBranch, RSP};
   if (I.Operation == Op::Leave && M.General[RBP].Secret)
     return Leak{Rule::SLHAddress, RBP};
   if (I.Operation == Op::Opaque || (I.Stores && !M.hasPinnedAddress(I)) ||

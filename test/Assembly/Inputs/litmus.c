@@ -14,8 +14,8 @@ void taken(size_t I) {
   __asm__ volatile("cmpq %1, %0; jb 1f; jmp 2f; 1:" LEAK "2:" OPERANDS);
 }
 
-// The bytes are `movzbl (%rsi,%rdi), %edi; shll $6, %edi; movb (%rdx,%rdi),
-// %al`. LITMUS memory-secret: in_bytes(1); in_bytes(FAR)
+// The bytes are those of LEAK, with fixed registers.
+// LITMUS memory-secret: in_bytes(1); in_bytes(FAR)
 void in_bytes(size_t I) {
   __asm__ volatile("cmpq %1, %0; jae 1f;"
                    ".byte 0x0f, 0xb6, 0x3c, 0x3e, 0xc1, 0xe7, 6, 0x8a, 4, 0x3a;"

@@ -34,7 +34,7 @@ _KINDS = {
     "seses": frozenset(Kind),
     "seses=minimal": frozenset(Kind),
 }
-_LEVELS = ["slh", "slh=strong", "slh=lfence", "seses"]
+_LEVELS = ["slh", "slh=strong", "slh=lfence", "seses", "seses=minimal"]
 _MUTATED = [*_LEVELS, "slh,retpoline", "slh=strong,retpoline"]
 _PROTECTION = re.compile(
     r"lfence|(or[bq]|shrxq|shlq|sarq|cmov\w+|movq|leaq|subq|cmpq) .*%r1[01]b?\b.*"
