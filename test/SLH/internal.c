@@ -3,6 +3,8 @@
 // RUN: %asm --fenceline=slh,slh-register-calls=false -O2 %s | not FileCheck %s
 // RUN: %fenceline-cc --fenceline=slh -O2 -fno-math-errno %s -lm -o %t && %t
 // RUN: %audit --require=slh %t
+// RUN: %fenceline-cc --fenceline=slh -O2 -mno-red-zone %s -lm -o %t && %t
+// RUN: %audit --require=slh %t
 // RUN: %fenceline-cc --fenceline=slh=strong,call-depth -O2 %s -lm -o %t && %t
 // RUN: %fenceline-cc --fenceline=slh -O2 -pg -mfentry -c %s -S -o - \
 // RUN:   | FileCheck %s --check-prefix=HOOKED

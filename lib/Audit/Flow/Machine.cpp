@@ -137,7 +137,10 @@ void Machine::assume(Outcomes Possible) {
   uint64_t Possibly = ~V.zeroExtended(TestedWidth).Zeros;
   bool MayBeZero = V.From == Anchor::None && !V.zeroExtended(TestedWidth).Ones;
   bool IsMask = V.isMask() && !V.IsUnsure && TestedWidth == 8;
-  if (!(Flags & outcomesWhere(IfNotEqual)) && (MayBeZero || IsMask))
+  // On an edge that cannot be taken any value will do. A state keeps the one
+  // that it has on such edges, so that the join does not blur it.
+  bool MayBeState = IsMask || (TestedWidth == 8 && (SpareRegs & setOf(Tested)));
+  if (!(Flags & outcomesWhere(IfNotEqual)) && (MayBeZero || MayBeState))
     V = V.withLowPart(Value::constant(0), TestedWidth);
   else if (!(Flags & outcomesWhere(IfEqual)) && IsMask)
     V = Value::constant(~0ULL);
