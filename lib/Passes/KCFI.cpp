@@ -51,7 +51,7 @@ static std::string spellCheck(const Context &C, const MachineInstr &Check,
 }
 
 void spellOutTypeChecks(const Context &C) {
-  if (!C.P.SESES.isOn() || C.P.SESES.Level == SESESLevel::ControlFlow)
+  if (!C.P.SESES.coversData())
     return;
   const Target &X = C.X;
   for (MachineBasicBlock &Block : C.MF)

@@ -340,27 +340,44 @@ function unchecked_target  # slh: slh-target
 
 # Compares a secret byte, does UPDATE, and branches on the new state.
 .macro branch_on_state update, restore
-  guarded
+  enter %r10
+  guard
+  cmovae %r9, %r10
   cmpb $7, (%rdi)
-  mov %r8, %rcx
+  mov %r10, %rcx
   \update
-  test %r8, %r8
+  test %r10, %r10
   je 3f
   \restore
 3:
   movzbl (%rdx), %eax
-  or %r8, %rax
-  exit
+  or %r10, %rax
+  exit %r10
 .endm
 
 function state_as_condition  # slh: clean
-  branch_on_state "cmove %r9, %r8", "mov %rcx, %r8; cmove %r9, %r8"
+  branch_on_state "cmove %r9, %r10", "mov %rcx, %r10; cmove %r9, %r10"
 
 function state_not_updated_again  # slh: slh-edge
-  branch_on_state "cmove %r9, %r8", "mov %rcx, %r8"
+  branch_on_state "cmove %r9, %r10", "mov %rcx, %r10"
 
 function secret_as_condition  # slh: slh-address slh-branch slh-state
-  branch_on_state "mov $0, %eax; cmove %rax, %r8", "lfence; xor %r8d, %r8d"
+  branch_on_state "mov $0, %eax; cmove %rax, %r10", "lfence; xor %r10d, %r10d"
+
+function variable_like_a_state  # slh: clean
+  guarded
+  mov $0, %ecx
+  test %rdx, %rdx
+  cmove %r9, %rcx
+  test %rcx, %rcx
+  je 3f
+  lfence
+  ret
+3:
+  cmovne %r9, %r8
+  movzbl (%rdi), %eax
+  or %r8, %rax
+  exit
 
 .section .rodata
 table: .long .Lcase - table

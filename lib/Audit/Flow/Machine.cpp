@@ -136,10 +136,11 @@ void Machine::assume(Outcomes Possible) {
   Value &V = General[Tested];
   uint64_t Possibly = ~V.zeroExtended(TestedWidth).Zeros;
   bool MayBeZero = V.From == Anchor::None && !V.zeroExtended(TestedWidth).Ones;
-  bool IsMask = V.isMask() && !V.IsUnsure && TestedWidth == 8;
   // On an edge that cannot be taken any value will do. A state keeps the one
-  // that it has on such edges, so that the join does not blur it.
-  bool MayBeState = IsMask || (TestedWidth == 8 && (SpareRegs & setOf(Tested)));
+  // that it has on such edges, so that the join does not blur it. A variable
+  // that is 0 or -1 is left alone, or it would be taken for a state.
+  bool MayBeState = TestedWidth == 8 && (SpareRegs & setOf(Tested));
+  bool IsMask = MayBeState && V.isMask() && !V.IsUnsure;
   if (!(Flags & outcomesWhere(IfNotEqual)) && (MayBeZero || MayBeState))
     V = V.withLowPart(Value::constant(0), TestedWidth);
   else if (!(Flags & outcomesWhere(IfEqual)) && IsMask)

@@ -82,6 +82,9 @@ static void editEdge(const Target &X, const EdgeEdit &Edge) {
 void fenceFlows(const Context &C) {
   FenceRules Rules;
   Rules.Frame = frameRegisters(C.X, C.MF);
+  // __builtin_longjmp brings a frame pointer that it has loaded.
+  if (any_of(C.MF, std::mem_fn(&MachineBasicBlock::isMachineBlockAddressTaken)))
+    Rules.Frame = C.X.setOf(C.X.Reg.RSP);
   Rules.GroupsLoads = !C.MF.getFunction().hasOptNone();
   // The blocks have been dealt out to their sections by now.
   Rules.AddsBlocks = !C.MF.hasBBSections();
