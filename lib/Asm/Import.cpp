@@ -3,8 +3,10 @@
 #include "Asm/Listing.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/MC/MCExpr.h"
 #include "llvm/MC/MCStreamer.h"
+#include "llvm/MC/MCSymbolELF.h"
 
 using namespace llvm;
 
@@ -36,6 +38,9 @@ void exportSymbols(const Listing &L) {
 }
 
 static void importSymbol(StringRef Name, const MCSymbol &Real, MCStreamer &To) {
+  // A section makes its own symbol when the statement enters it.
+  if (static_cast<const MCSymbolELF &>(Real).getType() == ELF::STT_SECTION)
+    return;
   MCContext &Context = To.getContext();
   MCSymbol *Copy = Context.getOrCreateSymbol(Name);
   if (Copy->isVariable() || Copy->isDefined())
