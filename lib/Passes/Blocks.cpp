@@ -37,6 +37,18 @@ void divertEdges(const Target &X, MachineBasicBlock &Block,
     (From == &Block ? &Body : From)->ReplaceUsesOfBlockWith(&Block, &Body);
 }
 
+bool isDeadEnd(const MachineBasicBlock &Block) {
+  return Block.getFirstTerminator() == Block.end() &&
+         all_of(Block.successors(),
+                [](const MachineBasicBlock *Next) { return Next->isEHPad(); });
+}
+
+void trapDeadEnds(const Context &C) {
+  for (MachineBasicBlock &Block : C.MF)
+    if (isDeadEnd(Block) && !C.isNaked())
+      Builder(C.X, Block, Block.end()).emit(C.X.Op.INT3);
+}
+
 static bool isConditional(Transfer T) {
   return T == Transfer::ConditionalJump || T == Transfer::ConditionalTailCall;
 }

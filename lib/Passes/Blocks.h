@@ -23,6 +23,12 @@ void divertEdges(const Target &X, llvm::MachineBasicBlock &Block,
 
 void recomputeLiveIn(llvm::MachineBasicBlock &Block);
 
+/// Whether \p Block ends in `unreachable`, as after abort().
+bool isDeadEnd(const llvm::MachineBasicBlock &Block);
+
+/// Keeps a wrong path from running on past a dead end into whatever comes next.
+void trapDeadEnds(const Context &C);
+
 /// Leaves each block with one conditional jump at most, and no conditional
 /// tail call, so that code can be put on any edge and before any exit.
 void separateConditionalJumps(const Context &C);

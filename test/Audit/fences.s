@@ -130,3 +130,29 @@ function disarmed_but_injected  # seses=minimal: fence-access
 
 function disarmed_for_one_branch_of_two  # seses=minimal: fence-access
   past_branch "test %rdx, %rdx; js 1f; cmovs %rsp, %rsi", "cmove %rsp, %rdi"
+
+function disarmed_table  # seses=minimal: clean
+  lea .Ltable(%rip), %rcx
+  lfence
+  cmp $1, %rdi
+  ja 3f
+  cmova %rsp, %rcx
+  cmova %rsp, %rdi
+  movslq (%rcx,%rdi,4), %rax
+  add %rcx, %rax
+  lfence
+  jmp *%rax
+2:
+  cmovne %rsp, %rsi
+  mov (%rsi), %rax
+3:
+  safe_ret
+4:
+  lfence
+  test %rdx, %rdx
+  je 2b
+  jmp 3b
+.pushsection .rodata
+.Ltable:
+  .long 4b - .Ltable, 3b - .Ltable
+.popsection

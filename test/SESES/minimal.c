@@ -74,3 +74,13 @@ void leaves(const int *P, int *Q) {
   *Q = *P;
   outside();
 }
+
+// A return could be predicted to here, and run on into the next block.
+// CHECK-LABEL: never_returns:
+// CHECK:      lfence
+// CHECK-NEXT: callq *
+// CHECK-NEXT: int3
+void never_returns(void) {
+  outside();
+  __builtin_unreachable();
+}

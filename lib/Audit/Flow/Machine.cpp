@@ -347,6 +347,9 @@ void Machine::executeArithmetic(const Step &S) {
 void Machine::executeConditional(const Step &S) {
   const Instruction &I = S.I;
   bool IsMove = I.Operation == Op::MoveIf;
+  // This disarms a register, perhaps a table's address, on a wrong path only.
+  if (S.In == World::Sketch && IsMove && I.B == RSP)
+    return;
   Value IfTrue =
       IsMove ? operand(I.B, I, S.At, S.File, S.In) : Value::constant(1);
   Value Result = IsMove ? General[I.A] : Value::constant(0);

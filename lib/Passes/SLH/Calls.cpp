@@ -142,7 +142,7 @@ void slh::checkReturns(const Context &C) {
   for (MachineBasicBlock &Block : C.MF) {
     RegisterSet Live = liveOut(X, Block);
     // A call that never returns has only a trap after it.
-    bool IsFollowed = !slh::isDeadEnd(Block);
+    bool IsFollowed = !isDeadEnd(Block);
     // Backwards, so that splitting a block at each call stays linear.
     for (MachineInstr &MI : reverse(Block)) {
       Transfer Kind = transferOf(X, MI);

@@ -3,6 +3,7 @@
 // pads, the far side of inline assembly, and any branch that LLVM made or
 // changed after the edges were traced.
 
+#include "Passes/Blocks.h"
 #include "Passes/Remarks.h"
 #include "Passes/SLH/SLH.h"
 #include "llvm/IR/Function.h"
@@ -31,12 +32,6 @@ static bool mayBeCalledIndirectly(const Function &F) {
   return !F.hasLocalLinkage() || F.hasAddressTaken();
 }
 
-bool slh::isDeadEnd(const MachineBasicBlock &Block) {
-  return Block.getFirstTerminator() == Block.end() &&
-         all_of(Block.successors(),
-                [](const MachineBasicBlock *Next) { return Next->isEHPad(); });
-}
-
 static bool needsFence(const Context &C, const MachineBasicBlock &Block) {
   // The unwinder, asm goto and __builtin_longjmp arrive with no state.
   if (Block.isEHPad() || Block.isInlineAsmBrIndirectTarget() ||
@@ -55,13 +50,10 @@ static bool needsFence(const Context &C, const MachineBasicBlock &Block) {
 void slh::fenceUntracedPaths(const Context &C) {
   const Target &X = C.X;
   SmallVector<MachineBasicBlock *> Fenced;
-  for (MachineBasicBlock &Block : C.MF) {
-    // A wrong path would run on into whatever comes next.
-    if (isDeadEnd(Block) && !C.isNaked())
-      Builder(X, Block, Block.end()).emit(X.Op.INT3);
+  trapDeadEnds(C);
+  for (MachineBasicBlock &Block : C.MF)
     if (needsFence(C, Block))
       Fenced.push_back(&Block);
-  }
   for (MachineBasicBlock *Block : Fenced)
     fenceAndReset(C, Builder::atStart(X, *Block));
 

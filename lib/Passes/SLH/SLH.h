@@ -42,9 +42,6 @@ void maskFramePointers(const Context &C, const Builder &B);
 bool isTraced(const Context &C, const llvm::MachineBasicBlock &Block,
               const llvm::MachineBasicBlock &Successor);
 
-/// Whether \p Block ends in `unreachable`, as after abort().
-bool isDeadEnd(const llvm::MachineBasicBlock &Block);
-
 /// Fences each place that a wrong path can reach without the state showing it.
 void fenceUntracedPaths(const Context &C);
 
