@@ -3,6 +3,7 @@
 #include "Passes/DividerLoads.h"
 #include "Passes/InlineAssembly.h"
 #include "Passes/Passes.h"
+#include "Passes/Remarks.h"
 #include "Plugin/Options.h"
 #include "Plugin/Remarks.h"
 #include "Plugin/Report.h"
@@ -99,11 +100,16 @@ public:
     if (Entry == Record->Functions.end() || Entry->second.StagesDone != Index)
       return false;
     FunctionRecord &F = Entry->second;
-    F.Added.beforeStage(MF, *Record->X);
+    Context C = {
+        MF, F.P, *Record->X, F.State, Record->Runtime, Record->CallDepth};
+    bool Counts = wantsRemarks(C);
+    if (Counts)
+      F.Added.beforeStage(MF, C.X);
     for (Step Run : Stages[Index].Steps)
-      Run({MF, F.P, *Record->X, F.State, Record->Runtime, Record->CallDepth});
-    F.Added.afterStage(MF, *Record->X);
-    if (++F.StagesDone == StageCount)
+      Run(C);
+    if (Counts)
+      F.Added.afterStage(MF, C.X);
+    if (++F.StagesDone == StageCount && Counts)
       F.Added.remark(MF);
     return true;
   }
