@@ -62,6 +62,8 @@ private:
   Verdict judge(const Run &R, const Flow &F);
   void split(const Run &R, Flow &F);
   void checkRelative(Statement &S);
+  std::optional<MCInst> disassemble(StringRef Bytes, uint64_t &Size);
+  void excuseIdlePrefixes();
   void addNumbers(const Run &R, Flow &F);
   void addOther(const Statement &S, Flow &F);
 
@@ -87,6 +89,18 @@ static bool isPadding(StringRef Bytes) {
   return Bytes.find_first_not_of("\x90\xcc") == StringRef::npos;
 }
 
+std::optional<MCInst> Decoder::disassemble(StringRef Bytes, uint64_t &Size) {
+  if (!Disassembler)
+    Disassembler.reset(
+        L.MC.Registry.createMCDisassembler(*L.MC.STI, L.Context));
+  MCInst Inst;
+  if (!Disassembler ||
+      Disassembler->getInstruction(Inst, Size, arrayRefFromStringRef(Bytes), 0,
+                                   nulls()) != MCDisassembler::Success)
+    return std::nullopt;
+  return Inst;
+}
+
 std::optional<Decoded> Decoder::decodeAt(const Run &R, size_t At) {
   constexpr size_t LongestInstruction = 15;
   StringRef Bytes = StringRef(R.Bytes).substr(At, LongestInstruction);
@@ -97,21 +111,14 @@ std::optional<Decoded> Decoder::decodeAt(const Run &R, size_t At) {
     Facts.Prefixed = *Found;
     return Decoded{Bytes.size(), Facts};
   }
-  if (!Disassembler)
-    Disassembler.reset(
-        L.MC.Registry.createMCDisassembler(*L.MC.STI, L.Context));
-  MCInst Inst, OtherInst;
   uint64_t Size = 0, OtherSize = 0;
-  auto Read = [this](StringRef From, MCInst &To, uint64_t &Length) {
-    return Disassembler &&
-           Disassembler->getInstruction(To, Length, arrayRefFromStringRef(From),
-                                        0, nulls()) == MCDisassembler::Success;
-  };
+  std::optional<MCInst> Inst = disassemble(Bytes, Size);
+  std::optional<MCInst> OtherInst = disassemble(Other, OtherSize);
   // A symbol may supply an operand, but not say which instruction this is.
-  if (!Read(Bytes, Inst, Size) || !Read(Other, OtherInst, OtherSize) ||
-      Size != OtherSize || Inst.getOpcode() != OtherInst.getOpcode())
+  if (!Inst || !OtherInst || Size != OtherSize ||
+      Inst->getOpcode() != OtherInst->getOpcode())
     return std::nullopt;
-  return Decoded{Size, describe(L.MC.X, *L.MC.MII, Inst)};
+  return Decoded{Size, describe(L.MC.X, *L.MC.MII, *Inst)};
 }
 
 /// The kind of instruction that \p R ends with, if all of it reads as code.
@@ -276,6 +283,7 @@ void Decoder::split(const Run &R, Flow &F) {
     }
     S->What = Kind::Instruction;
     S->Facts = Next->Facts;
+    S->Bytes = R.Bytes.substr(At, Next->Size);
     checkRelative(*S);
     F.Continues = reachAfter(S->Facts.Kind);
     L.Statements.push_back(std::move(*S));
@@ -336,6 +344,41 @@ void Decoder::addOther(const Statement &S, Flow &F) {
   }
 }
 
+static bool areAlike(const MCInst &A, const MCInst &B) {
+  auto IsSame = [](const MCOperand &X, const MCOperand &Y) {
+    return X.isReg() ? Y.isReg() && X.getReg() == Y.getReg()
+                     : Y.isImm() && X.getImm() == Y.getImm();
+  };
+  return A.getOpcode() == B.getOpcode() && equal(A, B, IsSame);
+}
+
+/// Tuned code pads instructions with prefixes that change nothing.
+void Decoder::excuseIdlePrefixes() {
+  SmallVector<Statement *> Prefixes;
+  std::string Bytes;
+  for (Statement &S : L.Statements) {
+    if (S.Facts.Kind == Control::Prefix) {
+      Prefixes.push_back(&S);
+      Bytes += S.Bytes;
+      continue;
+    }
+    uint64_t Size = 0;
+    if (!Prefixes.empty() && S.What == Kind::Instruction &&
+        S.Facts.Kind == Control::None &&
+        S.Facts.Traits.Memory != Access::Unknown &&
+        Bytes.find_first_not_of("\x2e\x66\x67") == std::string::npos) {
+      std::optional<MCInst> Bare = disassemble(S.Bytes, Size);
+      std::optional<MCInst> Whole = disassemble(Bytes + S.Bytes, Size);
+      if (Bare && Whole && Size == Bytes.size() + S.Bytes.size() &&
+          areAlike(*Bare, *Whole))
+        for (Statement *Prefix : Prefixes)
+          Prefix->Facts.Prefixed.HasOthers = false;
+    }
+    Prefixes.clear();
+    Bytes.clear();
+  }
+}
+
 void Decoder::run() {
   if (!Flows.empty() && L.From.Destination)
     Flows.front().Continues = Reach::Always;
@@ -358,6 +401,7 @@ void Decoder::run() {
       F.HasLeft = false;
     }
   }
+  excuseIdlePrefixes();
 }
 
 void decodeNumbers(Listing &L) { Decoder(L).run(); }

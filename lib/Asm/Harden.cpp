@@ -1,5 +1,5 @@
 #include "Asm/Harden.h"
-#include "Asm/Layout.h"
+#include "Asm/MaskPlan.h"
 #include "llvm/MC/MCObjectFileInfo.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -71,8 +71,8 @@ static std::string print(const Listing &L) {
       Out << (S.IsMoved ? "\t.pushsection .rodata\n" : "\t.popsection\n");
     if (IsFile)
       printPlace(S.Where, Out);
-    Out << (S.What == Kind::Label ? "" : "\t") << S.Before << S.Text
-        << (S.IsFencedAfter ? "; lfence\n" : "\n");
+    Out << (S.What == Kind::Label ? "" : "\t") << S.Before << S.Text << S.After
+        << "\n";
   }
   if (IsInData)
     Out << "\t.popsection\n";
@@ -87,25 +87,51 @@ static bool hasErrors(const Listing &L) {
                 [](const Diagnostic &D) { return D.Level == Severity::Error; });
 }
 
-Result Hardener::harden(const Source &From, const Policy &P) const {
+static SourceMgr open(const Source &From) {
   SourceMgr Files;
   Files.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(From.Text, From.Name),
                            SMLoc());
   Files.setIncludeDirs(From.IncludeFolders);
-  MCContext Context(MC->Triple, MC->MAI.get(), MC->MRI.get(), MC->STI.get(),
-                    &Files, &MC->Options);
-  MCObjectFileInfo Sections;
-  Sections.initMCObjectFileInfo(Context, /*PIC=*/true);
-  Context.setObjectFileInfo(&Sections);
+  return Files;
+}
 
-  Listing L{*MC, From, Context};
-  readStatements(L, Files);
+namespace {
+/// A listing, with all that it points into.
+struct Reading {
+  Reading(const Tools &MC, const Source &From)
+      : Files(open(From)), Context(MC.Triple, MC.MAI.get(), MC.MRI.get(),
+                                   MC.STI.get(), &Files, &MC.Options),
+        L{MC, From, Context} {
+    Sections.initMCObjectFileInfo(Context, /*PIC=*/true);
+    Context.setObjectFileInfo(&Sections);
+    readStatements(L, Files);
+  }
+
+  SourceMgr Files;
+  MCContext Context;
+  MCObjectFileInfo Sections;
+  Listing L;
+};
+} // namespace
+
+std::optional<std::vector<PlainInstruction>>
+Hardener::readPlain(const std::string &Text) const {
+  Source From = {Text, "<inline asm>", Scope::Function};
+  return takePlain(Reading(*MC, From).L);
+}
+
+Result Hardener::harden(const Source &From, const Policy &P) const {
+  Reading Read(*MC, From);
+  Listing &L = Read.L;
   if (!hasErrors(L)) {
     resolveReferences(L);
     decodeNumbers(L);
     moveConstants(L);
     classifyLabels(L);
     std::vector<ComputedLayout> Layouts = findComputedLayouts(L);
+    addMasks(L, P, Layouts);
+    if (P.SESES.Level == SESESLevel::LVI)
+      agreeOnSettledRegisters(L, Layouts);
     protect(L, P);
     keepLayouts(L, Layouts);
   }

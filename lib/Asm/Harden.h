@@ -6,6 +6,7 @@
 #define FENCELINE_ASM_HARDEN_H
 
 #include "Policy/Policy.h"
+#include "X86/Assembly.h"
 #include <memory>
 #include <optional>
 
@@ -42,6 +43,7 @@ struct Source {
   bool StartsFenced = false;
   /// Whether the code around the text keeps nothing in %r11.
   bool SparesScratch = true;
+  bool HasRedZone = true;
   std::vector<std::string> IncludeFolders = {};
   /// From --defsym.
   std::vector<std::pair<std::string, int64_t>> Constants = {};
@@ -75,6 +77,18 @@ struct Result {
   std::vector<Diagnostic> Diagnostics;
 };
 
+/// An instruction that neither branches nor names a symbol, and takes the same
+/// time for all data.
+struct PlainInstruction {
+  llvm::MCInst Inst;
+  InstructionFacts Facts;
+  /// Set if its address is a stand-in, whose operands must not be looked at.
+  std::optional<unsigned> StandsInFor;
+};
+
+/// Text for an address that the caller will put in later.
+std::string standInForAddress(unsigned Number);
+
 struct Tools;
 
 /// Slow to make, and then good for many texts on one thread.
@@ -85,6 +99,9 @@ public:
   ~Hardener();
 
   Result harden(const Source &From, const Policy &P) const;
+  /// Nothing unless \p Text, in AT&T syntax, is all plain instructions.
+  std::optional<std::vector<PlainInstruction>>
+  readPlain(const std::string &Text) const;
   /// Whether -x86-asm-syntax has made Intel's the default.
   bool defaultsToIntel() const;
 

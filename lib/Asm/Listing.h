@@ -58,6 +58,7 @@ struct Statement {
   int64_t Size = 0;
   Pad Pads = Pad::Fixed;
 
+  llvm::MCInst Inst;
   InstructionFacts Facts;
   /// Where the last operand starts in Text. Zero for decoded numbers.
   size_t LastOperand = 0;
@@ -65,12 +66,19 @@ struct Statement {
   const llvm::MCSymbol *Target = nullptr;
 
   /// The numbers, twice: with different guesses for those that are symbolic.
+  /// An instruction has only the first, with zeros for its symbols.
   std::string Bytes, OtherBytes;
 
   /// Instructions to put in front of it, each ended by a semicolon.
   std::string Before;
-  /// Whether a fence follows it at once.
-  bool IsFencedAfter = false;
+  /// Those to put behind it, each started by a semicolon.
+  std::string After;
+  /// Whether masks make it safe on a wrong path, and whether they do so for the
+  /// block that it runs or jumps into.
+  bool IsMasked = false, LeadsToMasks = false;
+  /// The registers that hold nothing injected when it starts its block, and
+  /// those that must hold nothing injected when it has ended its block.
+  RegisterSet IsGivenSettled, SettlesForNext;
   /// Whether its text has been replaced, and by a branch to a thunk.
   bool IsRewritten = false, UsesThunk = false;
   /// Whether control may arrive at it although it has no label.
@@ -82,7 +90,7 @@ struct Statement {
 
   bool isData() const { return What == Kind::Numbers || What == Kind::Blob; }
   bool hasGrown() const {
-    return !Before.empty() || IsFencedAfter || IsRewritten;
+    return !Before.empty() || !After.empty() || IsRewritten;
   }
 };
 
@@ -189,6 +197,8 @@ struct Listing {
 
 /// Fills the listing. \p Files must be the context's source manager.
 void readStatements(Listing &L, llvm::SourceMgr &Files);
+
+std::optional<std::vector<PlainInstruction>> takePlain(const Listing &L);
 
 /// Copies into \p To what \p Text needs of the macros and symbols in \p From.
 void importDefinitions(llvm::StringRef Text, llvm::MCContext &From,

@@ -1,5 +1,4 @@
-// The fence-based form of each mitigation. Assembly has no register to spare
-// for a state, and nothing is known of what it keeps where.
+// The fence-based form of each mitigation, for all that has no masks.
 //
 // Guarantee: nothing that an attacker can observe runs while a branch is
 // unsettled (SLH) or while a branch, load or store is (SESES). At the minimal
@@ -34,9 +33,9 @@ namespace {
 struct Unsettled {
   bool Branch = true, Load = true, Store = true;
   /// The registers that may depend on those loads.
-  RegisterSet Loaded = {};
+  RegisterSet Loaded = RegisterSet::all();
 
-  static Unsettled nothing() { return {false, false, false}; }
+  static Unsettled nothing() { return {false, false, false, {}}; }
 };
 
 struct SectionState {
@@ -70,6 +69,7 @@ private:
   std::string fenceIf(bool Needed);
   std::string settleValues();
   std::string settleAll();
+  std::string settleIfLoaded(RegisterSet Registers);
   std::string loadOperand(const Statement &S, StringRef Operand,
                           StringRef Into);
   std::string registerName(MCRegister R) const;
@@ -108,8 +108,8 @@ private:
 
 Protector::Protector(Listing &L, const Policy &P)
     : L(L), P(P), X(L.MC.X), FencesLoads(P.SESES.coversData()),
-      FencesBranches(FencesLoads || P.SLH.isOn()), Sections(L.Sections.size()) {
-}
+      FencesBranches(P.SESES.coversWrongPaths() || P.SLH.isOn()),
+      Sections(L.Sections.size()) {}
 
 void Protector::findPinnedLabels() {
   bool FollowsPrefix = false;
@@ -172,6 +172,12 @@ std::string Protector::fenceIf(bool Needed) {
 std::string Protector::settleValues() {
   return fenceIf((FencesBranches && State->Open.Branch) ||
                  (FencesLoads && State->Open.Load));
+}
+
+/// For an instruction that reveals no more than \p Registers.
+std::string Protector::settleIfLoaded(RegisterSet Registers) {
+  return fenceIf((FencesBranches && State->Open.Branch) ||
+                 (FencesLoads && (State->Open.Loaded & Registers)));
 }
 
 /// For an access, or a way out of our code.
@@ -244,7 +250,8 @@ void Protector::unrollComparison(Statement &S) {
 
 void Protector::protectData(Statement &S) {
   const OpcodeTraits &Traits = S.Facts.Traits;
-  if (FencesLoads && Traits.Divides != Divider::None && Traits.Loads)
+  if (P.SESES.coversWrongPaths() && Traits.Divides != Divider::None &&
+      Traits.Loads)
     return splitDivision(S);
   bool ComparesInLoop =
       !S.Facts.StringComparison.empty() && Prefixed.Repeats != Repeat::Never;
@@ -254,15 +261,21 @@ void Protector::protectData(Statement &S) {
   bool Accesses = Traits.Loads || Traits.Stores;
   if (Accesses && P.SESES.Level == SESESLevel::Full)
     prepend(S, settleAll());
-  else if (Traits.Time == Timing::Variable ||
-           (Accesses && (Open.Branch || Prefixed.HasOthers ||
-                         (Open.Loaded & S.Facts.AddressedBy))))
+  else if (Traits.Memory == Access::Unknown ||
+           (Accesses && Prefixed.HasOthers) ||
+           (Traits.Time == Timing::Variable && P.SESES.coversWrongPaths()))
     prepend(S, settleValues());
+  else if (Accesses)
+    prepend(S, settleIfLoaded(S.Facts.AddressedBy));
+  else if (Traits.Time == Timing::Variable)
+    prepend(S, settleIfLoaded({}));
   // A prefix in bytes may have changed which registers it uses.
   if (Traits.Memory == Access::Unknown || Prefixed.HasOthers)
-    Open.Loaded = RegisterSet::allGeneral();
-  if (Traits.Loads || (Open.Loaded & S.Facts.Reads))
+    Open.Loaded = RegisterSet::all();
+  else if (Traits.Loads || (Open.Loaded & S.Facts.Needs))
     Open.Loaded |= S.Facts.Writes;
+  else
+    Open.Loaded -= S.Facts.Replaces;
   // The processor may guess that the loop goes on, and read past its end.
   Open.Branch |= ComparesInLoop;
   Open.Load |= Traits.Loads;
@@ -270,13 +283,16 @@ void Protector::protectData(Statement &S) {
 }
 
 void Protector::protectConditional(Statement &S) {
-  bool NeedsFence = FencesBranches && !isFencedOnArrival(S.Target);
+  bool NeedsFence =
+      (FencesBranches || FencesLoads) && !isFencedOnArrival(S.Target);
   bool MayFallShort = S.Facts.Kind == Control::ShortJump &&
                       !L.factsOf(S.Target).IsHere &&
                       (FencesBranches || P.needsEveryIndirectBranch());
   bool AvoidsPLT = P.needsEveryIndirectBranch() && goesThroughPLT(S);
   bool GoesToNext = S.LastOperand == 0 && !S.Target;
-  prepend(S, settleValues());
+  prepend(S, P.SESES.Level == SESESLevel::LVI && S.Facts.When
+                 ? settleIfLoaded(RegisterSet::flags() | S.SettlesForNext)
+                 : settleValues());
   State->Open.Branch = true;
   if (GoesToNext || !(NeedsFence || MayFallShort || AvoidsPLT))
     return;
@@ -393,8 +409,11 @@ void Protector::visitInstruction(Statement &S) {
         !State->IsInTLSSequence) {
       protectIndirect(S, Kind == Control::Call ? Control::IndirectCall
                                                : Control::IndirectJump);
-    } else if (Kind == Control::Call || !isFencedOnArrival(S.Target)) {
+    } else if (Kind == Control::Call || S.LeadsToMasks ||
+               !isFencedOnArrival(S.Target)) {
       prepend(S, settleAll());
+    } else if (State->Open.Loaded & S.SettlesForNext) {
+      prepend(S, fenceIf(true));
     }
     break;
   case Control::IndirectJump:
@@ -444,7 +463,7 @@ void Protector::keepAtLabel(Statement &S) {
        (IsOrdinary && (Facts.Traits.Loads || Facts.Traits.Stores)));
   if (Facts.IsTrap || MayRunFirst) {
     First.Before.clear();
-    S.IsFencedAfter = MayRunFirst;
+    S.After = MayRunFirst ? "; lfence" : "";
     State->Open = MayRunFirst ? Unsettled::nothing() : Unsettled();
     return;
   }
@@ -460,11 +479,14 @@ void Protector::keepAtLabel(Statement &S) {
              "@function`");
 }
 
-/// The linker puts other code after the text's last instruction, as in `.init`.
+/// For code that runs on into masks, or off the end of the text, where the
+/// linker puts other code, as in `.init`.
 void Protector::fenceEnd(SectionState &Section) {
   State = &Section;
-  if (State->Last && !settleAll().empty())
-    L.HasChanged = State->Last->IsFencedAfter = true;
+  if (!State->Last || settleAll().empty())
+    return;
+  State->Last->After += "; lfence";
+  L.HasChanged = true;
 }
 
 void Protector::run() {
@@ -487,7 +509,11 @@ void Protector::run() {
         (Pinned.contains(S.Subject) || S.Facts.Kind == Control::Prefix)) {
       State->Joined.push_back(&S);
       State->Last = nullptr;
+    } else if (S.IsMasked) {
+      *State = {};
+      State->Last = reachAfter(S.Facts.Kind) == Reach::Never ? nullptr : &S;
     } else if (IsCode && S.What == Kind::Instruction) {
+      State->Open.Loaded -= S.IsGivenSettled;
       visitInstruction(S);
       if (State->Named)
         keepAtLabel(S);
@@ -495,6 +521,9 @@ void Protector::run() {
       State->Named = nullptr;
       State->IsInSignalReturn = S.Facts.PreparesSignalReturn;
       State->Last = reachAfter(S.Facts.Kind) == Reach::Never ? nullptr : &S;
+      if (S.LeadsToMasks || (S.Facts.Kind == Control::None &&
+                             (State->Open.Loaded & S.SettlesForNext)))
+        fenceEnd(*State);
     } else if (!IsCode || isEntry(S.Subject)) {
       const Statement *Named = IsCode ? State->Named : nullptr;
       *State = {};

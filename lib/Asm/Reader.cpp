@@ -297,11 +297,13 @@ bool Recorder::emitSymbolAttribute(MCSymbol *Symbol, MCSymbolAttr Attribute) {
 void Recorder::emitInstruction(const MCInst &Inst, const MCSubtargetInfo &STI) {
   Statement &S = current();
   S.What = Kind::Instruction;
+  S.Inst = Inst;
   S.Facts = fenceline::describe(L.MC.X, *L.MC.MII, Inst);
   SmallString<16> Bytes;
   SmallVector<MCFixup, 2> Fixups;
   Encoder->encodeInstruction(Inst, Bytes, Fixups, STI);
   S.Size += Bytes.size();
+  S.Bytes += Bytes;
   for (const MCOperand &Operand : Inst)
     if (Operand.isExpr())
       S.Values.push_back(Operand.getExpr());

@@ -57,11 +57,11 @@ constexpr Step BeforeLayout[] = {eraseUnreachableBlocks, traceSLHEdges};
 // depth comes after it, because its branch at each return is SLH's one
 // exemption.
 constexpr Step AfterLayout[] = {
-    refuseUnsupported,      dissolveBundles,         trapDeadEnds,
-    exposeEntryHook,        useHardenedDivision,     separateDividerLoads,
-    exposeIndirectBranches, moveTargetsToRegisters,  hardenLoads,
-    trackCallDepth,         protectIndirectBranches, keepPoisonInRegister,
-    makeKernelEntries};
+    refuseUnsupported,    dissolveBundles,        liftSimpleAssembly,
+    trapDeadEnds,         exposeEntryHook,        useHardenedDivision,
+    separateDividerLoads, exposeIndirectBranches, moveTargetsToRegisters,
+    hardenLoads,          trackCallDepth,         protectIndirectBranches,
+    keepPoisonInRegister, makeKernelEntries};
 // SESES is last, so that it also fences what the others added.
 constexpr Step BeforePrinting[] = {spellOutTypeChecks, suppressSideEffects,
                                    takeLastLook, hardenInlineAssembly};

@@ -8,8 +8,8 @@ using namespace llvm;
 namespace fenceline {
 
 static constexpr StringLiteral SLHLevels[] = {"loads", "strong", "lfence"};
-static constexpr StringLiteral SESESLevels[] = {"control-flow", "minimal",
-                                                "full"};
+static constexpr StringLiteral SESESLevels[] = {"control-flow", "lvi",
+                                                "minimal", "full"};
 static constexpr StringLiteral RandpolineLevels[] = {"register", "direct"};
 static constexpr StringLiteral CallDepthLevels[] = {"confuse", "stuff"};
 static constexpr StringLiteral OneLevel[] = {"true"};

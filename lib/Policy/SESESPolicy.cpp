@@ -6,11 +6,12 @@ namespace fenceline {
 
 static constexpr Option Options[] = {
     {"seses",
-     "Suppress speculative side effects: full (default), minimal, control-flow",
+     "Suppress side effects: full (default), minimal, lvi or control-flow",
      [](Policy &P, StringRef Value) {
        return parseChoice(P.SESES.Level, Value,
                           {{"full", SESESLevel::Full},
                            {"minimal", SESESLevel::Minimal},
+                           {"lvi", SESESLevel::LVI},
                            {"control-flow", SESESLevel::ControlFlow}});
      }},
     {"seses-only-first-lfence", "Keep only the first fence of a block (weaker)",

@@ -5,7 +5,7 @@
 
 namespace fenceline {
 
-enum class SESESLevel : uint8_t { Off, Full, Minimal, ControlFlow };
+enum class SESESLevel : uint8_t { Off, Full, Minimal, LVI, ControlFlow };
 
 struct SESESPolicy {
   SESESLevel Level = SESESLevel::Off;
@@ -20,6 +20,14 @@ struct SESESPolicy {
   bool isOn() const { return Level != SESESLevel::Off; }
   /// Whether data is protected too, and not only control flow.
   bool coversData() const { return isOn() && Level != SESESLevel::ControlFlow; }
+  /// Whether wrong paths are stopped too, and nothing is revealed by timing.
+  bool coversWrongPaths() const {
+    return coversData() && Level != SESESLevel::LVI;
+  }
+  /// Whether fences go only where a value needs one.
+  bool followsValues() const {
+    return Level == SESESLevel::Minimal || Level == SESESLevel::LVI;
+  }
 };
 
 OptionGroup sesesOptions();

@@ -171,6 +171,56 @@ static void describeRegisters(const Target &X, const MCInstrDesc &Desc,
   }
 }
 
+/// LLVM says that an instruction sets the flags if it sets any of them. Older
+/// CPUs run lzcnt and tzcnt as bit scans, which may leave their result alone.
+static void describeOverwrites(const Target &X, StringRef Name,
+                               const MCInstrDesc &Desc, const MCInst &Inst,
+                               InstructionFacts &Facts) {
+  StringRef Family = Name.take_while(isUpper);
+  Facts.Needs = Facts.Reads;
+  if (Facts.Traits.Time != Timing::Invariant || Family.ends_with("ZCNT"))
+    return;
+  auto Note = [&](MCRegister R) {
+    if (X.isGeneral(R) && X.kindOf(R) >= RegisterKind::Doubleword)
+      Facts.Replaces |= X.setOf(R) & Facts.Writes;
+  };
+  for_each(Desc.implicit_defs(), Note);
+  for (const MCOperand &Result : Inst.getOperands().take_front(Desc.NumDefs))
+    Note(Result.getReg());
+  if (is_contained({"ADD", "AND", "CMP", "NEG", "OR", "SUB", "TEST", "XOR"},
+                   Family))
+    Facts.Replaces |= Facts.Writes & RegisterSet::flags();
+  Facts.Counts = Family == "INC" || Family == "DEC";
+  if (is_contained({"XOR32rr", "XOR64rr", "SUB32rr", "SUB64rr"}, Name) &&
+      Inst.getOperand(1).getReg() == Inst.getOperand(2).getReg())
+    Facts.Needs = {};
+}
+
+static void describeAdvance(const Target &X, StringRef Name, const MCInst &Inst,
+                            InstructionFacts &Facts) {
+  auto IsSmall = [&Inst](unsigned I) {
+    return Inst.getOperand(I).isImm() && isInt<16>(Inst.getOperand(I).getImm());
+  };
+  Name.consume_back("_REV");
+  if (is_contained({"MOV64rr", "INC64r", "DEC64r"}, Name) ||
+      (is_contained({"ADD64ri8", "ADD64ri32", "SUB64ri8", "SUB64ri32"}, Name) &&
+       IsSmall(2)) ||
+      (Name == "LEA64r" && !Inst.getOperand(3).getReg() && IsSmall(4) &&
+       X.kindOf(Inst.getOperand(1).getReg()) == RegisterKind::Quadword))
+    Facts.Advances = X.setOf(Inst.getOperand(1).getReg());
+  Facts.Aligns = is_contained({"AND64ri8", "AND64ri32"}, Name) && IsSmall(2) &&
+                 isPowerOf2_64(-Inst.getOperand(2).getImm());
+}
+
+static bool hasOddAddress(const Target &X, const MCInst &Inst, unsigned First) {
+  MCRegister Segment = Inst.getOperand(First + 4).getReg();
+  return any_of(std::array{First, First + 2}, [&](unsigned I) {
+    MCRegister R = Inst.getOperand(I).getReg();
+    return R && R != X.Reg.RIP &&
+           (Segment || X.kindOf(R) != RegisterKind::Quadword);
+  });
+}
+
 InstructionFacts describe(const Target &X, const MCInstrInfo &MII,
                           const MCInst &Inst) {
   StringRef Name = MII.getName(Inst.getOpcode());
@@ -191,6 +241,12 @@ InstructionFacts describe(const Target &X, const MCInstrInfo &MII,
     describeDivision(Name, Facts);
   describeRegisters(X, Desc, Inst, Facts);
   describeRole(X, Name, Inst, Facts);
+  describeOverwrites(X, Name, Desc, Inst, Facts);
+  describeAdvance(X, Name, Inst, Facts);
+  if (Facts.Traits.AddressIndex)
+    Facts.HasOddAddress = hasOddAddress(X, Inst, *Facts.Traits.AddressIndex);
+  if (Name.starts_with("JCC_"))
+    Facts.When = Condition(Inst.getOperand(1).getImm());
   // A segment, or 32-bit addresses.
   if (!Facts.StringComparison.empty())
     Facts.Prefixed.HasOthers |= any_of(Inst, [&X](const MCOperand &Operand) {

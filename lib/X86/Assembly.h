@@ -81,6 +81,20 @@ struct InstructionFacts {
   RegisterSet Names;
   /// Implied registers too. One member stands for all that RegisterSet lacks.
   RegisterSet Reads, Writes, AddressedBy;
+  /// The reads that its results depend on: none for `xorl %eax, %eax`.
+  RegisterSet Needs;
+  /// The general registers, and the flags, that keep nothing of what they held.
+  RegisterSet Replaces;
+  /// The register of which its result is a copy, give or take a small number.
+  RegisterSet Advances;
+  /// inc and dec, which set every flag but the carry.
+  bool Counts = false;
+  /// Whether it rounds a register down to a power of two.
+  bool Aligns = false;
+  /// Whether its address adds a segment, a vector or 32 bits to a register.
+  bool HasOddAddress = false;
+  /// For a jump that tests the flags.
+  std::optional<Condition> When;
 
   bool isDirectBranch() const {
     return Kind == Control::Jump || Kind == Control::ConditionalJump ||

@@ -14,9 +14,21 @@
 namespace fenceline {
 
 /// The condition of a jump, as the instruction encodes it.
-enum class Condition : uint8_t { Equal = 4, NotEqual = 5, NoSign = 9 };
+enum class Condition : uint8_t {
+  Below = 2,
+  Equal = 4,
+  NotEqual = 5,
+  BelowOrEqual = 6,
+  NoSign = 9,
+  Less = 12
+};
 
 inline Condition opposite(Condition C) { return Condition(uint8_t(C) ^ 1); }
+
+inline bool readsCarry(Condition C) {
+  auto Plain = Condition(uint8_t(C) & ~1);
+  return Plain == Condition::Below || Plain == Condition::BelowOrEqual;
+}
 
 enum class RegisterKind : uint8_t {
   Other,

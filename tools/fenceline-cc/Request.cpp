@@ -20,6 +20,7 @@ static constexpr ID AssemblerOptions[] = {OPT_fdebug_compilation_dir_EQ,
                                           OPT_malign_branch_boundary_EQ,
                                           OPT_masm_EQ,
                                           OPT_mbranches_within_32B_boundaries,
+                                          OPT_mno_red_zone,
                                           OPT_mpad_max_prefix_size_EQ,
                                           OPT_mrelax_all,
                                           OPT_target};

@@ -1,5 +1,6 @@
 #include "Analysis/Fences/Walk.h"
 #include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
 
 using namespace llvm;
 
@@ -8,6 +9,14 @@ namespace fenceline {
 static bool isEnteredFromAnywhere(const MachineBasicBlock &Block) {
   return Block.isEntryBlock() || Block.isEHPad() || Block.hasAddressTaken() ||
          Block.isInlineAsmBrIndirectTarget() || Block.pred_empty();
+}
+
+/// A block's live-ins would also have the registers that it saves.
+static RegisterSet argumentsOf(const Target &X, const MachineFunction &MF) {
+  RegisterSet Arguments;
+  for (auto [R, Virtual] : MF.getRegInfo().liveins())
+    Arguments |= X.setOf(R);
+  return Arguments;
 }
 
 namespace {
@@ -78,8 +87,12 @@ void FunctionPlanner::solve() {
   BitVector IsWaiting(AtStart.size(), true);
   for (MachineBasicBlock &Block : reverse(MF)) {
     Work.push_back(&Block);
-    if (isEnteredFromAnywhere(Block))
-      AtStart[Block.getNumber()].mispredict(X.setOf(X.Reg.RSP));
+    RegisterSet Stack = X.setOf(X.Reg.RSP);
+    if (Rules.CoversWrongPaths && isEnteredFromAnywhere(Block))
+      AtStart[Block.getNumber()].mispredict(Stack);
+    else if (Block.isEntryBlock())
+      AtStart[Block.getNumber()].Tainted =
+          RegisterSet::all() - Stack - argumentsOf(X, MF);
   }
   while (!Work.empty()) {
     MachineBasicBlock &Block = *Work.pop_back_val();

@@ -21,6 +21,9 @@
 namespace fenceline {
 
 struct FenceRules {
+  /// If not, only loads are sources, and variable-time instructions no sinks.
+  /// A caller then settles its arguments, and a callee all that it returns.
+  bool CoversWrongPaths;
   /// The stack pointer, and the frame and base pointers if they are in use.
   RegisterSet Frame;
   /// Whether a load may move up, to share an earlier load's fence.

@@ -89,15 +89,19 @@ RegisterSet FenceWalk::revealedBy(const MachineInstr &MI) const {
     return RegisterSet::flags();
   case Transfer::Call:
   case Transfer::TailCall:
+    if (Rules.MayReachPlainCode(MI))
+      return RegisterSet::all();
     // A hardened callee trusts nothing else.
-    return Rules.MayReachPlainCode(MI) ? RegisterSet::all() : Stack;
+    return Rules.CoversWrongPaths ? Stack : Stack | flowOf(X, MI).Inputs;
   default:
     return RegisterSet::all();
   }
   if (Traits.Memory == Access::Unknown)
     return RegisterSet::all();
   Flow F = flowOf(X, MI);
-  return Traits.Time == Timing::Variable ? F.Address | F.Inputs : F.Address;
+  return Traits.Time == Timing::Variable && Rules.CoversWrongPaths
+             ? F.Address | F.Inputs
+             : F.Address;
 }
 
 bool FenceWalk::needsFence(const MachineInstr &MI) const {
@@ -107,8 +111,8 @@ bool FenceWalk::needsFence(const MachineInstr &MI) const {
       (Now.IsUnderBranch || Now.HasStoredTaint))
     return true;
   // On a wrong path, even a constant address may hold a secret.
-  if (Traits.Loads && Traits.Time == Timing::Variable && !MI.isCall() &&
-      Now.IsUnderBranch)
+  if (Rules.CoversWrongPaths && Traits.Loads &&
+      Traits.Time == Timing::Variable && !MI.isCall() && Now.IsUnderBranch)
     return true;
   return bool(Revealed & Now.Tainted);
 }
@@ -168,11 +172,13 @@ void FenceWalk::gatherLoads(PlannedFence &Fence) {
 void FenceWalk::execute(const MachineInstr &MI) {
   const OpcodeTraits &Traits = X.traits(MI.getOpcode());
   Transfer Kind = transferOf(X, MI);
-  if (MI.getOpcode() == X.Op.LFENCE) {
+  bool Calls = Kind == Transfer::Call || isIndirect(Kind);
+  if (MI.getOpcode() == X.Op.LFENCE || (Calls && !Rules.CoversWrongPaths)) {
     settle();
   } else if (Kind == Transfer::ConditionalJump ||
              Kind == Transfer::ConditionalTailCall) {
-    Now.mispredict(Rules.Frame);
+    if (Rules.CoversWrongPaths)
+      Now.mispredict(Rules.Frame);
   } else if (Kind == Transfer::Jump || emitsNoCode(MI)) {
     return;
   } else if (Kind != Transfer::None || Traits.Memory == Access::Unknown) {

@@ -20,6 +20,7 @@ struct Outcome {
     uint32_t Callee;
     Carriers Given;
     RegSet Secrets;
+    std::vector<Value> Stacks = {};
   };
 
   Summary Own;
@@ -130,9 +131,14 @@ void Reporter::before(const Instruction &I, Paths &All) {
     if (std::optional<Leak> L = Detect.before(I, W.M))
       report(*L, I, W, All);
   }
-  if (I.Callee != NoIndex)
-    Out.Calls.push_back(
-        {I.Callee, All.carriers(), Detect.C.isStrong() ? 0 : Secrets});
+  if (I.Callee == NoIndex)
+    return;
+  Out.Calls.push_back(
+      {I.Callee, All.carriers(), Detect.C.isStrong() ? 0 : Secrets});
+  if (Detect.C.Summaries[I.Callee].ComparesStack)
+    for (const WrongPath &W : All.Wrong)
+      if (hasStateInStackPointer(W.M))
+        Out.Calls.back().Stacks.push_back(W.M.General[RSP]);
 }
 
 void Reporter::atExit(const Instruction &I, Paths &All) {
@@ -213,6 +219,17 @@ static Summary firstGuess(const Body &F) {
                : I.isCall() || I.isIndirect() ||
                      (I.isTailCall() && I.Callee == NoIndex);
   });
+  S.LeavesStackAlone = F.Blocks.size() == 1 &&
+                       F.Code.back().Transfer == Flow::Return &&
+                       F.Code.back().A != Imm &&
+                       none_of(drop_end(F.Code), [](const Instruction &I) {
+                         return I.isCall() || (I.Writes & setOf(RSP));
+                       });
+  S.ComparesStack =
+      S.LeavesStackAlone && !F.IsExposed &&
+      any_of(F.Code, [](const Instruction &I) {
+        return I.Operation == Op::Subtract && I.A == RSP && I.Base == RIP;
+      });
   // The callers confirm this or take it away.
   if (RegSet Read = F.IsExposed ? 0 : F.LiveIn & SpareRegs)
     S.Entry = {Read & setOf(R10), Read & setOf(R11), Read | setOf(RSP)};
@@ -257,6 +274,11 @@ static void publish(MaskContext &C, uint32_t Index, Outcome &Out,
         Callee.Entry = Summary().Entry;
       Again.push_back(Call.Callee);
       append_range(Again, C.P.Functions[Call.Callee].Callers);
+    }
+    for (const Value &Stack : Call.Stacks) {
+      if (!Callee.StackGiven || Callee.StackGiven->join(Stack))
+        Again.push_back(Call.Callee);
+      Callee.StackGiven = Callee.StackGiven.value_or(Stack);
     }
     if ((Call.Secrets & ~Callee.SecretsGiven) && !Callee.RevealsSecretsGiven)
       Again.push_back(Call.Callee);

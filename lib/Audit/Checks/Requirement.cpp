@@ -79,6 +79,8 @@ std::vector<StringRef> Requirement::assumptions() const {
 static Property sesesProperty(const SESESPolicy &P) {
   if (P.Level == SESESLevel::Minimal)
     return Property::SESESMinimal;
+  if (P.Level == SESESLevel::LVI)
+    return Property::LVI;
   // These three drop fences block by block, which leaves no rule to prove.
   bool KeepsOnlyTargets =
       P.OnlyFirstFence || P.SkipBlocksWithoutLoads || P.SkipBlocksWithOneLoad;
@@ -95,7 +97,7 @@ parseRequirements(ArrayRef<std::string> Lists) {
   SmallVector<StringRef> Items;
   bool NeedsLVI = false;
   for (StringRef Item : splitSelection(List)) {
-    if (Item == "lvi" || Item == "seses=lvi")
+    if (Item == "lvi")
       NeedsLVI = true;
     else
       Items.push_back(Item);
@@ -118,7 +120,7 @@ parseRequirements(ArrayRef<std::string> Lists) {
         &Policy::SLH);
   if (P->SESES.isOn())
     Add(sesesProperty(P->SESES), &Policy::SESES);
-  if (NeedsLVI)
+  if (NeedsLVI && P->SESES.Level != SESESLevel::LVI)
     All.push_back({Property::LVI});
   if (P->Indirect.isOn())
     Add(P->Indirect.usesRandpoline() ? Property::Randpoline

@@ -252,6 +252,10 @@ void Lowering::assignRoles() {
   auto At = [this](unsigned N) -> Reg {
     return N < Operands.size() ? Operands[N] : Reg(NoReg);
   };
+  if (Info.Counts && I.Operation != Op::Other) {
+    Operands.push_back(Imm);
+    I.Immediate = 1;
+  }
   switch (I.Operation) {
   case Op::ShiftLeft:
   case Op::ShiftRight:

@@ -124,7 +124,7 @@ enum class Guard : uint8_t { None, Fence, RegisterHop, DirectHop, Retpoline };
 
 /// Conditions have their hardware encoding. Bit 0 negates.
 enum : uint8_t { IfEqual = 4, IfNotEqual = 5, NoCondition = 16 };
-enum : uint8_t { IfSign = 8, IfNoSign = 9 };
+enum : uint8_t { IfSign = 8, IfNoSign = 9, IfLess = 12, IfNotLess = 13 };
 
 enum class Segment : uint8_t { None, FS, GS };
 

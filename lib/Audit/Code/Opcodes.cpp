@@ -68,8 +68,8 @@ static void describeInteger(const NameParts &N, OpcodeInfo &Info) {
                      .Case("MOVZX", Op::ZeroExtend)
                      .Case("MOVSX", Op::SignExtend)
                      .Case("LEA", Op::Lea)
-                     .Case("ADD", Op::Add)
-                     .Cases({"SUB", "CMP"}, Op::Subtract)
+                     .Cases({"ADD", "INC"}, Op::Add)
+                     .Cases({"SUB", "CMP", "DEC"}, Op::Subtract)
                      .Cases({"AND", "TEST"}, Op::And)
                      .Case("OR", Op::Or)
                      .Case("XOR", Op::Xor)
@@ -95,6 +95,7 @@ static void describeInteger(const NameParts &N, OpcodeInfo &Info) {
   // These clear the rest of the register, where our model of a write keeps it.
   if (N.HasNewResult && N.Bits < 32)
     Info.Operation = Op::Other;
+  Info.Counts = isAny(N.Stem, {"INC", "DEC"});
   Info.IsComparison = isAny(N.Stem, {"CMP", "TEST"});
 
   if (isAny(N.Stem, {"XOR", "SUB"}))

@@ -28,6 +28,8 @@ struct OpcodeInfo {
   RegSet Spares = 0;
   bool Loads = false, Stores = false;
   bool IsComparison = false;
+  /// inc and dec, whose operand of 1 is implied.
+  bool Counts = false;
   /// Its first input is only the old value of its result.
   bool MayKeepResult = false;
   /// Its result is an input too.

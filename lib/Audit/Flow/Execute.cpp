@@ -71,6 +71,10 @@ Value Machine::load(const Value &Address, const Step &S) const {
       S.In == World::SecretEverything ? Value::secret(S.At) : Value();
   if (I.Seg != Segment::None)
     return Unknown;
+  // The return address, or zero.
+  if (Address.From == Anchor::Nowhere && HasJustReturned && I.Base == RSP &&
+      I.Index == NoReg && I.Displacement == -8 && Size == 8)
+    return {};
   if (Address.From == Anchor::InTable && Size >= 4) {
     Value Entry = Value::at(Anchor::TableEntry, Address.Offset);
     Entry.EntrySize = Size;
@@ -93,9 +97,11 @@ Value Machine::load(const Value &Address, const Step &S) const {
   // The dynamic linker's words are as good as constants.
   if (S.File.isInGOT(*Place))
     return Value::at(Anchor::Image, S.File.read(*Place, 8).value_or(0));
-  if (S.File.isReadOnly(*Place) && S.File.read(*Place, 8) == ~0ULL)
-    return Value::constant(~0ULL);
-  return Unknown;
+  std::optional<uint64_t> Word =
+      S.File.isReadOnly(*Place) ? S.File.read(*Place, 8) : std::nullopt;
+  // Any other constant may be a key.
+  return Word == ~0ULL ? Value::constant(~0ULL)
+                       : Value::nowhere(Word.value_or(0)).value_or(Unknown);
 }
 
 Value Machine::operand(Reg R, const Instruction &I, uint32_t At,
@@ -197,6 +203,10 @@ void Machine::setFlags(const Value &A, const Value &B, const Value &Result,
   if (I.Operation == Op::And && I.A == RSP && I.B == RSP && I.Width == 8 &&
       !Low.IsUnsure && ((Low.Ones | Low.Zeros) & Value::SignBit))
     Flags &= outcomesWhere(Low.Ones & Value::SignBit ? IfSign : IfNoSign);
+  if (I.Operation == Op::Subtract && I.A == RSP && I.Width == 8 &&
+      B.From == Anchor::Nowhere)
+    if (std::optional<bool> IsLess = isLess(A, B))
+      Flags &= outcomesWhere(*IsLess ? IfLess : IfNotLess);
   Reg Subject = I.Operation == Op::And && I.A == I.B ? I.A : I.Result;
   if (isGeneral(Subject)) {
     Tested = Subject;
@@ -357,6 +367,7 @@ void Machine::execute(const Instruction &I, uint32_t At, const Image &File,
     executeOther(S);
   }
   forgetRelations(I.Writes);
+  HasJustReturned &= !I.Stores && !(I.Writes & setOf(RSP));
   if (I.Operation == Op::Move && I.Width == 8 && isGeneral(I.Result) &&
       isGeneral(I.A))
     Copies = (Copies & setOf(I.A) ? Copies : 0) | setOf(I.Result, I.A);

@@ -157,6 +157,7 @@ void Machine::call(RegSet Clobbered, const Value &ReturnAddress) {
   });
   for (Slot &S : Slots)
     S.Contents.IsUnsure = true;
+  HasJustReturned = true;
   if (!Stack.isOnStack())
     return;
   if (Slots.size() == MostSlots)
@@ -217,6 +218,10 @@ bool Machine::join(const Machine &Other) {
       Changed |= Theirs < Mine;
       Mine = std::min(Mine, Theirs);
     }
+  if (HasJustReturned && !Other.HasJustReturned) {
+    HasJustReturned = false;
+    Changed |= New.From == Anchor::Nowhere;
+  }
   bool TestsOther = Tested != Other.Tested || TestedWidth != Other.TestedWidth;
   Changed |= (Other.Flags & ~Flags) || (Tested != NoReg && TestsOther);
   Flags |= Other.Flags;

@@ -117,6 +117,9 @@ private:
   /// The register whose low bytes are zero if the zero flag is set.
   Reg Tested = NoReg;
   uint8_t TestedWidth = 8;
+  /// Whether nothing has been stored, nor %rsp moved, since a call returned. A
+  /// stack that is nowhere has no slots that would say so.
+  bool HasJustReturned = false;
   /// Registers that the last moves have made equal.
   uint32_t Copies = 0;
   /// The register that an address was last loaded into, and those that equal

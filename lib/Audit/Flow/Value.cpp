@@ -21,6 +21,22 @@ Value Value::at(Anchor From, uint64_t Offset) {
   return V;
 }
 
+static constexpr uint64_t TopByte = uint64_t(0xff) << 56;
+
+/// It must lie in the middle of its top byte's range, and still be negative
+/// when it is the base and a scaled index too. Its low 48 bits, which some CPUs
+/// use for a moment, must be in the kernel's half.
+std::optional<Value> Value::nowhere(uint64_t Bits) {
+  unsigned Top = Bits >> 56;
+  if (Top < 0xc0 || Top == 0xff || (Bits >> 48 & 0xff) != 0x80 ||
+      (Bits >> 45 & 7) != 7 || (Bits & maskTrailingOnes<uint64_t>(40)))
+    return std::nullopt;
+  Value V = at(Anchor::Nowhere, 0);
+  V.Ones = Bits & TopByte;
+  V.Zeros = ~Bits & TopByte;
+  return V;
+}
+
 std::optional<uint64_t> Value::number() const {
   if (From == Anchor::Image && !MayBeMasked)
     return Offset;
@@ -103,6 +119,8 @@ static Value addTo(const Value &A, uint64_t Amount) {
     return Value::constant(A.Ones + Amount);
   if (Amount == 0)
     return A;
+  if (A.From == Anchor::Nowhere)
+    return isInt<17>(int64_t(Amount)) ? A : Value();
   if (A.From != Anchor::Image && A.From != Anchor::InTable && !A.isOnStack())
     return {};
   // An offset in a frame does not carry into the sign.
@@ -235,6 +253,23 @@ std::optional<bool> areEqual(const Value &A, const Value &B) {
   if ((A.Ones & B.Zeros) || (A.Zeros & B.Ones))
     return false;
   return std::nullopt;
+}
+
+std::optional<bool> isLess(const Value &A, const Value &B) {
+  auto RangeOf = [](const Value &V) -> std::pair<int64_t, int64_t> {
+    // A stack that the program uses has a canonical address.
+    constexpr int64_t Canonical = int64_t(1) << 56;
+    if (V.isOnStack() && !V.MayBeMasked &&
+        ((V.Ones | V.Zeros) & Value::SignBit))
+      return {-Canonical, Canonical};
+    return {V.Ones | (~V.Zeros & Value::SignBit),
+            ~V.Zeros & (V.Ones | ~Value::SignBit)};
+  };
+  auto [LeastA, MostA] = RangeOf(A);
+  auto [LeastB, MostB] = RangeOf(B);
+  if (A.IsUnsure || B.IsUnsure || (MostA >= LeastB && LeastA < MostB))
+    return std::nullopt;
+  return MostA < LeastB;
 }
 
 } // namespace fenceline::audit

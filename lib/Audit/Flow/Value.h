@@ -17,6 +17,9 @@ enum class Anchor : uint8_t {
   Frame,
   AlignedFrame,
   MovedFrame,
+  /// Far from every canonical address, with its top byte known. No wrong path
+  /// is long enough for small steps to lead out of there.
+  Nowhere,
   /// Anything but the address in the offset.
   Elsewhere,
   /// Somewhere in the table at the offset; one of its entries; such an entry
@@ -47,6 +50,8 @@ struct Value {
 
   static Value constant(uint64_t Bits) { return {Bits, ~Bits}; }
   static Value at(Anchor From, uint64_t Offset);
+  /// The number \p Bits, if it is nowhere.
+  static std::optional<Value> nowhere(uint64_t Bits);
   static Value secret(uint32_t Source) { return {0, 0, ~0ULL, 0, Source}; }
 
   bool isConstant() const { return !~(Ones | Zeros); }
@@ -61,7 +66,8 @@ struct Value {
   /// the state leaves.
   bool isPinned() const {
     return !Secret && !IsUnsure &&
-           (From == Anchor::Image || isOnStack() || !~(Ones | Zeros | 1));
+           (From == Anchor::Image || From == Anchor::Nowhere || isOnStack() ||
+            !~(Ones | Zeros | 1));
   }
   /// The constant, or the address in the image.
   std::optional<uint64_t> number() const;
@@ -79,6 +85,9 @@ Value compute(Op Operation, const Value &A, const Value &B, unsigned Width);
 
 /// Whether the two are equal, if that is certain.
 std::optional<bool> areEqual(const Value &A, const Value &B);
+
+/// Whether \p A is below \p B as a signed number, if that is certain.
+std::optional<bool> isLess(const Value &A, const Value &B);
 
 } // namespace fenceline::audit
 

@@ -23,7 +23,8 @@ bool Carriers::meet(const Carriers &Other) {
 
 bool hasStateInStackPointer(const Machine &M) {
   const Value &Stack = M.General[RSP];
-  return (M.HasHighStack ? Stack.Zeros : Stack.Ones) & Value::SignBit;
+  return Stack.From == Anchor::Nowhere ||
+         (M.HasHighStack ? Stack.Zeros : Stack.Ones) & Value::SignBit;
 }
 
 static bool hasStateInData(const Machine &Right, const Machine &Wrong) {
@@ -198,7 +199,10 @@ Paths Follower::atEntry() const {
       Given.Poisoned |= setOf(RSP);
     setWrongValues(Bare.M, Given, SpareRegs);
     Bare.Start = NoIndex;
-    All.Wrong.push_back(Bare);
+    if (Own.StackGiven)
+      Bare.M.General[RSP] = *Own.StackGiven;
+    if (Own.StackGiven || !Own.ComparesStack)
+      All.Wrong.push_back(Bare);
   }
   if (Own.SecretsGiven && !Own.RevealsSecretsGiven) {
     Bare.M.makeSecret(Own.SecretsGiven, NoIndex);
@@ -239,8 +243,11 @@ void Follower::call(const Instruction &I, Paths &All) const {
     // A missing state was reported at the call, and once is enough.
     bool IsTracked = HasState || Callee.NeedsState || !Rules.PassesState;
     W.M.call(Clobbered, Site);
+    Value Stack = W.M.General[RSP];
     if (IsTracked && Rules.CrossesCalls)
       setWrongValues(W.M, Callee.Exit, Clobbered);
+    if (Stack.From == Anchor::Nowhere)
+      W.M.General[RSP] = Callee.LeavesStackAlone ? Stack : Value();
     if (isStrong())
       W.M.makeSecret(Clobbered, NoIndex);
     return Rules.CrossesCalls && !(IsTracked ? Callee.ReturnsOnWrongPath

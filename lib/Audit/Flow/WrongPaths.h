@@ -36,6 +36,13 @@ struct Summary {
   /// What every caller provides, for a function that reads a spare register.
   Carriers Entry = {0, 0, setOf(RSP)};
   Carriers Exit;
+  /// Whether it is a routine of assembly that reads its state by comparing
+  /// %rsp. StackGiven then covers what wrong paths bring there, once one is
+  /// known.
+  bool ComparesStack = false;
+  std::optional<Value> StackGiven;
+  /// Whether it returns with %rsp exactly as it was given.
+  bool LeavesStackAlone = false;
   /// The registers in which some caller passes a secret.
   RegSet SecretsGiven = 0;
   /// Whether a wrong path can start in it, and whether any can return.

@@ -34,7 +34,7 @@ static constexpr StringLiteral ModuleMark = "# Hardened by Fenceline.\n";
 static constexpr char Naked = 'n', Intel = 'i', Fenced = 'f',
                       SparesScratch = 's';
 
-static const assembly::Hardener &hardener() {
+const assembly::Hardener &threadHardener() {
   static thread_local const assembly::Hardener ForThisThread;
   return ForThisThread;
 }
@@ -109,7 +109,8 @@ static void intercept(MCAsmParser &Parser, MCTargetAsmParser &Target,
     return;
 
   // Text that is not ours to change is read only for what it defines.
-  assembly::Result Outcome = hardener().harden(From, P.value_or(Policy()));
+  assembly::Result Outcome =
+      threadHardener().harden(From, P.value_or(Policy()));
   if (!P)
     Outcome = {std::nullopt, Outcome.Macros, {}};
   for (const assembly::Diagnostic &D : Outcome.Diagnostics) {
@@ -249,8 +250,8 @@ void hardenModuleAssembly(Module &M, const Policy &P) {
       M.getTargetTriple().getArch() != Triple::x86_64)
     return;
   assembly::Source From = {Text, "file-scope assembly", Scope::Module,
-                           hardener().defaultsToIntel()};
-  assembly::Result Outcome = hardener().harden(From, P);
+                           threadHardener().defaultsToIntel()};
+  assembly::Result Outcome = threadHardener().harden(From, P);
   bool HasFailed = false;
   for (const assembly::Diagnostic &D : Outcome.Diagnostics) {
     HasFailed |= D.Level == Severity::Error;

@@ -7,9 +7,18 @@
 
 namespace fenceline {
 
+namespace assembly {
+class Hardener;
+} // namespace assembly
+
+const assembly::Hardener &threadHardener();
+
 /// Before register allocation: leaves %r11 free in each statement that may have
 /// to load a divisor or a branch target.
 void reserveAssemblyScratch(const Context &C);
+
+/// On final code: replaces simple statements by their instructions.
+void liftSimpleAssembly(const Context &C);
 
 /// Last of all: has each statement hardened when it is printed.
 void hardenInlineAssembly(const Context &C);

@@ -8,7 +8,7 @@ using namespace llvm;
 
 namespace fenceline {
 
-static bool isWanted(const Context &C) { return C.P.SESES.coversData(); }
+static bool isWanted(const Context &C) { return C.P.SESES.coversWrongPaths(); }
 
 void reserveDividerRegisters(const Context &C) {
   if (!isWanted(C))

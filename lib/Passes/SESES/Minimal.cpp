@@ -1,4 +1,4 @@
-// seses=minimal.
+// seses=minimal, and seses=lvi, which leaves wrong paths and timing open.
 //
 // Guarantee: no injected or bypassed value reaches a sink, and nothing is
 // revealed under an unresolved branch. Assumes that cmov is not predicted.
@@ -81,6 +81,7 @@ static void editEdge(const Target &X, const EdgeEdit &Edge) {
 
 void fenceFlows(const Context &C) {
   FenceRules Rules;
+  Rules.CoversWrongPaths = C.P.SESES.coversWrongPaths();
   Rules.Frame = frameRegisters(C.X, C.MF);
   // __builtin_longjmp brings a frame pointer that it has loaded.
   if (any_of(C.MF, std::mem_fn(&MachineBasicBlock::isMachineBlockAddressTaken)))
@@ -89,7 +90,8 @@ void fenceFlows(const Context &C) {
   // The blocks have been dealt out to their sections by now.
   Rules.AddsBlocks = !C.MF.hasBBSections();
   // Disarming SLH's state would undo its poison.
-  Rules.Disarms = Rules.AddsBlocks && !C.State.SLHState;
+  Rules.Disarms =
+      Rules.CoversWrongPaths && Rules.AddsBlocks && !C.State.SLHState;
   Rules.MayReachPlainCode = mayReachPlainCode;
   FencePlan Plan = planFences(C.X, Rules, C.MF);
   if (wantsRemarks(C)) {

@@ -150,7 +150,7 @@ void suppressSideEffects(const Context &C) {
         ensureFenceBefore(X, MI);
     }
   }
-  if (C.P.SESES.Level == SESESLevel::Minimal)
+  if (C.P.SESES.followsValues())
     fenceFlows(C);
 }
 

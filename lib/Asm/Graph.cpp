@@ -1,0 +1,203 @@
+#include "Asm/Graph.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace llvm;
+
+namespace fenceline::assembly {
+
+using Code = ArrayRef<Statement *>;
+
+namespace {
+class GraphBuilder {
+public:
+  GraphBuilder(Listing &L, ArrayRef<ComputedLayout> Fixed);
+  std::vector<Block> run() &&;
+
+private:
+  bool mayChange(Code Function) const;
+  void addFunction(Code Function, bool IsFallenInto);
+  void addSection(Code Section);
+  void link();
+  void findLiveness();
+
+  Listing &L;
+  DenseSet<const Statement *> InFixedLayout;
+  DenseSet<const MCSymbol *> Measured;
+  /// The labels that code outside the graph jumps to or calls.
+  DenseSet<const MCSymbol *> Entered;
+  DenseMap<const MCSymbol *, unsigned> BlockAt;
+  std::vector<Block> Blocks;
+};
+} // namespace
+
+GraphBuilder::GraphBuilder(Listing &L, ArrayRef<ComputedLayout> Fixed) : L(L) {
+  for (const ComputedLayout &Layout : Fixed)
+    InFixedLayout.insert_range(Layout.Extent);
+  for (const Statement &S : L.Statements)
+    for (Distance D : distancesIn(L, S))
+      Measured.insert_range(ArrayRef({D.From, D.To}));
+}
+
+static bool isInstruction(const Statement *S) {
+  return S->What == Kind::Instruction;
+}
+
+bool GraphBuilder::mayChange(Code Function) const {
+  Code Head = Function.take_until(isInstruction);
+  Code Body = Function.drop_back(find_if(reverse(Function), isInstruction) -
+                                 Function.rbegin());
+  for (auto [N, S] : enumerate(Function)) {
+    if (S->IsLeftAlone || S->IsEntered || InFixedLayout.contains(S) ||
+        (S->isData() && N < Body.size()))
+      return false;
+    if (S->What != Kind::Label)
+      continue;
+    SymbolFacts Label = L.factsOf(S->Subject);
+    bool IsOrdinary =
+        N < Head.size() && L.From.Within == Scope::File
+            ? L.startsFunction(*S) || Label.Lands == Landing::Unnamed
+        : N < Body.size()
+            ? Label.Lands == Landing::Unnamed
+            : !L.isVisible(S->Subject) || Label.Type == SymbolType::Object;
+    if (!IsOrdinary || Measured.contains(S->Subject))
+      return false;
+  }
+  return !Body.empty();
+}
+
+/// The processor guesses where a repeated comparison ends.
+static bool endsBlock(const InstructionFacts &Facts) {
+  return !is_contained({Control::None, Control::Fence}, Facts.Kind) ||
+         !Facts.StringComparison.empty();
+}
+
+void GraphBuilder::addFunction(Code Function, bool IsFallenInto) {
+  Blocks.emplace_back().IsEntry = IsFallenInto;
+  Blocks.back().StartsFunction = L.From.Within == Scope::File;
+  auto StartBlock = [this] {
+    Block &Last = Blocks.back();
+    if (reachAfter(Last.lastKind()) != Reach::Never)
+      Last.Next = Blocks.size();
+    Blocks.emplace_back();
+  };
+  Block::Step Pending = {};
+  for (Statement *S : Function) {
+    if (S->What == Kind::Label) {
+      SymbolFacts Label = L.factsOf(S->Subject);
+      if (Label.has(Use::Branch) && !Blocks.back().Steps.empty())
+        StartBlock();
+      // The linker may put other code in the place of a global.
+      if (!L.isVisible(S->Subject))
+        BlockAt[S->Subject] = Blocks.size() - 1;
+      // Nothing may come between a prefix and its instruction.
+      Pending.IsAltered |= Pending.First != nullptr;
+      Blocks.back().IsEntry |= L.isVisible(S->Subject) || Pending.First ||
+                               Label.has(Use::Operand) || Label.has(Use::Table);
+    }
+    if (!isInstruction(S))
+      continue;
+    Pending.Instruction = S;
+    Pending.First = Pending.First ? Pending.First : S;
+    Pending.IsAltered |= S->Facts.Prefixed.HasOthers;
+    if (S->Facts.Kind == Control::Prefix) {
+      Pending.IsAltered |= S->Facts.Prefixed.Repeats != Repeat::Never;
+      continue;
+    }
+    Blocks.back().Steps.push_back(std::exchange(Pending, {}));
+    if (endsBlock(S->Facts))
+      StartBlock();
+  }
+  if (!Blocks.back().Steps.empty())
+    StartBlock();
+  // This stands for whatever follows. A statement is followed by a fence.
+  Blocks.back().IsEntry = Blocks.back().Escapes = true;
+}
+
+void GraphBuilder::addSection(Code Section) {
+  bool IsStatement = L.From.Within == Scope::Function;
+  bool IsSuitable = IsStatement
+                        ? Section.front()->Section == 0
+                        : L.Sections[Section.front()->Section].IsOrdinaryText;
+  auto StartsFunction = [this](const Statement *S) {
+    return L.startsFunction(*S);
+  };
+  bool RunsOn = IsStatement && !L.From.StartsFenced;
+  while (!Section.empty()) {
+    size_t Head = StartsFunction(Section.front())
+                      ? Section.take_until(isInstruction).size()
+                      : 0;
+    Code Function = Section.take_front(
+        Head + Section.drop_front(Head).take_until(StartsFunction).size());
+    Section = Section.drop_front(Function.size());
+    bool IsTaken = IsSuitable && (Head || IsStatement) && mayChange(Function);
+    if (IsTaken)
+      addFunction(Function, RunsOn);
+    for (const Statement *S : Function) {
+      if (isInstruction(S) || S->isData())
+        RunsOn = reachAfter(S->Facts.Kind) != Reach::Never;
+      if (!IsTaken && S->Target)
+        Entered.insert(S->Target);
+    }
+  }
+}
+
+void GraphBuilder::link() {
+  for (auto [Label, N] : BlockAt)
+    Blocks[N].IsEntry |= Entered.contains(Label);
+  for (auto [N, B] : enumerate(Blocks)) {
+    if (B.Steps.empty())
+      continue;
+    const Statement &Last = *B.Steps.back().Instruction;
+    if (Last.Facts.isDirectBranch())
+      B.Target = BlockAt.lookup_or(Last.Target, Block::None);
+    B.Escapes = B.Target == Block::None &&
+                !is_contained({Control::None, Control::Fence}, Last.Facts.Kind);
+    for (unsigned To : {B.Next, B.Target})
+      if (To != Block::None)
+        Blocks[To].WaysIn.push_back(N);
+  }
+}
+
+static RegisterSet liveBefore(const Block::Step &S, RegisterSet Live) {
+  const InstructionFacts &Facts = S.Instruction->Facts;
+  bool IsClear =
+      !S.IsAltered && Facts.Kind != Control::ShortJump &&
+      (Facts.isDirectBranch() ||
+       (Facts.Traits.Memory != Access::Unknown && !Facts.Traits.IsX87));
+  return IsClear ? (Live - Facts.Replaces) | Facts.Needs : RegisterSet::all();
+}
+
+/// What a callee leaves alone is live at its return, and so at its start.
+void GraphBuilder::findLiveness() {
+  SetVector<unsigned> Work;
+  Work.insert_range(seq<unsigned>(Blocks.size()));
+  while (!Work.empty()) {
+    Block &B = Blocks[Work.pop_back_val()];
+    RegisterSet Live = B.Escapes ? RegisterSet::all() : RegisterSet();
+    if (B.Target != Block::None)
+      Live |= Blocks[B.Target].LiveIn;
+    if (B.Next != Block::None && B.lastKind() != Control::Call)
+      Live |= Blocks[B.Next].LiveIn;
+    B.LiveOut = Live;
+    for (Block::Step &S : reverse(B.Steps))
+      S.LiveBefore = Live = liveBefore(S, Live);
+    if (!(std::exchange(B.LiveIn, Live) == Live))
+      Work.insert_range(B.WaysIn);
+  }
+}
+
+std::vector<Block> GraphBuilder::run() && {
+  if (L.From.Within == Scope::File || L.From.Within == Scope::Function)
+    for (Code Section : L.bySection())
+      addSection(Section);
+  link();
+  findLiveness();
+  return std::move(Blocks);
+}
+
+std::vector<Block> buildGraph(Listing &L, ArrayRef<ComputedLayout> Fixed) {
+  return GraphBuilder(L, Fixed).run();
+}
+
+} // namespace fenceline::assembly

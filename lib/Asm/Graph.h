@@ -1,0 +1,52 @@
+// The control flow of the functions that may get masks, with liveness.
+//
+// Hand-written code has conventions of its own, so a register or the flags
+// count as dead only if every way on overwrites them first. All are live at a
+// return, and wherever control goes out of sight.
+
+#ifndef FENCELINE_ASM_GRAPH_H
+#define FENCELINE_ASM_GRAPH_H
+
+#include "Asm/Layout.h"
+
+namespace fenceline::assembly {
+
+struct Block {
+  static constexpr unsigned None = ~0U;
+
+  struct Step {
+    Statement *Instruction;
+    /// The same, or the first of its prefixes.
+    Statement *First;
+    /// Whether a prefix makes it other than its facts say.
+    bool IsAltered = false;
+    RegisterSet LiveBefore = {};
+  };
+
+  std::vector<Step> Steps = {};
+  /// Where it runs on to, and what its last instruction jumps to or calls.
+  unsigned Next = None, Target = None;
+  std::vector<unsigned> WaysIn = {};
+  /// Whether control may get here in a way that WaysIn does not show.
+  bool IsEntry = false;
+  bool StartsFunction = false;
+  /// Whether it may leave by a way that Next and Target do not show.
+  bool Escapes = false;
+  RegisterSet LiveIn = {}, LiveOut = {};
+
+  /// An `asm` statement ends in an empty block.
+  Control lastKind() const {
+    return Steps.empty() ? Control::None : Steps.back().Instruction->Facts.Kind;
+  }
+};
+
+/// Leaves out each function whose bytes may be copied, patched, counted or
+/// entered at computed addresses.
+std::vector<Block> buildGraph(Listing &L, llvm::ArrayRef<ComputedLayout> Fixed);
+
+/// Tells protect() which registers each block may take for settled.
+void agreeOnSettledRegisters(Listing &L, llvm::ArrayRef<ComputedLayout> Fixed);
+
+} // namespace fenceline::assembly
+
+#endif

@@ -1,0 +1,55 @@
+// Reads an `asm` statement that may be no more than a few instructions.
+
+#include "Asm/Listing.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/MC/MCExpr.h"
+
+using namespace llvm;
+
+namespace fenceline::assembly {
+
+static constexpr StringLiteral StandIn = ".Lfenceline_operand_";
+
+std::string standInForAddress(unsigned Number) {
+  return (StandIn + Twine(Number) + "(%rip)").str();
+}
+
+static bool isPlain(const Statement &S) {
+  const InstructionFacts &Facts = S.Facts;
+  return S.What == Kind::Instruction && Facts.Kind == Control::None &&
+         S.Inst.getFlags() == 0 && !Facts.IsFiller && !Facts.IsLandingMark &&
+         Facts.Traits.Time == Timing::Invariant &&
+         is_contained({Access::None, Access::Operand}, Facts.Traits.Memory);
+}
+
+/// The number that was given to standInForAddress(), if that is all of the
+/// instruction's address.
+static std::optional<unsigned> findStandIn(const Statement &S) {
+  std::optional<uint8_t> First = S.Facts.Traits.AddressIndex;
+  if (!First || !S.Facts.Relative.isExpr() ||
+      S.Inst.getOperand(*First + 4).getReg())
+    return std::nullopt;
+  const auto *Symbol = dyn_cast<MCSymbolRefExpr>(S.Facts.Relative.getExpr());
+  StringRef Name = Symbol ? Symbol->getSymbol().getName() : "";
+  unsigned Number = 0;
+  if (!Name.consume_front(StandIn) || !to_integer(Name, Number) ||
+      Symbol->getSpecifier())
+    return std::nullopt;
+  return Number;
+}
+
+std::optional<std::vector<PlainInstruction>> takePlain(const Listing &L) {
+  std::vector<PlainInstruction> Code;
+  for (const Statement &S : L.Statements) {
+    std::optional<unsigned> Number = findStandIn(S);
+    if (!isPlain(S) || S.Values.size() != size_t(Number.has_value()) ||
+        (!Number && S.Facts.Relative.isValid()))
+      return std::nullopt;
+    Code.push_back({S.Inst, S.Facts, Number});
+  }
+  if (Code.empty() || !L.Diagnostics.empty())
+    return std::nullopt;
+  return Code;
+}
+
+} // namespace fenceline::assembly

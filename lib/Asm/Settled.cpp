@@ -1,0 +1,52 @@
+// Under seses=lvi a branch starts no speculation of its own, so a label needs
+// no fence if every way to it has settled the registers that its block reveals.
+// A loop then fences only what it loads itself.
+
+#include "Asm/Graph.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace llvm;
+
+namespace fenceline::assembly {
+
+/// Any other transfer has a fence of its own.
+static RegisterSet revealedBefore(const Block::Step &S, RegisterSet Later) {
+  const InstructionFacts &Facts = S.Instruction->Facts;
+  if (Facts.Kind == Control::Jump)
+    return Later;
+  if (Facts.Kind == Control::ConditionalJump)
+    return Later | RegisterSet::flags();
+  if (Facts.Kind != Control::None || S.IsAltered)
+    return {};
+  bool Feeds = !Facts.Traits.Loads && (Later & Facts.Writes);
+  return (Later - Facts.Replaces) | (Feeds ? Facts.Needs : RegisterSet()) |
+         (Facts.Traits.Memory == Access::None ? RegisterSet()
+                                              : Facts.AddressedBy);
+}
+
+void agreeOnSettledRegisters(Listing &L, ArrayRef<ComputedLayout> Fixed) {
+  std::vector<Block> Blocks = buildGraph(L, Fixed);
+  std::vector<RegisterSet> AtStart(Blocks.size());
+  SetVector<unsigned> Work;
+  Work.insert_range(seq<unsigned>(Blocks.size()));
+  while (!Work.empty()) {
+    unsigned N = Work.pop_back_val();
+    const Block &B = Blocks[N];
+    if (B.Steps.empty())
+      continue;
+    RegisterSet Revealed;
+    for (unsigned To : {B.Next, B.Target})
+      if (To != Block::None)
+        Revealed |= AtStart[To];
+    B.Steps.back().Instruction->SettlesForNext = Revealed;
+    if (B.IsEntry || B.StartsFunction)
+      continue;
+    for (const Block::Step &S : reverse(B.Steps))
+      Revealed = revealedBefore(S, Revealed);
+    B.Steps.front().Instruction->IsGivenSettled = Revealed;
+    if (!(std::exchange(AtStart[N], Revealed) == Revealed))
+      Work.insert_range(B.WaysIn);
+  }
+}
+
+} // namespace fenceline::assembly
