@@ -28,9 +28,14 @@ separate_arguments(llvm_definitions NATIVE_COMMAND "${LLVM_DEFINITIONS}")
 target_compile_options(FencelineOptions INTERFACE
   ${llvm_definitions} -fno-rtti -fno-exceptions -Wall -Wextra)
 target_compile_definitions(FencelineOptions INTERFACE
-  FENCELINE_VERSION="${PROJECT_VERSION}"
-  # LLVM's headers must be read as they were when it was built.
-  $<$<NOT:$<BOOL:${LLVM_ENABLE_ASSERTIONS}>>:NDEBUG>)
+  FENCELINE_VERSION="${PROJECT_VERSION}")
+option(FENCELINE_ASSERTIONS
+  "Check assertions: ours, and those in LLVM's and the C++ library's headers" OFF)
+if(FENCELINE_ASSERTIONS)
+  target_compile_options(FencelineOptions INTERFACE -UNDEBUG -D_GLIBCXX_ASSERTIONS)
+elseif(NOT LLVM_ENABLE_ASSERTIONS)
+  target_compile_definitions(FencelineOptions INTERFACE NDEBUG)
+endif()
 target_include_directories(FencelineOptions SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_include_directories(FencelineOptions INTERFACE "${PROJECT_SOURCE_DIR}/lib")
 

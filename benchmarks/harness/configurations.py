@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from .system import Failure
 
@@ -16,8 +16,6 @@ class Configuration:
     selection: str | None = None
     # The name of the stock configuration that this one competes with.
     peer: str | None = None
-    # Whether BoringSSL is built with its assembly.
-    assembly: bool = False
 
 
 PLAIN = Configuration("plain")
@@ -32,6 +30,11 @@ STOCK = (
     Configuration("stock-seses", ("-mseses",)),
     Configuration("stock-lvi", ("-mlvi-hardening",)),
     Configuration("stock-retpoline", ("-mretpoline",)),
+    # Ours also covers the calls that clang leaves to PLT stubs, so its fair peer must too.
+    Configuration(
+        "stock-retpoline-plt",
+        ("-mretpoline", "-fuse-ld=lld", "-Wl,-z,retpolineplt,-z,now", "-Qunused-arguments"),
+    ),
 )
 
 OURS = (
@@ -40,6 +43,7 @@ OURS = (
     "slh=lfence",
     "seses",
     "seses=minimal",
+    "seses=lvi",
     "seses=control-flow",
     "randpoline",
     "retpoline",
@@ -55,22 +59,21 @@ _PEERS = {
     "seses": "stock-seses",
     "seses=full": "stock-seses",
     "seses=minimal": "stock-seses",
-    "randpoline": "stock-retpoline",
-    "retpoline": "stock-retpoline",
+    "seses=lvi": "stock-lvi",
+    "randpoline": "stock-retpoline-plt",
+    "retpoline": "stock-retpoline-plt",
 }
 
 _NAMED = {configuration.name: configuration for configuration in (PLAIN, CONTROL, *STOCK)}
 _GROUPS = {"stock": tuple(configuration.name for configuration in STOCK), "ours": OURS}
-_ASSEMBLY = "asm+"
 _ITEM = re.compile(r"[a-z][a-z0-9-]*(=[^,]+)?")
 
 
 def parse(name: str) -> Configuration:
     """Look `name` up, or take it as a Fenceline list, whose items the wrapper will judge."""
+    name = name.removeprefix("asm+")
     if name in _NAMED:
         return _NAMED[name]
-    if name.startswith(_ASSEMBLY):
-        return replace(parse(name.removeprefix(_ASSEMBLY)), name=name, peer=None, assembly=True)
     if name.startswith("stock-") or not all(_ITEM.fullmatch(item) for item in name.split(",")):
         raise Failure(
             f"{name!r} is neither a Fenceline list such as slh=strong,randpoline "
@@ -82,7 +85,7 @@ def parse(name: str) -> Configuration:
 def expand(names: Iterable[str]) -> list[Configuration]:
     """Parse names and groups, keeping their order and dropping repeats."""
     members = (member for name in names for member in _GROUPS.get(name, (name,)))
-    return [parse(member) for member in dict.fromkeys(members)]
+    return list(dict.fromkeys(map(parse, members)))
 
 
 def with_baselines(chosen: Iterable[Configuration]) -> list[Configuration]:

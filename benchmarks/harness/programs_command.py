@@ -18,7 +18,7 @@ from . import cli
 from .builder import Build, Builder
 from .configurations import PLAIN, Configuration, expand
 from .constant_time import check_constant_time
-from .recipes import BORINGSSL, BORINGSSL_FOR_VALGRIND, POCO, REAL_PROGRAMS, Program
+from .recipes import BORINGSSL, BORINGSSL_C, BORINGSSL_FOR_VALGRIND, POCO, REAL_PROGRAMS, Program
 from .sources import fetch
 from .suites import CRYPTO_TEST, SUITES, Suite, difference, plain_verdicts, run_suite
 from .system import Failure, execute
@@ -26,11 +26,12 @@ from .workloads import run_workload
 
 # The first is the wrapper's own default.
 _SELECTIONS = ("slh,randpoline", "slh=strong,randpoline,call-depth", "seses=minimal")
-_FETCHABLE = REAL_PROGRAMS | {POCO.name: POCO}
+_BUILDABLE = REAL_PROGRAMS | {BORINGSSL_C.name: BORINGSSL_C}
+_FETCHABLE = _BUILDABLE | {POCO.name: POCO}
 _PROGRAMS_OF = {
     "fetch": list(_FETCHABLE),
-    "build": list(REAL_PROGRAMS),
-    "check": list(REAL_PROGRAMS),
+    "build": list(_BUILDABLE),
+    "check": list(_BUILDABLE),
     "suites": list(SUITES),
     "constant-time": [BORINGSSL.name],
 }
@@ -48,8 +49,7 @@ def _parser() -> cli.Parser:
         "--selection",
         action="append",
         metavar="LIST",
-        help="a Fenceline list, plain, or a stock peer such as stock-slh. With asm+ in "
-        "front, as in asm+seses, BoringSSL keeps its assembly. Repeatable "
+        help="a Fenceline list, plain, or a stock peer such as stock-slh. Repeatable "
         f"(default: {_SELECTIONS[0]}; for suites and constant-time, {' '.join(_SELECTIONS)})",
     )
     parser.add_argument(
@@ -69,7 +69,7 @@ def _check(builder: Builder, tests: bool, program: Program, configuration: Confi
     build = builder.build(program, configuration)
     run_workload(build, expected=run_workload(builder.build(program, PLAIN)))
     summary = "same answer as plain"
-    if tests and program is BORINGSSL:
+    if tests and program in (BORINGSSL, BORINGSSL_C):
         builder.build(program, configuration, extra="tests")
         verdicts = run_suite(CRYPTO_TEST, build, builder.jobs)
         if verdicts.failed:
@@ -107,9 +107,9 @@ def _constant_time(builder: Builder, configuration: Configuration) -> str:
 def _tasks(builder: Builder, action: str, name: str, tests: bool) -> list[Task]:
     match action:
         case "build":
-            return [partial(_build, builder, REAL_PROGRAMS[name])]
+            return [partial(_build, builder, _BUILDABLE[name])]
         case "check":
-            return [partial(_check, builder, tests, REAL_PROGRAMS[name])]
+            return [partial(_check, builder, tests, _BUILDABLE[name])]
         case "suites":
             return [partial(_compare, builder, suite) for suite in SUITES[name]]
         case _:

@@ -73,7 +73,7 @@ _CMAKE_BUILD = ("cmake", "--build", ".", "--target")
 _GOOGLETEST = "/usr/src/googletest/googletest"
 
 
-def _boringssl(extra: Command, toolchain: Toolchain) -> Recipe:
+def _boringssl(extra: Command, toolchain: Toolchain, *, assembly: bool) -> Recipe:
     # BoringSSL adds -ggdb, and -Werror for a compiler much older than ours.
     flags = " ".join(("-O3 -DNDEBUG -g0 -Wno-error", *extra))
     configure = (
@@ -82,7 +82,7 @@ def _boringssl(extra: Command, toolchain: Toolchain) -> Recipe:
         "-B.",
         "-GNinja",
         "-DCMAKE_BUILD_TYPE=Release",
-        f"-DOPENSSL_NO_ASM={int(not toolchain.configuration.assembly)}",
+        f"-DOPENSSL_NO_ASM={int(not assembly)}",
         f"-DCMAKE_C_FLAGS_RELEASE={flags}",
         f"-DCMAKE_CXX_FLAGS_RELEASE={flags}",
         "-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON",
@@ -152,7 +152,8 @@ SQLITE = Program(
 )
 SQLITE_FIXTURE = replace(
     SQLITE,
-    name="sqlite-testfixture",
+    name="sqlite-tcl",
+    title="SQLite's TCL suite",
     recipe=partial(_sqlite, "testfixture", ("OPTS=-I/usr/include/tcl", "LIBTCL=-ltcl")),
     needs={**SQLITE.needs, "/usr/include/tcl": "tcl-dev"},
 )
@@ -177,12 +178,20 @@ BORINGSSL = Program(
         "xz",
         "583b7aeee1fca68b8244d086cea6fca23bd19d517bd63f0b9de714e048f92a7d",
     ),
-    partial(_boringssl, ()),
+    partial(_boringssl, (), assembly=True),
     {"cmake": "cmake", "ninja": "ninja-build", "perl": "perl", _GOOGLETEST: "googletest"},
+)
+BORINGSSL_C = replace(
+    BORINGSSL,
+    name="boringssl-c",
+    title="BoringSSL without assembly",
+    recipe=partial(_boringssl, (), assembly=False),
 )
 # Valgrind takes the red zone for undefined after a return, where SLH would check its address.
 BORINGSSL_FOR_VALGRIND = replace(
-    BORINGSSL, name="boringssl-no-red-zone", recipe=partial(_boringssl, ("-mno-red-zone",))
+    BORINGSSL,
+    name="boringssl-no-red-zone",
+    recipe=partial(_boringssl, ("-mno-red-zone",), assembly=False),
 )
 # 220,000 lines of C++ in its Foundation library and tests, full of exceptions and threads.
 POCO = Program(
@@ -202,4 +211,4 @@ MICRO = Program(
 )
 
 REAL_PROGRAMS = {program.name: program for program in (SQLITE, LUA, BORINGSSL)}
-PROGRAMS = REAL_PROGRAMS | {MICRO.name: MICRO}
+PROGRAMS = REAL_PROGRAMS | {each.name: each for each in (BORINGSSL_C, SQLITE_FIXTURE, MICRO)}

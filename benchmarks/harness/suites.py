@@ -73,8 +73,13 @@ SUITES = {
 }
 
 
-# Some tests expect to be refused a file, which root is not.
-_HEED_PERMISSIONS = ("setpriv", "--bounding-set=-dac_override,-dac_read_search")
+def heeding_permissions(command: list[str]) -> tuple[list[str], dict[str, str]]:
+    """Some tests expect to be refused a file, which root is not. Adds to the environment too."""
+    if os.geteuid() != 0:
+        return command, {}
+    # This file of SQLite's expects to be refused /root/test.db, and would create it.
+    omit = {"QUICKTEST_OMIT": "^oserror"}
+    return ["/usr/bin/setpriv", "--bounding-set=-dac_override,-dac_read_search", *command], omit
 
 
 def _run_shard(suite: Suite, build: Build, shards: int, index: int) -> Verdicts:
@@ -87,14 +92,10 @@ def _run_shard(suite: Suite, build: Build, shards: int, index: int) -> Verdicts:
         "GTEST_TOTAL_SHARDS": str(shards),
         "GTEST_SHARD_INDEX": str(index),
     }
-    command = [str(build.folder / suite.binaries[0]), *suite.arguments]
-    if os.geteuid() == 0:
-        command = [*_HEED_PERMISSIONS, *command]
-        # This file of SQLite's expects to be refused /root/test.db, and would create it.
-        environment["QUICKTEST_OMIT"] = "^oserror"
+    command, more = heeding_permissions([str(build.folder / suite.binaries[0]), *suite.arguments])
     log = build.folder / f"{suite.name}.{index}.log"
     with log.open("wb") as output:
-        usage = execute(command, folder, output, environment)
+        usage = execute(command, folder, output, environment | more)
     verdicts = suite.read(log.read_text(errors="replace"))
     if not (verdicts and verdicts.total) or bool(usage.status) != bool(verdicts.failed):
         raise Failure(f"{build.title}: {suite.name} broke off with {usage.ending} (see {log})")

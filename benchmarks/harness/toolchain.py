@@ -11,7 +11,7 @@ from .system import BENCHMARKS, Failure, capture, file_digest, require_tool, tel
 
 CLANG = "clang-22"
 CLANGXX = "clang++-22"
-_PLUGIN_FILES = ("lib/Fenceline.so", "bin/fenceline-cc", "bin/fenceline-c++")
+_PLUGIN_FILES = ("lib/Fenceline.so", "bin/fenceline-cc", "bin/fenceline-c++", "bin/fenceline-as")
 
 # Anything else, such as CFLAGS or MAKEFLAGS, could change a build without changing its key.
 _INHERITED = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH")
@@ -57,8 +57,6 @@ class Toolchain:
             # The path counts too: CMake remembers it, and crypto_test is built later.
             result += [self.configuration.selection, str(self.plugin_build)]
             result += [file_digest(path) for path in self._plugin_files()]
-            if self.configuration.assembly:
-                result.append(file_digest(self.plugin_build / "bin/fenceline-as"))
         return result
 
     def try_out(self) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from .builder import Build
+from .suites import heeding_permissions
 from .system import BENCHMARKS, Failure, Usage, reap, start, telling_line
 
 # CPU seconds for each separately timed part of a workload.
@@ -43,6 +44,13 @@ def read_crypto(output: str, cpu_seconds: float) -> Outcome:
     return _from_parts([(name, check, float(time)) for name, check, time in rows], cpu_seconds)
 
 
+def read_tcl(output: str, cpu_seconds: float) -> Outcome:
+    match = re.search(r"^\d+ errors out of [1-9]\d* tests", output, re.MULTILINE)
+    if match is None:
+        raise ValueError("no count of tests")
+    return Outcome(match[0], {WHOLE: cpu_seconds}, cpu_seconds)
+
+
 def read_micro(output: str, cpu_seconds: float) -> Outcome:
     # Google Benchmark may print warnings around its report.
     report, _ = json.JSONDecoder().raw_decode(output[output.index("{") :])
@@ -61,6 +69,7 @@ def _from_parts(parts: list[tuple[str, str, float]], cpu_seconds: float) -> Outc
 class Workload:
     arguments: tuple[str, ...]
     read: Callable[[str, float], Outcome]
+    is_suite: bool = False
 
 
 # Each takes a fraction of a second when plain, which leaves time for many rounds.
@@ -68,6 +77,9 @@ WORKLOADS = {
     "sqlite": Workload(("--memdb", "--size", "15", "--verify"), read_speedtest),
     "lua": Workload((str(BENCHMARKS / "workloads" / "mixed.lua"),), read_lua),
     "boringssl": Workload((), read_crypto),
+    "boringssl-c": Workload((), read_crypto),
+    # This one takes a minute.
+    "sqlite-tcl": Workload(("source/test/veryquick.test", "--verbose=0"), read_tcl, is_suite=True),
     "micro": Workload(("--benchmark_format=json", "--benchmark_min_time=0.03"), read_micro),
 }
 
@@ -79,9 +91,11 @@ def run_workload(build: Build, expected: Outcome | None = None) -> Outcome:
 
 
 def start_workload(build: Build, output: IO[bytes]) -> subprocess.Popen[bytes]:
-    command = [str(build.binary), *WORKLOADS[build.program.name].arguments]
+    workload = WORKLOADS[build.program.name]
+    command = [str(build.binary), *workload.arguments]
     # An empty environment keeps settings such as LUA_INIT out of the measurement.
-    return start(command, build.folder, output, {})
+    command, environment = heeding_permissions(command) if workload.is_suite else (command, {})
+    return start(command, build.folder, output, environment)
 
 
 def judge(build: Build, usage: Usage, file: IO[bytes], expected: Outcome | None) -> Outcome:

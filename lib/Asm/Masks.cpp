@@ -123,6 +123,8 @@ void Writer::checkReturn(const Block &B) {
 
 void Writer::write(const Block &B, const BlockMasks &Plan) {
   for (auto [S, Masks] : zip(B.Steps, Plan.BeforeStep)) {
+    assert(!(Masks && (S.LiveBefore & RegisterSet::flags())) &&
+           "a mask changes the flags");
     S.Instruction->IsMasked = true;
     if (Masks)
       S.First->Before +=

@@ -8,6 +8,21 @@ using namespace llvm;
 
 namespace fenceline {
 
+static constexpr StringLiteral KeepsState = "fenceline-keeps-state",
+                               FencesReturns = "fenceline-fences-returns";
+
+FunctionState FunctionState::read(const Function &F, const Target &X) {
+  return {F.hasFnAttribute(KeepsState) ? X.Reg.R10 : MCRegister(),
+          F.hasFnAttribute(FencesReturns)};
+}
+
+void FunctionState::write(Function &F) const {
+  for (auto [Name, IsSet] : {std::pair(KeepsState, SLHState.isValid()),
+                             std::pair(FencesReturns, HasUncheckableReturns)})
+    if (IsSet != F.hasFnAttribute(Name))
+      IsSet ? F.addFnAttr(Name) : F.removeFnAttr(Name);
+}
+
 static void report(const MachineFunction &MF, const MachineInstr *Where,
                    const Twine &Message, DiagnosticSeverity Severity) {
   const Function &F = MF.getFunction();

@@ -17,6 +17,10 @@ struct FunctionState {
   llvm::MCRegister SLHState;
   /// Whether a callee may return with the return address gone from the stack.
   bool HasUncheckableReturns = false;
+
+  /// It is kept in attributes, so that it is in the MIR between two stages.
+  static FunctionState read(const llvm::Function &F, const Target &X);
+  void write(llvm::Function &F) const;
 };
 
 struct Context {

@@ -9,6 +9,8 @@
 namespace fenceline {
 
 // Speculative load hardening.
+void addInnerEntries(llvm::Module &M, const llvm::TargetMachine &TM);
+void takeBoundAddresses(const Context &C);
 void chooseSLHConventions(llvm::Module &M, const llvm::TargetMachine &TM);
 void reserveSLHState(const Context &C);
 void traceSLHEdges(const Context &C);
@@ -16,7 +18,10 @@ void hardenLoads(const Context &C);
 void keepPoisonInRegister(const Context &C);
 
 // Randpolines and retpolines.
-void avoidIndirectJumps(llvm::Function &F, const Policy &P);
+void avoidIndirectJumps(llvm::Module &M);
+void promoteIndirectCalls(llvm::Module &M);
+void keepSmallCopiesLocal(llvm::Module &M);
+void keepCalleesInSight(llvm::Module &M);
 void prepareIndirectBranches(const Context &C);
 void exposeIndirectBranches(const Context &C);
 void protectIndirectBranches(const Context &C);

@@ -13,21 +13,34 @@ using namespace llvm;
 
 namespace fenceline {
 
-static constexpr StringLiteral CarrierAttribute = "fenceline-runtime";
-
-static void appendCarrier(Module &M, StringRef Assembly) {
+static Function *appendCarrier(Module &M) {
   LLVMContext &C = M.getContext();
-  FunctionType *Signature = FunctionType::get(Type::getVoidTy(C), false);
-  Function *Carrier = Function::Create(Signature, GlobalValue::PrivateLinkage,
-                                       "__fenceline_runtime", M);
-  Carrier->addFnAttr(CarrierAttribute);
+  Function *Carrier =
+      Function::Create(FunctionType::get(Type::getVoidTy(C), false),
+                       GlobalValue::PrivateLinkage, "__fenceline_runtime", M);
   Carrier->addFnAttr(Attribute::Naked);
   Carrier->addFnAttr(Attribute::NoUnwind);
   Carrier->addFnAttr(Attribute::NoInline);
   Carrier->addFnAttr(Attribute::OptimizeNone);
-  BasicBlock *Body = BasicBlock::Create(C, "", Carrier);
-  CallInst::Create(InlineAsm::get(Signature, Assembly, "", true), "", Body);
-  new UnreachableInst(C, Body);
+  new UnreachableInst(C, BasicBlock::Create(C, "", Carrier));
+  return Carrier;
+}
+
+void RuntimeEmitter::emit(Module &M, StringRef Assembly) {
+  if (!Carrier)
+    Carrier = appendCarrier(M);
+  std::string Text =
+      ".pushsection .text\n" +
+      asInlineAssembly(adaptToHost(Assembly.str()), OutputIsIntel) +
+      "\n.popsection";
+  CallInst::Create(InlineAsm::get(Carrier->getFunctionType(), Text, "", true),
+                   "", Carrier->back().getTerminator()->getIterator());
+}
+
+void RuntimeEmitter::emitOnce(Module &M, StringRef Key,
+                              function_ref<std::string()> Assembly) {
+  if (Emitted.insert(Key).second)
+    emit(M, Assembly());
 }
 
 void RuntimeEmitter::require(Module &M, StringRef File,
@@ -44,14 +57,7 @@ void RuntimeEmitter::require(Module &M, StringRef File,
     if (GlobalValue *Declared = M.getNamedValue(Name);
         Declared && Declared->hasExternalWeakLinkage())
       Declared->setLinkage(GlobalValue::ExternalLinkage);
-  appendCarrier(
-      M, ".pushsection .text\n" +
-             asInlineAssembly(adaptToHost(Text.Assembly), OutputIsIntel) +
-             "\n.popsection");
-}
-
-bool RuntimeEmitter::isCarrier(const Function &F) {
-  return F.hasFnAttribute(CarrierAttribute);
+  emit(M, Text.Assembly);
 }
 
 } // namespace fenceline

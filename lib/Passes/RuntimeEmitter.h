@@ -24,12 +24,14 @@ public:
   void require(llvm::Module &M, llvm::StringRef File,
                llvm::ArrayRef<RuntimeParameter> Parameters = {});
 
-  /// Whether \p F exists only to carry the run-time's text.
-  static bool isCarrier(const llvm::Function &F);
+  void emit(llvm::Module &M, llvm::StringRef Assembly);
+  void emitOnce(llvm::Module &M, llvm::StringRef Key,
+                llvm::function_ref<std::string()> Assembly);
 
 private:
   bool OutputIsIntel;
   llvm::StringSet<> Emitted;
+  llvm::Function *Carrier = nullptr;
 };
 
 } // namespace fenceline

@@ -2,20 +2,20 @@
 #include "Passes/AssemblyText.h"
 #include "Passes/Blocks.h"
 #include "Passes/Common/BranchTargets.h"
+#include "Passes/Common/Callees.h"
 #include "Passes/Common/EntryHook.h"
 #include "Passes/Common/InlineAssembly.h"
-#include "Passes/Indirect/Stubs.h"
 #include "Passes/Passes.h"
 #include "Passes/Remarks.h"
 #include "Passes/SESES/DividerLoads.h"
 #include "Plugin/Options.h"
+#include "Plugin/Prepare.h"
 #include "Plugin/Remarks.h"
 #include "Plugin/Report.h"
-#include "Plugin/StockMitigations.h"
 #include "Policy/Attributes.h"
-#include "Policy/Selection.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/MachineInstrBundle.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/PassInfo.h"
@@ -50,8 +50,9 @@ struct Stage {
 };
 
 constexpr Step BeforeAllocation[] = {
-    reserveBranchRegisters,  reserveDividerRegisters, reserveAssemblyScratch,
-    prepareIndirectBranches, prepareCallDepth,        reserveSLHState};
+    takeBoundAddresses,     reserveBranchRegisters,  reserveDividerRegisters,
+    reserveAssemblyScratch, prepareIndirectBranches, prepareCallDepth,
+    reserveSLHState};
 constexpr Step BeforeLayout[] = {eraseUnreachableBlocks, traceSLHEdges};
 // SLH sees the branches as the program has them, before thunks hide them. Call
 // depth comes after it, because its branch at each return is SLH's one
@@ -75,7 +76,6 @@ constexpr unsigned StageCount = std::size(Stages);
 
 struct FunctionRecord {
   Policy P;
-  FunctionState State;
   unsigned StagesDone = 0;
   Growth Added;
 };
@@ -85,32 +85,50 @@ struct ModuleRecord {
   explicit ModuleRecord(const TargetMachine &TM)
       : Runtime(printsIntelSyntax(TM)) {}
 
+  /// From here on, the stages work on \p F if it has a selection.
+  void add(const Function &F, const TargetMachine &TM) {
+    if (F.isDeclarationForLinker() || selectionOf(F).empty())
+      return;
+    Functions[&F].P = Known.of(F);
+    if (!X)
+      X.emplace(*TM.getMCInstrInfo(), *TM.getMCRegisterInfo());
+  }
+
   std::optional<Target> X;
   RuntimeEmitter Runtime;
   CallDepthState CallDepth;
+  Policies Known;
   DenseMap<const Function *, FunctionRecord> Functions;
 };
 
 class StagePass : public MachineFunctionPass {
 public:
+  /// With no \p Record it runs alone, as under `llc -run-pass`.
   StagePass(unsigned Index, std::shared_ptr<ModuleRecord> Record)
-      : MachineFunctionPass(IDs[Index]), Index(Index),
+      : MachineFunctionPass(IDs[Index]), Index(Index), IsAlone(!Record),
         Record(std::move(Record)) {}
 
   StringRef getPassName() const override { return Stages[Index].Name; }
 
   bool runOnMachineFunction(MachineFunction &MF) override {
+    if (!Record)
+      Record = std::make_shared<ModuleRecord>(MF.getTarget());
+    if (IsAlone)
+      Record->add(MF.getFunction(), MF.getTarget());
     auto Entry = Record->Functions.find(&MF.getFunction());
-    if (Entry == Record->Functions.end() || Entry->second.StagesDone != Index)
+    if (Entry == Record->Functions.end() ||
+        (!IsAlone && Entry->second.StagesDone != Index))
       return false;
     FunctionRecord &F = Entry->second;
+    FunctionState State = FunctionState::read(MF.getFunction(), *Record->X);
     Context C = {
-        MF, F.P, *Record->X, F.State, Record->Runtime, Record->CallDepth};
+        MF, F.P, *Record->X, State, Record->Runtime, Record->CallDepth};
     bool Counts = wantsRemarks(C);
     if (Counts)
       F.Added.beforeStage(MF, C.X);
     for (Step Run : Stages[Index].Steps)
       Run(C);
+    State.write(MF.getFunction());
     if (Counts)
       F.Added.afterStage(MF, C.X);
     if (++F.StagesDone == StageCount && Counts)
@@ -122,11 +140,42 @@ public:
 
 private:
   unsigned Index;
+  bool IsAlone;
   std::shared_ptr<ModuleRecord> Record;
 };
 
-/// Decides the policies before code generation, and checks afterwards that
-/// every stage ran: LLVM says nothing when an anchor is not in the pipeline.
+/// The first pass of code generation.
+class IRStagePass : public ModulePass {
+public:
+  IRStagePass(const TargetMachine *TM = nullptr,
+              std::shared_ptr<ModuleRecord> Record = nullptr)
+      : ModulePass(ID), TM(TM), Record(std::move(Record)) {}
+
+  StringRef getPassName() const override { return Name; }
+
+  bool runOnModule(Module &M) override {
+    if (!TM)
+      TM = &getAnalysis<MachineModuleInfoWrapperPass>().getMMI().getTarget();
+    if (prepareModule(M, *TM) && Record)
+      for (const Function &F : M)
+        Record->add(F, *TM);
+    return true;
+  }
+
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    Usage.addRequired<MachineModuleInfoWrapperPass>();
+  }
+
+  static constexpr StringLiteral Name = "fenceline-prepare";
+  static inline char ID;
+
+private:
+  const TargetMachine *TM;
+  std::shared_ptr<ModuleRecord> Record;
+};
+
+/// Checks afterwards that every stage ran: LLVM says nothing when an anchor is
+/// not in the pipeline.
 class SupervisorPass : public ImmutablePass {
 public:
   SupervisorPass(TargetMachine &TM, std::shared_ptr<ModuleRecord> Record)
@@ -134,35 +183,10 @@ public:
 
   StringRef getPassName() const override { return "fenceline-supervisor"; }
 
+  /// The printer writes file-scope assembly before any pass runs.
   bool doInitialization(Module &M) override {
-    bool Hardens = applyOptions(M);
-    selectForLateFunctions(M);
-    keepCFIJumpTables(M);
-    relocateFunctionTables(M, TM);
-    reconcileStockMitigations(M);
-    warnAboutGaps(M);
-    remarkOnExemptions(M);
-    if (Hardens)
+    if (applyOptions(M))
       prepareAssembly(M, TM);
-    removeLinkGuard(M);
-    StringMap<Policy> Parsed;
-    for (Function &F : M) {
-      StringRef Selection = selectionOf(F);
-      if (F.isDeclarationForLinker() || Selection.empty())
-        continue;
-      auto [Entry, IsNew] = Parsed.try_emplace(Selection);
-      if (IsNew)
-        if (Error E = parseSelection(Selection).moveInto(Entry->second))
-          reportError(M, "in '" + F.getName() + "': " + toString(std::move(E)));
-      Record->Functions[&F].P = Entry->second;
-      avoidIndirectJumps(F, Entry->second);
-    }
-    if (!Record->Functions.empty() && !checkTarget(M, TM.getTargetTriple()))
-      Record->Functions.clear();
-    if (!Record->Functions.empty()) {
-      Record->X.emplace(*TM.getMCInstrInfo(), *TM.getMCRegisterInfo());
-      chooseSLHConventions(M, TM);
-    }
     return true;
   }
 
@@ -194,14 +218,24 @@ private:
   std::shared_ptr<ModuleRecord> Record;
 };
 
-/// Lets -stop-after and -print-after name the stages.
+template <unsigned Index> Pass *makeLoneStage() {
+  return new StagePass(Index, nullptr);
+}
+
+/// Lets -run-pass, -stop-after and -print-after name the stages.
 struct StageRegistration {
   StageRegistration() {
+    constexpr PassInfo::NormalCtor_t Makers[StageCount] = {
+        makeLoneStage<0>, makeLoneStage<1>, makeLoneStage<2>, makeLoneStage<3>};
+    add(IRStagePass::Name, &IRStagePass::ID,
+        []() -> Pass * { return new IRStagePass; });
     for (unsigned I = 0; I != StageCount; ++I)
-      PassRegistry::getPassRegistry()->registerPass(
-          *new PassInfo(Stages[I].Name, Stages[I].Name, &StagePass::IDs[I],
-                        nullptr, false, false),
-          /*ShouldFree=*/true);
+      add(Stages[I].Name, &StagePass::IDs[I], Makers[I]);
+  }
+
+  static void add(StringRef Name, char *ID, PassInfo::NormalCtor_t Make) {
+    PassRegistry::getPassRegistry()->registerPass(
+        *new PassInfo(Name, Name, ID, Make, false, false), /*ShouldFree=*/true);
   }
 };
 
@@ -213,6 +247,7 @@ void extendPipeline(TargetMachine &TM, PassManagerBase &PM,
                     TargetPassConfig &Config) {
   auto Record = std::make_shared<ModuleRecord>(TM);
   PM.add(new SupervisorPass(TM, Record));
+  PM.add(new IRStagePass(&TM, Record));
   if (TM.getTargetTriple().getArch() != Triple::x86_64)
     return;
   for (unsigned I = 0; I != StageCount; ++I)

@@ -133,6 +133,26 @@ bool setsToSymbol(const Target &X, const MachineInstr &MI) {
   return movesConstant(X, MI) && !MI.getOperand(1).isImm();
 }
 
+std::optional<uint32_t> greatestResult(const Target &X,
+                                       const MachineInstr &MI) {
+  StringRef Name =
+      MI.getMF()->getSubtarget().getInstrInfo()->getName(MI.getOpcode());
+  if (usesHighByte(X, MI))
+    return std::nullopt;
+  if (Name.starts_with("MOVZX32r"))
+    return Name.ends_with("16") ? UINT16_MAX : UINT8_MAX;
+  if (MI.getNumExplicitOperands() != 3 || !MI.getOperand(2).isImm())
+    return std::nullopt;
+  int64_t Number = MI.getOperand(2).getImm();
+  if (is_contained({"AND32ri", "AND32ri8", "AND64ri8", "AND64ri32"}, Name) &&
+      Number >= 0)
+    return Number;
+  if ((Name == "SHR32ri" && Number < 32) ||
+      (Name == "SHR64ri" && Number >= 32 && Number < 64))
+    return UINT32_MAX >> Number % 32;
+  return std::nullopt;
+}
+
 bool usesHighByte(const Target &X, const MachineInstr &MI) {
   // These forms allow a high byte, and so forbid the rest whether or not.
   return MI.getMF()

@@ -68,6 +68,11 @@ bool setsToImmediate(const Target &X, const llvm::MachineInstr &MI);
 /// Whether \p MI sets a register to a symbol's address, or to its GOT entry.
 bool setsToSymbol(const Target &X, const llvm::MachineInstr &MI);
 
+/// The most that \p MI can leave in its register, if its width, an `and` or a
+/// shift limits that.
+std::optional<uint32_t> greatestResult(const Target &X,
+                                       const llvm::MachineInstr &MI);
+
 /// Such an instruction cannot also name %r8 to %r15.
 bool usesHighByte(const Target &X, const llvm::MachineInstr &MI);
 

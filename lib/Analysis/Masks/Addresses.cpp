@@ -172,7 +172,7 @@ MaskPlanner::findMaskPosition(unsigned I, RegisterSet Inputs) const {
     return I;
   unsigned Position = I;
   while (flagsLiveAt(Position)) {
-    if (Position == RegionStart || I - Position == Horizon * 8)
+    if (Position <= FirstMaskPosition || I - Position == Horizon * 8)
       return std::nullopt;
     if (Steps[--Position].Effects.Writes & Inputs)
       return std::nullopt;

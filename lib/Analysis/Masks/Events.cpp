@@ -123,6 +123,7 @@ std::vector<MaskEvent> listMaskEvents(const Target &X, const MaskRules &Rules,
       Event.Source = &Sources.consume_front();
     IsPastBranch |= MI->isTerminator();
   }
+  assert(Edits.empty() && Sources.empty() && "the plan is out of order");
   return Events;
 }
 

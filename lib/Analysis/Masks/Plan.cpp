@@ -78,6 +78,7 @@ MaskPlan MaskPlanner::takePlan() && {
 }
 
 void MaskPlanner::add(unsigned Position, MaskEdit Edit) {
+  assert(Position >= RegionStart && "the state may have changed since");
   Edit.Position = Steps[Position].MI;
   Edit.Why.Sink = Steps[Current].MI;
   Edits.emplace_back(Position, Edit);
@@ -111,8 +112,11 @@ void MaskPlanner::protect(unsigned I) {
   if (Traits.Memory == Access::Unknown)
     return fence(I);
 
-  if (std::optional<Address> A = addressOf(X, *S.MI);
-      A && !isSafe(*A) && !useMaskedCopy(I, *A)) {
+  std::optional<Address> A = addressOf(X, *S.MI);
+  if (A && staysInTable(I, *A)) {
+    // A later mask must not move up to spoil the table's address.
+    FirstMaskPosition = I + 1;
+  } else if (A && !isSafe(*A) && !useMaskedCopy(I, *A)) {
     bool ByValue = prefersValueMask(I, *A) || !maskAddress(I, *A);
     if (ByValue && !addSource(I))
       return fence(I);
@@ -246,7 +250,7 @@ void MaskPlanner::learnFrom(unsigned I) {
   if (endsRegion(I)) {
     Masked = Constant = Immediate = Loaded = {};
     Copies.clear();
-    RegionStart = I + 1;
+    RegionStart = FirstMaskPosition = I + 1;
     // Our own sequences set the state to 0 after a fence.
     if (MI.getOpcode() != X.Op.MOV32ri)
       Status = Path::MayBeWrong;

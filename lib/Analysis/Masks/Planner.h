@@ -1,6 +1,6 @@
 // The forward walk behind planBlock(). Plan.cpp has the walk,
-// Addresses.cpp the masking of addresses, and Values.cpp the choice of
-// the loads whose values are masked instead.
+// Addresses.cpp the masking of addresses, Tables.cpp the loads that need
+// nothing, and Values.cpp the choice of those whose values are masked instead.
 
 #ifndef FENCELINE_ANALYSIS_MASKS_PLANNER_H
 #define FENCELINE_ANALYSIS_MASKS_PLANNER_H
@@ -82,6 +82,10 @@ private:
   llvm::MCRegister findScratch(unsigned From, unsigned To) const;
   llvm::MCRegister findVectorScratch(unsigned I) const;
 
+  // Tables.cpp
+  const llvm::MachineInstr *findSetter(unsigned I, llvm::MCRegister R) const;
+  bool staysInTable(unsigned I, const Address &A) const;
+
   // Values.cpp
   bool canMaskResult(unsigned I) const;
   bool canUnfold(unsigned I) const;
@@ -101,7 +105,7 @@ private:
   unsigned Current = 0;
 
   Path Status = Path::MayBeWrong;
-  unsigned RegionStart = 0;
+  unsigned RegionStart = 0, FirstMaskPosition = 0;
   /// Registers that an earlier mask has destroyed if the path is wrong.
   RegisterSet Masked;
   /// Registers whose value is fixed when the program is compiled or loaded.

@@ -23,9 +23,10 @@ LeakDetector::LeakDetector(const MaskContext &C, uint32_t Index, const Body &F)
     : C(C), F(F),
       // A hardened function and its callers may agree on something other than
       // %rsp.
-      OwesState(C.Rules.PassesState && C.Rules.CrossesCalls &&
-                (F.IsExposed || !(showsHardening(F) ||
-                                  C.Summaries[Index].takesStateInRegister()))),
+      OwesState(
+          C.Rules.PassesState && C.Rules.CrossesCalls &&
+          (F.isCalledByAnyCode() ||
+           !(showsHardening(F) || C.Summaries[Index].takesStateInRegister()))),
       HasStackArguments(findStackArguments(F)) {
   // A return thunk's callers answer for the results that pass through it.
   if (C.isStrong() && C.ReturnsOutside[Index] &&

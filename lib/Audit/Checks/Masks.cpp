@@ -182,6 +182,8 @@ static void checkDeadSites(const MaskContext &C, const Body &F,
 static Outcome analyse(const MaskContext &C, uint32_t Index) {
   Body F = C.P.bodyOf(Index);
   Outcome Out = {C.Summaries[Index], {}, {}};
+  if (F.StandsForInnerEntry)
+    return Out;
   // A stub or a thunk is judged at each site, as the branch that it stands for.
   if (F.Purpose != Role::Ordinary || F.Blocks.empty()) {
     Out.Own.IsPlain = true;
@@ -211,7 +213,18 @@ static Outcome analyse(const MaskContext &C, uint32_t Index) {
   return Out;
 }
 
+/// The function itself is checked when the file that has it is.
+static Summary summaryOfInnerEntry() {
+  Summary S;
+  S.Entry = S.Exit = {setOf(R10), 0, setOf(R10)};
+  S.MayGoWrong = S.ReturnsOnWrongPath = true;
+  S.NeedsState = S.RevealsSecretsGiven = true;
+  return S;
+}
+
 static Summary firstGuess(const Body &F) {
+  if (F.StandsForInnerEntry)
+    return summaryOfInnerEntry();
   Summary S;
   S.MayGoWrong = any_of(F.Code, [](const Instruction &I) {
     return I.Transfer == Flow::Branch
@@ -226,12 +239,12 @@ static Summary firstGuess(const Body &F) {
                          return I.isCall() || (I.Writes & setOf(RSP));
                        });
   S.ComparesStack =
-      S.LeavesStackAlone && !F.IsExposed &&
+      S.LeavesStackAlone && !F.isCalledByAnyCode() &&
       any_of(F.Code, [](const Instruction &I) {
         return I.Operation == Op::Subtract && I.A == RSP && I.Base == RIP;
       });
   // The callers confirm this or take it away.
-  if (RegSet Read = F.IsExposed ? 0 : F.LiveIn & SpareRegs)
+  if (RegSet Read = F.isCalledByAnyCode() ? 0 : F.LiveIn & SpareRegs)
     S.Entry = {Read & setOf(R10), Read & setOf(R11), Read | setOf(RSP)};
   return S;
 }
@@ -240,7 +253,7 @@ static BitVector findReturnsOutside(const Program &P) {
   BitVector Set(P.Functions.size());
   SmallVector<uint32_t> Work;
   for (auto [N, F] : enumerate(P.Functions))
-    if (F.IsExposed)
+    if (F.isCalledByAnyCode())
       Work.push_back(N);
   while (!Work.empty())
     if (uint32_t N = Work.pop_back_val(); !Set.test(N)) {
@@ -266,7 +279,7 @@ static void publish(MaskContext &C, uint32_t Index, Outcome &Out,
 
   for (const Outcome::Call &Call : std::exchange(Out.Calls, {})) {
     Summary &Callee = C.Summaries[Call.Callee];
-    if (Callee.IsPlain)
+    if (Callee.IsPlain || C.P.Functions[Call.Callee].StandsForInnerEntry)
       continue;
     if ((Callee.Entry.Zero | Callee.Entry.Ones) &&
         Callee.Entry.meet(Call.Given)) {

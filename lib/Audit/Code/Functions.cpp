@@ -20,6 +20,7 @@ struct Start {
   bool IsExported = false;
   bool HasGlobalName = false;
   bool HasWeakName = false, HasFirmName = false;
+  bool StandsForInnerEntry = false;
 };
 using Starts = std::map<uint64_t, Start>;
 
@@ -35,15 +36,24 @@ static void addDeclared(const Program &P, Starts &All) {
     if (!S.IsFunction || P.File.codeAt(S.Address).empty())
       continue;
     Start &Entry = All[S.Address];
+    // SLH's second copy of a function goes by that function's name. It is
+    // hidden, and only hardened code knows of it.
+    auto [Name, Convention] = StringRef(S.Name).split(".fenceline_inner");
+    bool IsInner = !Convention.empty();
+    if (IsInner && S.IsWeak && P.File.Kind == ImageKind::Object) {
+      Entry.StandsForInnerEntry = true;
+      continue;
+    }
     if (Entry.Name.empty() || (!S.IsLocal && !Entry.HasGlobalName)) {
-      Entry.Name = S.Name;
+      Entry.Name = IsInner ? Name : S.Name;
       Entry.HasGlobalName = !S.IsLocal;
     }
     // CFI marks its jump table with a symbol of one byte.
     if (std::optional<Instruction> First = P.decodeAt(S.Address);
         S.Size >= (First ? First->Size : 1))
       Entry.End = std::max(Entry.End, S.Address + S.Size);
-    Entry.IsExported |= S.IsExported;
+    Entry.IsExported |=
+        S.IsExported && !(IsInner && P.File.Kind == ImageKind::Object);
     (S.IsWeak ? Entry.HasWeakName : Entry.HasFirmName) = true;
   }
   for (Range Frame : P.Unwind.Frames) {
@@ -84,6 +94,7 @@ static void addFunction(Program &P, const Section &S, Range Extent,
   F.IsExposed = Entry.IsExported;
   F.IsReplaceable = P.File.Kind == ImageKind::Object && Entry.HasWeakName &&
                     !Entry.HasFirmName;
+  F.StandsForInnerEntry = Entry.StandsForInnerEntry;
   F.Purpose = S.isPLT() ? Role::Stub : Role::Ordinary;
 }
 
@@ -296,7 +307,7 @@ void findFunctions(Program &P) {
   if (Known != Swept)
     Sweeps = sweepAll(P);
   for (auto [F, S] : zip(P.Functions, Sweeps)) {
-    F.MayReturn = S.MayReturn;
+    F.MayReturn = S.MayReturn || F.StandsForInnerEntry;
     F.IsExposed |= binary_search(P.Referenced, F.Extent.Start);
   }
   findOrigins(P);

@@ -167,8 +167,10 @@ void recoverFunctions(Program &P) {
   // Something must call it, and we have not seen what.
   for (auto [N, F] : enumerate(P.Functions)) {
     // After ThinLTO, lld keeps spare copies of return thunks, with no names.
-    F.IsExposed |= all_of(F.Callers, [N = N](uint32_t C) { return C == N; }) &&
-                   !onlyReturns(P, F.Extent.Start);
+    F.IsUnused = !F.IsExposed &&
+                 all_of(F.Callers, [N = N](uint32_t C) { return C == N; }) &&
+                 !onlyReturns(P, F.Extent.Start);
+    F.IsExposed |= F.IsUnused;
     F.IsExposed &= !isOurReturnThunk(P, F);
   }
   attributeStubs(P);

@@ -58,6 +58,10 @@ struct Function {
   bool IsExposed = false;
   /// Whether the linker may take another object's definition in its place.
   bool IsReplaceable = false;
+  /// Whether it is exposed only because nothing calls it.
+  bool IsUnused = false;
+  /// In an object: it takes the place of another file's inner entry.
+  bool StandsForInnerEntry = false;
   bool MayReturn = true;
 
   std::vector<Problem> Problems;
@@ -66,6 +70,11 @@ struct Function {
   /// The registers that it reads before it writes them, and those that it may
   /// change. Both include its callees'.
   RegSet LiveIn = 0, Clobbers = 0;
+
+  /// An inner entry that is not used still expects SLH's state in %r10.
+  bool isCalledByAnyCode() const {
+    return IsExposed && !(IsUnused && (LiveIn & setOf(R10)));
+  }
 };
 
 /// A function with its code, for as long as something works on it.

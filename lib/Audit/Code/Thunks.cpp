@@ -58,6 +58,7 @@ struct Path {
   /// The register that is zero unless there is a shadow stack.
   Reg Cleared = NoReg, Shadow = NoReg;
   uint32_t Pad = NoIndex;
+  bool IsInHops = false;
   bool HasShadowStack = false, FollowsFence = false, HasCalled = false;
 };
 
@@ -137,6 +138,8 @@ bool ThunkWalk::arrive(const Path &W, Reg Target, Guard Through) {
       (Result.Target != Target || Result.Slot != W.Slot))
     return false;
   Result.Target = Target;
+  if (W.IsInHops)
+    Through = std::min(Through, Guard::DirectHop);
   Result.Slot = W.Slot;
   // A shadow stack forbids a retpoline, and the fence is what is left.
   if (!W.HasShadowStack || Through != Guard::Fence)
@@ -160,11 +163,33 @@ bool ThunkWalk::jump(const Path &W, const Instruction &I) {
   return Slot && arrive(W, Slot->A, Guard::RegisterHop);
 }
 
+/// The end of `lea f, %r10; cmp %r10, %r11; je f`, if that is at \p Address. It
+/// goes to the target in %r11, or else runs on.
+static std::optional<uint64_t> skipShortcut(const Program &P,
+                                            uint64_t Address) {
+  std::optional<Instruction> Guess = P.decodeAt(Address);
+  if (!Guess || Guess->Operation != Op::Lea || Guess->Base != RIP ||
+      Guess->Result != R10 || Guess->Width != 8)
+    return std::nullopt;
+  std::optional<Instruction> Test = P.decodeAt(Guess->end());
+  if (!Test || Test->Operation != Op::Subtract || Test->Result != NoReg ||
+      Test->Width != 8 || setOf(Test->A, Test->B) != SpareRegs)
+    return std::nullopt;
+  std::optional<Instruction> Jump = P.decodeAt(Test->end());
+  if (!Jump || Jump->Transfer != Flow::Branch || Jump->Condition != IfEqual ||
+      Jump->Immediate != Guess->Displacement)
+    return std::nullopt;
+  return Jump->end();
+}
+
 bool ThunkWalk::follow(Path W) {
   while (++Steps <= MostSteps) {
     std::optional<Instruction> I = P.decodeAt(W.At);
     if (!I)
       return false;
+    uint32_t Around = P.functionAround(W.At);
+    W.IsInHops |=
+        Around != NoIndex && P.Functions[Around].Purpose == Role::Hops;
     W.At = I->end();
     switch (I->Transfer) {
     case Flow::Next:
@@ -210,12 +235,14 @@ bool ThunkWalk::follow(Path W) {
 
 std::optional<Thunk> ThunkWalk::run(uint64_t Address) {
   Work.push_back({Address});
+  if (std::optional<uint64_t> Rest = skipShortcut(P, Address)) {
+    Work.back().At = *Rest;
+    Work.back().Changed = setOf(R10);
+    Result.Target = R11;
+  }
   while (!Work.empty())
     if (!follow(Work.pop_back_val()))
       return std::nullopt;
-  uint32_t Around = P.functionAround(Address);
-  if (Around != NoIndex && P.Functions[Around].Purpose == Role::Hops)
-    Result.Through = std::min(Result.Through, Guard::DirectHop);
   return Result;
 }
 

@@ -64,7 +64,9 @@ void findRegisterUse(Program &P) {
       P,
       [&](uint32_t N) {
         Body F = P.bodyOf(N);
-        RegSet Set = F.Problems.empty() && !F.Code.empty() ? 0 : AllRegs;
+        bool IsKnown =
+            F.Problems.empty() && !F.Code.empty() && !F.StandsForInnerEntry;
+        RegSet Set = IsKnown ? 0 : AllRegs;
         for (const Instruction &I : F.Code)
           Set |= I.isCall() || I.isTailCall() ? clobbersOf(P, I) : I.Writes;
         Results[N] = Set & ~CalleeSaved;
@@ -75,7 +77,8 @@ void findRegisterUse(Program &P) {
       [&](uint32_t N) {
         Body F = P.bodyOf(N);
         // A spare register that some paths change may be a result.
-        Results[N] = F.Blocks.empty()
+        Results[N] = F.StandsForInnerEntry ? ArgumentRegs | setOf(R10)
+                     : F.Blocks.empty()
                          ? ArgumentRegs
                          : findLive(P, F, F.Clobbers & SpareRegs)[0] &
                                (ArgumentRegs | SpareRegs);

@@ -64,6 +64,34 @@ bool Machine::hasPinnedAddress(const Instruction &I) const {
   return IsPinned;
 }
 
+/// The bits that may be set in a value bound it from above.
+bool Machine::staysInConstants(const Instruction &I, const Image &File) const {
+  if (I.Stores || I.Seg != Segment::None || I.HasShortAddress ||
+      isVector(I.Index) || I.Operation == Op::Opaque ||
+      I.Operation == Op::String)
+    return false;
+  uint64_t First = I.Displacement, Span = 0;
+  bool HasTable = File.Kind != ImageKind::PositionIndependent;
+  for (auto [R, Scale] : {std::pair(I.Base, uint8_t(1)), {I.Index, I.Scale}}) {
+    if (!isGeneral(R))
+      continue;
+    const Value &V = General[R];
+    bool IsTable = V.From == Anchor::Image && V.number() && Scale == 1;
+    if (V.IsUnsure || (!IsTable && !isUInt<32>(~V.Zeros)))
+      return false;
+    (IsTable ? First : Span) += IsTable ? V.Offset : ~V.Zeros * Scale;
+    HasTable |= IsTable;
+  }
+  unsigned Size =
+      I.Operation == Op::Other ? I.StoreSize
+      : I.Operation == Op::ZeroExtend || I.Operation == Op::SignExtend
+          ? I.SourceWidth
+          : I.Width;
+  const Section *Table = File.sectionAt(First);
+  return HasTable && Table && File.isReadOnly(First) &&
+         First + Span + Size <= Table->end();
+}
+
 Value Machine::load(const Value &Address, const Step &S) const {
   const Instruction &I = S.I;
   unsigned Size = I.Operation == Op::SignExtend ? I.SourceWidth : I.Width;
@@ -113,7 +141,9 @@ Value Machine::operand(Reg R, const Instruction &I, uint32_t At,
   if (R != Mem)
     return OtherSecrets & setOf(R) ? Value::secret(At) : Value();
   if (In >= World::SecretMemory && !hasPinnedAddress(I))
-    return Value::secret(At);
+    return In == World::SecretMemory && staysInConstants(I, File)
+               ? Value()
+               : Value::secret(At);
   return load(addressOf(I, In), {I, At, File, In});
 }
 

@@ -93,6 +93,7 @@ private:
 
   Value stackAt(Anchor From) const;
   const Slot *findSlot(const Value &Address) const;
+  bool staysInConstants(const Instruction &I, const Image &File) const;
   Value load(const Value &Address, const Step &S) const;
   void store(const Value &Address, unsigned Size, const Value &V);
   void write(Reg R, Value V, const Step &S);

@@ -189,7 +189,7 @@ Paths Follower::atEntry() const {
   setRightValues(All.Right, Own.Entry, SpareRegs);
   if (!Rules.CrossesCalls)
     return All;
-  if (!Rules.PassesState || (isStrong() && F.IsExposed))
+  if (!Rules.PassesState || (isStrong() && F.isCalledByAnyCode()))
     All.Wrong.push_back(Bare);
   if (Rules.PassesState) {
     if (!Own.NeedsState && !F.Callers.empty())

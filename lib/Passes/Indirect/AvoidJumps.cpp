@@ -2,6 +2,7 @@
 // well-predicted comparisons. So under `retpoline`, switches get no jump table,
 // and computed gotos become switches over the numbers of their labels.
 
+#include "Passes/Common/Callees.h"
 #include "Passes/Passes.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Constants.h"
@@ -34,16 +35,23 @@ static void replaceWithSwitch(IndirectBrInst &Goto) {
   Goto.eraseFromParent();
 }
 
-/// LLVM's register allocation takes quadratic time over a tree of comparisons.
-static bool hasHugeBranch(const Function &F) {
-  constexpr unsigned MostTargets = 1024;
-  return any_of(F, [](const BasicBlock &Block) {
+static bool hasWiderBranch(const Function &F, unsigned MostTargets) {
+  return any_of(F, [MostTargets](const BasicBlock &Block) {
     return Block.getTerminator()->getNumSuccessors() > MostTargets;
   });
 }
 
-void avoidIndirectJumps(Function &F, const Policy &P) {
-  if (!P.Indirect.Retpoline || P.Indirect.KeepsJumpTables || hasHugeBranch(F))
+static void avoidJumps(Function &F, const Policy &P) {
+  // A few comparisons also beat a randpoline's two jumps, unless each of them
+  // needs a fence or a state update.
+  constexpr unsigned FewTargets = 16;
+  if (P.Indirect.usesRandpoline() && !P.SLH.isOn() && !P.SESES.isOn() &&
+      !F.hasOptNone() && !hasWiderBranch(F, FewTargets))
+    F.addFnAttr("no-jump-tables", "true");
+  // LLVM's register allocation takes quadratic time over a tree of comparisons.
+  constexpr unsigned MostTargets = 1024;
+  if (!P.Indirect.Retpoline || P.Indirect.KeepsJumpTables ||
+      hasWiderBranch(F, MostTargets))
     return;
   F.addFnAttr("no-jump-tables", "true");
 
@@ -55,6 +63,13 @@ void avoidIndirectJumps(Function &F, const Policy &P) {
   // they keep their retpolines.
   if (Gotos.size() == 1 && Gotos.front()->getNumSuccessors() != 0)
     replaceWithSwitch(*Gotos.front());
+}
+
+void avoidIndirectJumps(Module &M) {
+  Policies Known;
+  for (Function &F : M)
+    if (!F.isDeclarationForLinker())
+      avoidJumps(F, Known.of(F));
 }
 
 } // namespace fenceline

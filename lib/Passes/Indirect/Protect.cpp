@@ -17,6 +17,7 @@
 
 #include "Analysis/Liveness.h"
 #include "Passes/CallDepth/Sites.h"
+#include "Passes/Indirect/Shortcuts.h"
 #include "Passes/Indirect/Thunks.h"
 #include "Passes/Passes.h"
 #include "X86/Builder.h"
@@ -103,7 +104,7 @@ static void useDirectHop(const Context &C, MachineInstr &Branch,
   BranchShape Shape = shapeOf(C.X, Branch);
   MachineOperand Entry = C.symbol(requireDirectHops(C, Shape));
   Entry.setOffset(HopSize * Numbers.nextHop(Shape));
-  redirect(C.X, Branch, Entry);
+  redirect(C.X, Branch, preferShortcut(C, Branch, Entry));
 }
 
 static void useRandpolines(const Context &C, ArrayRef<MachineInstr *> Sites) {
@@ -132,8 +133,10 @@ static void useRandpolines(const Context &C, ArrayRef<MachineInstr *> Sites) {
 
 static void useRetpolines(const Context &C, ArrayRef<MachineInstr *> Sites) {
   for (MachineInstr *Branch : Sites)
-    redirect(C.X, *Branch,
-             C.symbol(requireRetpoline(C, shapeOf(C.X, *Branch))));
+    redirect(
+        C.X, *Branch,
+        preferShortcut(C, *Branch,
+                       C.symbol(requireRetpoline(C, shapeOf(C.X, *Branch)))));
   C.remark("Retpoline", "retpoline in '" + C.MF.getName() +
                             "': " + Twine(Sites.size()) + " sites");
 }
@@ -148,6 +151,7 @@ static bool hasTargetInPlace(const Target &X, const MachineInstr &Branch) {
 void protectIndirectBranches(const Context &C) {
   if (!C.P.Indirect.isOn())
     return;
+  offerShortcut(C);
   SmallVector<MachineInstr *> Sites;
   for (MachineBasicBlock &Block : C.MF)
     for (MachineInstr &MI : Block)

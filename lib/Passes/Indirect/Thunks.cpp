@@ -70,6 +70,11 @@ std::string requireRetpoline(const Context &C, BranchShape Shape) {
                           fencesOf(C));
 }
 
+std::string requireSharedRetpoline(const Context &C) {
+  return requireRetpoline(C, {C.X.Reg.R11}, ShadowStack::Possible,
+                          Fences::Without);
+}
+
 /// Files with different options share a randpoline, so its slow path is the
 /// retpoline that suits them all.
 static std::string requireFallback(const Context &C, BranchShape Shape) {

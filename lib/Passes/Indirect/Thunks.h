@@ -26,6 +26,8 @@ constexpr unsigned HopCount = 4096 / HopSize;
 void require(const Context &C, llvm::StringRef File,
              llvm::ArrayRef<RuntimeParameter> Parameters = {});
 std::string requireRetpoline(const Context &C, BranchShape Shape);
+/// For calls through %r11, from files with any options but SESES.
+std::string requireSharedRetpoline(const Context &C);
 /// Names the thunk through which the run-time's C code calls libc.
 RuntimeParameter requireRuntimeRetpoline(const Context &C);
 /// Emits a part of the run-time that is written in C and makes calls.

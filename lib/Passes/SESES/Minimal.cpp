@@ -17,6 +17,7 @@
 #include "Analysis/Fences/Plan.h"
 #include "Analysis/Liveness.h"
 #include "Passes/Blocks.h"
+#include "Passes/PrintPlans.h"
 #include "Passes/Remarks.h"
 #include "X86/Builder.h"
 #include "llvm/IR/Function.h"
@@ -94,6 +95,7 @@ void fenceFlows(const Context &C) {
       Rules.CoversWrongPaths && Rules.AddsBlocks && !C.State.SLHState;
   Rules.MayReachPlainCode = mayReachPlainCode;
   FencePlan Plan = planFences(C.X, Rules, C.MF);
+  printPlan(C, Plan);
   if (wantsRemarks(C)) {
     for (const PlannedFence &Fence : Plan.Fences)
       explainProtection(C, "Fence", "fence", *Fence.Before->getParent(),

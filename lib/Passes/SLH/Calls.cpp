@@ -51,9 +51,12 @@ void slh::receiveState(const Context &C) {
   RegisterSet Live = Entry.succ_empty() ? RegisterSet() : State;
   for (const MachineInstr &MI : reverse(Entry))
     Live = effectsOf(C.X, MI).liveBefore(Live);
-  if (!Live.contains(State))
+  // The audit knows an inner entry that nothing calls by its use of the state.
+  const Function &F = C.MF.getFunction();
+  if (!Live.contains(State) &&
+      (F.hasLocalLinkage() || !takesStateInRegister(F)))
     return;
-  if (takesStateInRegister(C.MF.getFunction()))
+  if (takesStateInRegister(F))
     return recoverIfPoisoned(
         C, Entry, splitBlock(Entry, firstInsertionPoint(C.X, Entry)));
   Builder B = Builder::atStart(C.X, Entry);
@@ -71,7 +74,7 @@ static Address returnSiteOf(const Context &C, MachineInstr &Call) {
 }
 
 static bool comesBackInRegister(const MachineInstr &Call) {
-  const Function *Callee = certainCallee(Call);
+  const Function *Callee = slh::calleeWithConvention(Call);
   return Callee && slh::returnsStateInRegister(*Callee);
 }
 

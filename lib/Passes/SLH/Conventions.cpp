@@ -5,12 +5,12 @@
 // Functions are compiled one at a time, so both sides learn the convention from
 // an attribute that is worked out from the IR beforehand.
 
+#include "Passes/Common/Callees.h"
 #include "Passes/Passes.h"
 #include "Passes/SLH/SLH.h"
 #include "Policy/Attributes.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -29,23 +29,25 @@ bool slh::returnsStateInRegister(const Function &F) {
   return F.hasFnAttribute(Returns);
 }
 
+void slh::useRegisterBothWays(Function &F) {
+  F.addFnAttr(Takes);
+  F.addFnAttr(Returns);
+  F.addFnAttr("disable-tail-calls", "true");
+}
+
+const Function *slh::calleeWithConvention(const MachineInstr &MI) {
+  const MachineOperand *Name =
+      MI.isCall() && MI.getNumOperands() != 0 ? &MI.getOperand(0) : nullptr;
+  const auto *F = Name && Name->isGlobal()
+                      ? dyn_cast<Function>(Name->getGlobal())
+                      : nullptr;
+  return F && takesStateInRegister(*F) ? F : nullptr;
+}
+
 bool slh::handsOverInRegister(const Target &X, const MachineInstr &MI) {
   if (transferOf(X, MI) == Transfer::Return)
     return returnsStateInRegister(MI.getMF()->getFunction());
-  const Function *Callee = MI.isCall() ? certainCallee(MI) : nullptr;
-  return Callee && takesStateInRegister(*Callee);
-}
-
-/// Whether %r10 is free at the function's edges, and no hook of a profiler or a
-/// tracer runs there.
-static bool hasOrdinaryEdges(const Function &F) {
-  return is_contained({CallingConv::C, CallingConv::Fast},
-                      F.getCallingConv()) &&
-         !F.getAttributes().hasAttrSomewhere(Attribute::Nest) &&
-         !F.hasFnAttribute(Attribute::Naked) &&
-         none_of(std::array{"fentry-call", "patchable-function",
-                            "patchable-function-entry", "function-instrument"},
-                 [&F](StringRef Hook) { return F.hasFnAttribute(Hook); });
+  return calleeWithConvention(MI);
 }
 
 /// KCFI's prefix counts as a caller, since it is code that falls into \p F.
@@ -68,29 +70,6 @@ static bool mayBecomeLibraryCall(const Instruction &I) {
            V->getType()->getScalarSizeInBits() > 64;
   };
   return IsWide(&I) || any_of(I.operand_values(), IsWide);
-}
-
-/// The calls with nothing after them that would keep them from being jumps.
-static SmallVector<CallInst *> findPossibleTailCalls(Function &F) {
-  SmallVector<CallInst *> Found;
-  SmallSetVector<BasicBlock *, 8> Ends;
-  for (BasicBlock &Block : F)
-    if (isa<ReturnInst>(Block.getTerminator()))
-      Ends.insert(&Block);
-  auto IsLast = [&Found](Instruction &I) {
-    auto *Call = dyn_cast<CallInst>(&I);
-    if (isa<IntrinsicInst>(I))
-      return false;
-    if (Call && Call->isTailCall() && !Call->isInlineAsm())
-      Found.push_back(Call);
-    return I.mayReadOrWriteMemory();
-  };
-  for (size_t N = 0; N != Ends.size(); ++N)
-    if (none_of(reverse(*Ends[N]), IsLast))
-      for (BasicBlock *From : predecessors(Ends[N]))
-        if (From->getUniqueSuccessor())
-          Ends.insert(From);
-  return Found;
 }
 
 /// A return site without a red zone expects more than the state.
@@ -151,26 +130,21 @@ static void chooseReturns(ArrayRef<Function *> Internal) {
 
 /// Beside seses=minimal the audit must see, from one function alone, that a
 /// masked frame pointer holds no data. Its fences hide the cost of %rsp anyway.
-static bool allowsRegisterCalls(const Policy &P) {
+bool slh::allowsRegisterCalls(const Policy &P) {
   return P.SLH.masks() && P.SLH.TrackCalls && !P.SLH.FenceCalls &&
          P.SLH.UsesRegisterForCalls && P.SESES.Level != SESESLevel::Minimal;
 }
 
 void chooseSLHConventions(Module &M, const TargetMachine &TM) {
-  StringMap<bool> Allows;
+  Policies Known;
   SmallVector<Function *> Internal;
   for (Function &F : M) {
-    F.removeFnAttr(Takes);
-    F.removeFnAttr(Returns);
     // The large model calls through registers, and a debugger's calls into
     // unoptimised code should work.
     if (TM.getCodeModel() == CodeModel::Large || F.hasOptNone() ||
         F.isDeclaration() || !isOnlyCalledByItsKind(F) || !hasOrdinaryEdges(F))
       continue;
-    auto [Known, IsNew] = Allows.try_emplace(selectionOf(F));
-    if (IsNew)
-      Known->second = allowsRegisterCalls(policyOf(F));
-    if (Known->second) {
+    if (slh::allowsRegisterCalls(Known.of(F))) {
       F.addFnAttr(Takes);
       Internal.push_back(&F);
     }

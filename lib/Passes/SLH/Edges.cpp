@@ -6,6 +6,7 @@
 #include "Analysis/Masks/Cut.h"
 #include "Passes/Blocks.h"
 #include "Passes/Passes.h"
+#include "Passes/PrintPlans.h"
 #include "Passes/SLH/SLH.h"
 #include "llvm/CodeGen/LivePhysRegs.h"
 #include "llvm/IR/Function.h"
@@ -192,7 +193,9 @@ chooseGuards(const Context &C, ArrayRef<MachineInstr *> Jumps) {
   Rules.MayGuard = [&](const MachineInstr &MI) {
     return Possible.contains(&MI);
   };
-  for (const std::vector<MaskEdit> &Edits : planMasks(C.X, Rules, C.MF).Edits)
+  MaskCut Plan = planMasks(C.X, Rules, C.MF);
+  printPlan(C, "guards", Plan);
+  for (const std::vector<MaskEdit> &Edits : Plan.Edits)
     for (const MaskEdit &Edit : Edits)
       if (Edit.What == MaskEdit::Action::Guard) {
         Chosen[Edit.Position] = Possible[Edit.Position];

@@ -32,8 +32,9 @@ static bool endsInPrediction(const Target &X, const MachineBasicBlock &Block) {
 /// The binary cannot show otherwise of a function whose callers have vanished,
 /// as they may in unoptimised code.
 static bool mayBeCalledIndirectly(const Function &F) {
-  return !F.hasLocalLinkage() || F.hasAddressTaken() || F.hasOptNone() ||
-         F.use_empty();
+  if (!F.hasLocalLinkage())
+    return !slh::takesStateInRegister(F);
+  return F.hasAddressTaken() || F.hasOptNone() || F.use_empty();
 }
 
 static bool needsFence(const Context &C, const MachineBasicBlock &Block) {

@@ -2,6 +2,7 @@
 
 #include "Analysis/Liveness.h"
 #include "Analysis/Masks/Cut.h"
+#include "Passes/PrintPlans.h"
 #include "Passes/Remarks.h"
 #include "Passes/SLH/SLH.h"
 #include "llvm/CodeGen/LiveRegUnits.h"
@@ -54,7 +55,7 @@ MaskRules slh::maskRules(const Context &C) {
   Rules.HasVectors = hasFeature(C.MF, "+sse");
   Rules.Budget = C.P.SLH.Budget;
   Rules.Explains = wantsRemarks(C);
-  Rules.MayReachPlainCode = mayReachPlainCode;
+  Rules.MayReachPlainCode = needsMaskedArguments;
   Rules.PassesStateInStack = [&C](const MachineInstr &MI) {
     return !C.P.SLH.FenceCalls && (MI.isCall() || C.P.SLH.TrackCalls) &&
            !handsOverInRegister(C.X, MI);
@@ -85,6 +86,8 @@ static void apply(const Context &C, MachineBasicBlock &Block,
   const Target &X = C.X;
   MCRegister State = C.State.SLHState;
   MachineInstr *MI = Edit.Position;
+  assert((!MI || MI->getParent() == &Block) && "the edit is for another block");
+  assert(Edit.Reg != State && "a plan never changes the state");
   Builder B(X, Block, MI ? MachineBasicBlock::iterator(MI) : Block.end());
   switch (Edit.What) {
   case Action::Fence:
@@ -166,6 +169,7 @@ static void clearWhatIsDead(const Context &C, MachineBasicBlock &Block,
 void slh::applyMasks(const Context &C) {
   MaskRules Rules = maskRules(C);
   MaskCut Cut = planMasks(C.X, Rules, C.MF);
+  printPlan(C, "masks", Cut);
   if (Cut.IsOutOfBudget)
     C.remark("OutOfBudget", "the search for the cheapest masks ran past "
                             "'slh-budget', so every load is masked");

@@ -81,7 +81,7 @@ static void inspectCalls(const Context &C, MachineBasicBlock &Block) {
     // A tail call may pass on the function's own.
     if (MI.isReturn())
       HasStackArguments = C.MF.getFrameInfo().getNumFixedObjects() != 0;
-    if (HasStackArguments && mayReachPlainCode(MI))
+    if (HasStackArguments && slh::needsMaskedArguments(MI))
       Builder::before(C.X, MI).fence();
   }
 }

@@ -1,0 +1,150 @@
+// The compiler cannot tell a function of another file from an import. So the
+// caller loads its address as for a thunk, and calls a hidden symbol that is
+// named after it. By default that leads on to the thunk. A hardened definition
+// overrides it with a comparison and a direct jump:
+//
+//     movq  f@GOTPCREL(%rip), %r11       __fenceline_to_f:
+//     callq __fenceline_to_f               leaq  .Lf(%rip), %r10
+//                                          cmpq  %r10, %r11
+//                                          je    .Lf
+//                                          jmp   retpoline
+//
+// Either form goes to the address in %r11, so whatever the linker or the loader
+// has bound to `f` is called, as under --wrap or LD_PRELOAD.
+
+#include "Passes/Indirect/Shortcuts.h"
+#include "Analysis/Liveness.h"
+#include "Passes/Common/Callees.h"
+#include "Passes/Indirect/Thunks.h"
+#include "Passes/Passes.h"
+#include "Passes/SLH/SLH.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+/// In a group, so that a link which has two definitions of `f` still works.
+static constexpr const char *Definition = R"(
+.set .L{0}, {1}
+.section .text.{0},"axG",@progbits,{0},comdat
+.globl {0}
+.hidden {0}
+.type {0},@function
+.balign 32
+{0}:
+.cfi_startproc
+leaq .L{0}(%rip), %r10
+cmpq %r10, %r11
+je .L{0}
+jmp {2}
+int3
+.cfi_endproc
+.size {0}, .-{0})";
+
+/// The second name is still there if the first is overridden.
+static constexpr const char *Default = R"(
+.section .text.__fenceline_defaults,"ax",@progbits
+.weak {0}
+.hidden {0}
+.type {0},@function
+.type {0}.default,@function
+.balign 8
+{0}.default:
+{0}:
+.cfi_startproc
+jmp {1}+{2}
+int3
+.cfi_endproc
+.size {0}, .-{0}
+.size {0}.default, .-{0}.default)";
+
+/// SESES would need a fence inside. A kernel has no imports.
+static bool usesShortcuts(const Policy &P) {
+  return P.Indirect.isOn() && !P.SESES.isOn() && !P.Kernel.isKernel();
+}
+
+static bool usesShortcuts(const Context &C) {
+  return usesShortcuts(C.P) &&
+         is_contained({CodeModel::Small, CodeModel::Medium},
+                      C.MF.getTarget().getCodeModel());
+}
+
+static bool offersShortcut(const Function &F, const Policy &P) {
+  return usesShortcuts(P) && mayOfferSecondEntry(F) &&
+         !slh::takesStateInRegister(F);
+}
+
+static std::string shortcutTo(const Function &F) {
+  return ("__fenceline_to_" + F.getName()).str();
+}
+
+/// LLVM would keep the address of a function that is not bound lazily in a
+/// register. Its calls go through the GOT all the same: see Expose.cpp.
+void keepCalleesInSight(Module &M) {
+  Policies Known;
+  auto IsOurs = [&Known](const Use &U) {
+    const auto *Call = dyn_cast<CallBase>(U.getUser());
+    return !Call || !Call->isCallee(&U) ||
+           usesShortcuts(Known.of(*Call->getFunction()));
+  };
+  if (M.getRtLibUseGOT())
+    for (Function &F : M)
+      if (mayHaveSecondEntry(F) && !F.hasFnAttribute(Attribute::ReturnsTwice) &&
+          all_of(F.uses(), IsOurs))
+        F.removeFnAttr(Attribute::NonLazyBind);
+}
+
+void offerShortcut(const Context &C) {
+  Function &F = C.MF.getFunction();
+  if (usesShortcuts(C) && offersShortcut(F, C.P))
+    C.Runtime.emit(*F.getParent(),
+                   formatv(Definition, shortcutTo(F), F.getName(),
+                           requireSharedRetpoline(C))
+                       .str());
+}
+
+/// The function whose entry in the GOT was loaded for \p Branch.
+static const Function *findCallee(const Context &C,
+                                  const MachineInstr &Branch) {
+  const Target &X = C.X;
+  for (const MachineInstr *MI = Branch.getPrevNode(); MI && !MI->isCall();
+       MI = MI->getPrevNode()) {
+    // SLH's mask changes nothing on the right path.
+    if (!(effectsOf(X, *MI).Writes & X.setOf(X.Reg.R11)) ||
+        MI->getOpcode() == X.Op.OR64rr)
+      continue;
+    std::optional<Address> Slot = addressOf(X, *MI);
+    if (!Slot || !Slot->Displacement.isGlobal() || !isGOTEntry(C.MF, *Slot))
+      break;
+    return dyn_cast<Function>(Slot->Displacement.getGlobal());
+  }
+  return nullptr;
+}
+
+MachineOperand preferShortcut(const Context &C, const MachineInstr &Branch,
+                              const MachineOperand &Thunk) {
+  const Target &X = C.X;
+  RegisterEffects Effects = effectsOf(X, Branch);
+  if (!usesShortcuts(C) || isNoTrack(X, Branch) ||
+      Branch.getOperand(0).getReg() != X.Reg.R11 ||
+      !(Effects.Replaces - Effects.Reads).contains(X.setOf(X.Reg.R10)))
+    return Thunk;
+  const Function *Callee = findCallee(C, Branch);
+  if (!Callee || !mayHaveSecondEntry(*Callee))
+    return Thunk;
+  std::string Name = shortcutTo(*Callee);
+  if (Callee->isDeclarationForLinker())
+    C.Runtime.emitOnce(*C.MF.getFunction().getParent(), Name, [&] {
+      return formatv(Default, Name, Thunk.getSymbolName(), Thunk.getOffset())
+          .str();
+    });
+  else if (!offersShortcut(*Callee, policyOf(*Callee)))
+    return Thunk;
+  return C.symbol(Name);
+}
+
+} // namespace fenceline

@@ -1,0 +1,21 @@
+// Calls between the files of one program, without a thunk.
+
+#ifndef FENCELINE_PASSES_INDIRECT_SHORTCUTS_H
+#define FENCELINE_PASSES_INDIRECT_SHORTCUTS_H
+
+#include "Passes/Context.h"
+
+namespace fenceline {
+
+/// Emits the function's shortcut, if other files can call it.
+void offerShortcut(const Context &C);
+
+/// Where \p Branch is to go: to the shortcut of the function whose address it
+/// has loaded, or else to \p Thunk.
+llvm::MachineOperand preferShortcut(const Context &C,
+                                    const llvm::MachineInstr &Branch,
+                                    const llvm::MachineOperand &Thunk);
+
+} // namespace fenceline
+
+#endif
