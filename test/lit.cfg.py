@@ -9,7 +9,7 @@ build = Path(config.fenceline_build)
 
 config.name = "Fenceline"
 config.test_format = lit.formats.ShTest()
-config.suffixes = [".c", ".cpp", ".ll", ".s", ".py", ".test"]
+config.suffixes = [".c", ".cpp", ".ll", ".mir", ".s", ".py", ".test"]
 config.excludes = ["Inputs", "oracle", "campaign", "lit.cfg.py"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test")

@@ -595,3 +595,77 @@ function secret_in_converted_lane  # slh: slh-timing
 
 .section .rodata
 table: .long .Lcase - table
+
+.section .rodata.table, "a"
+sixteen: .zero 16
+.section .rodata.far, "a"
+far: .quad 0xfd80ff0000000000
+poison: .quad 0xc080e00000000000
+mapped: .quad 0x0000700000000000
+.data
+written: .zero 16
+.text
+
+.macro lookup table, bits
+  guarded
+  and $\bits, %edi
+  lea \table(%rip), %rax
+  movzbl (%rax,%rdi), %eax
+  mov (%rax), %eax
+  or %r8, %rax
+  exit
+.endm
+function inside_table  # slh: clean
+  lookup sixteen, 15
+function past_table  # slh: slh-address
+  lookup sixteen, 16
+function writable_table  # slh: slh-address
+  lookup written, 15
+
+# The pointer is masked on the edge, and then only advances.
+.macro fill mask, step
+  lfence
+1:
+  movb $0, (%rdi)
+  lea \step(%rdi), %rdi
+  dec %rsi
+  je 2f
+  cmove \mask(%rip), %rdi
+  jmp 1b
+2:
+  lfence
+  ret
+.endm
+function far_pointer  # slh: clean
+  fill far, 8
+function mapped_pointer  # slh: slh-edge
+  fill mapped, 8
+function leaping_pointer  # slh: slh-edge
+  lfence
+  cmp %rsi, %rdi
+  jb 1f
+  cmovb far(%rip), %rdi
+  add $0x7fffffff, %rdi
+  movb $0, (%rdi)
+  nop
+1:
+  lfence
+  ret
+
+.macro mask_by_stack condition
+  lfence
+  cmp %rsi, %rdi
+  jb 1f
+  cmovb poison(%rip), %rsp
+  cmp far(%rip), %rsp
+  cmov\condition far(%rip), %rdi
+  movb $0, (%rdi)
+  nop
+1:
+  lfence
+  ret
+.endm
+function state_in_stack  # slh: clean
+  mask_by_stack l
+function state_read_backwards  # slh: slh-store
+  mask_by_stack ge

@@ -14,6 +14,11 @@ oracle() {
   "$root/.venv/bin/python" "$here/run-oracle" check -O0,1,2,3,s --brief "$@" || status=1
 }
 
+# The optimisation level means nothing to it.
+assembly() {
+  oracle -O2 "$here/Inputs/assembly/litmus.s" --assembly --seeds "$seeds" "$@"
+}
+
 level() {
   selection=$1
   shift
@@ -23,10 +28,14 @@ level() {
   done
   echo "== $selection, seeds $seeds"
   oracle "$@" --seeds "$seeds" -- "$root/build/bin/fenceline-cc" "--fenceline=$selection"
+  echo "== $selection, assembly"
+  assembly "$@" -- "$root/build/bin/fenceline-cc" "--fenceline=$selection"
 }
 
 echo "== plain, seeds $seeds"
 oracle --seeds "$seeds" --expect leaks
+echo "== plain, assembly"
+assembly --expect leaks
 level slh --kinds memory-secret
 level slh=strong --kinds memory-secret,register-secret,wrong-callee
 level slh=lfence --kinds memory-secret,register-secret,wrong-callee

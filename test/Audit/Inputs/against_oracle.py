@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "Oracle"))
 
 from oracle.build import ROOT, Builder, Configuration
 from oracle.check import Options, judge
-from oracle.generate import generate
+from oracle.generate import C
 from oracle.image import Image
 from oracle.litmus import INPUTS, Kind, Litmus, Source, read_source, standard_suite
 
@@ -91,7 +91,7 @@ def _agree(args: argparse.Namespace, tools: Tools) -> int:
     sources = [read_source(path) for path in standard_suite()]
     if args.generated:
         path = tools.builder.folder / "generated.c"
-        path.write_text(generate(range(args.generated)))
+        path.write_text(C.generate(range(args.generated)))
         sources = [read_source(path)]
     status = 0
     for required in args.require:

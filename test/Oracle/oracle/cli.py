@@ -13,7 +13,8 @@ from .build import ROOT, Builder, Configuration
 from .check import Options, Result, check
 from .errors import OracleError
 from .explore import Model
-from .generate import generate
+from .generate import C
+from .generate_assembly import ASSEMBLY
 from .litmus import Kind, Source, read_source, standard_suite
 from .memory import FaultingLoads
 from .mutate import mutants
@@ -55,11 +56,24 @@ def _parser() -> argparse.ArgumentParser:
     add("--inject-everywhere", action="store_true", help="inject into every kind of litmus")
     add("--no-constructors", action="store_true", help="do not run .init_array first")
 
+    generating = argparse.ArgumentParser(add_help=False)
+    add = generating.add_argument
+    add(
+        "--assembly",
+        dest="language",
+        action="store_const",
+        const=ASSEMBLY,
+        default=C,
+        help="generate assembly, not C",
+    )
+
     parser = argparse.ArgumentParser(prog="run-oracle", description=__doc__)
     commands = parser.add_subparsers(required=True)
     compiler = "The compiler and its flags follow `--`. The default is stock clang."
 
-    command = commands.add_parser("check", parents=[judging], help="find leaks", epilog=compiler)
+    command = commands.add_parser(
+        "check", parents=[judging, generating], help="find leaks", epilog=compiler
+    )
     command.add_argument("--seeds", type=_seeds, metavar="N[-M]", help="check generated functions")
     command.add_argument("--expect", choices=["holds", "leaks"], default="holds")
     command.add_argument("--brief", action="store_true", help="name leaks without their paths")
@@ -76,7 +90,9 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--remove", required=True, metavar="REGEX", help="instructions to remove")
     command.set_defaults(run=_mutate)
 
-    command = commands.add_parser("generate", help="print generated litmus functions")
+    command = commands.add_parser(
+        "generate", parents=[generating], help="print generated litmus functions"
+    )
     command.add_argument("seeds", type=_seeds, metavar="N[-M]")
     command.set_defaults(run=_generate)
     return parser
@@ -110,8 +126,8 @@ def _programs(args: argparse.Namespace, builder: Builder) -> Iterator[list[Sourc
     if args.seeds is not None:
         for start in tqdm(range(0, len(args.seeds), _BATCH), disable=None, leave=False):
             seeds = args.seeds[start : start + _BATCH]
-            path = builder.folder / f"generated-{seeds.start}.c"
-            path.write_text(generate(seeds))
+            path = builder.folder / f"generated-{seeds.start}{args.language.suffix}"
+            path.write_text(args.language.generate(seeds))
             yield [read_source(path)]
 
 
@@ -166,7 +182,7 @@ def _mutate(args: argparse.Namespace) -> int:
 
 
 def _generate(args: argparse.Namespace) -> int:
-    print(generate(args.seeds), end="")
+    print(args.language.generate(args.seeds), end="")
     return 0
 
 

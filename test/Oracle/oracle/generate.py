@@ -1,26 +1,7 @@
-"""Composes random litmus functions: a guard, a source, carriers and a sink.
+"""The pieces of generated C functions, whose value is `V`."""
 
-Each is a function of `(I, Held)`. Training passes an index in bounds. The attack passes FAR, so
-the guarded part runs only on a wrong path. Every carrier keeps the two secrets apart in the low
-byte of `V`, so each function leaks when built plain.
-"""
-
-import random
-from dataclasses import dataclass
-
+from .compose import Language, Piece
 from .litmus import Kind
-
-
-@dataclass(frozen=True)
-class Piece:
-    """C text. `@` stands for a prefix unique to each use, and `BODY` for what is wrapped."""
-
-    code: str
-    helper: str = ""
-    # It has an indirect branch. Two of those could be predicted to each other's targets, which
-    # would turn any litmus into a wrong-callee one.
-    indirect: bool = False
-
 
 _PREAMBLE = '#define NEEDS_FRAME_POINTER\n#include "litmus.h"\n'
 _CASES = " ".join(f'case {n}: __asm__ volatile("# {n}"); break;' for n in (0, 2, 3, 4))
@@ -42,7 +23,6 @@ _GUARDS = [
     ),
 ]
 
-# These always run their body, once.
 _CONTROL = [
     Piece("if (Size > 4) { BODY } else { Result = 4; }"),
     Piece("if (Words[1]) { Result = 5; } BODY"),
@@ -108,56 +88,20 @@ _SINKS = [
     ),
 ]
 
-
-class _Composer:
-    def __init__(self, seed: int) -> None:
-        self._random = random.Random(seed)
-        self._name = f"generated_{seed}"
-        self._helpers: list[str] = []
-        self._pieces = 0
-        self._has_indirect = False
-
-    def compose(self) -> str:
-        kind = self._random.choices(list(_SOURCES), weights=[3, 1])[0]
-        guard = self._pick(_GUARDS)
-        inside = [self._pick(_SOURCES[kind]), *self._pick_some(_CARRIERS, 2)]
-        after = [*self._pick_some(_CARRIERS, 1), self._pick(_SINKS)]
-        # The sink is either under the guard or after the paths have joined.
-        if self._random.random() < 0.5:
-            inside, after = inside + after, []
-        # Without the clobber, a short body would become a conditional move.
-        body = " ".join(["CLOBBER();", *inside])
-        for control in self._pick_some(_CONTROL, 2):
-            body = control.replace("BODY", body)
-
-        held = "SECRET" if kind is Kind.REGISTER_SECRET else "0"
-        return "\n".join(
-            [
-                *self._helpers,
-                f"// LITMUS {kind.value}: {self._name}(1, 0); {self._name}(FAR, {held})",
-                f"void {self._name}(size_t I, uint64_t Held) {{",
-                "  uint64_t V = 0;",
-                *(f"  {line}" for line in [guard.replace("BODY", f"\n    {body}\n "), *after]),
-                "}\n",
-            ]
-        )
-
-    def _pick(self, pieces: list[Piece]) -> str:
-        allowed = [piece for piece in pieces if not (piece.indirect and self._has_indirect)]
-        piece = self._random.choice(allowed)
-        self._has_indirect |= piece.indirect
-        self._pieces += 1
-        if piece.helper:
-            self._helpers.append(self._rename(piece.helper))
-        return self._rename(piece.code)
-
-    def _pick_some(self, pieces: list[Piece], most: int) -> list[str]:
-        return [self._pick(pieces) for _ in range(self._random.randint(0, most))]
-
-    def _rename(self, text: str) -> str:
-        return text.replace("@", f"{self._name}_{self._pieces}_")
-
-
-def generate(seeds: range) -> str:
-    """A C file with one litmus for each seed. A seed always gives the same function."""
-    return "\n".join([_PREAMBLE, *(_Composer(seed).compose() for seed in seeds)])
+C = Language(
+    suffix=".c",
+    preamble=_PREAMBLE,
+    function="""// {litmus}
+void {name}(size_t I, uint64_t Held) {{
+  uint64_t V = 0;
+  {code}
+}}
+""",
+    # Without the clobber, a short body would become a conditional move.
+    opening="CLOBBER();",
+    guards=_GUARDS,
+    control=_CONTROL,
+    sources=_SOURCES,
+    carriers=_CARRIERS,
+    sinks=_SINKS,
+)

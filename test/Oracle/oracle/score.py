@@ -16,7 +16,15 @@ _PEERS = [
     "-mlvi-hardening",
     "-mseses",
 ]
-_SELECTIONS = ["slh", "slh=strong", "slh=lfence", "seses=control-flow", "seses=minimal", "seses"]
+_SELECTIONS = [
+    "slh",
+    "slh=strong",
+    "slh=lfence",
+    "seses=control-flow",
+    "seses=lvi",
+    "seses=minimal",
+    "seses",
+]
 
 
 def contenders(clang: str, fenceline_cc: str | None) -> dict[str, tuple[str, ...]]:

@@ -18,7 +18,7 @@ _MASKS = (
     "slh=strong",
     "slh=lfence",
 )
-_FENCES = ("seses", "seses=minimal", "seses=minimal", "seses=control-flow")
+_FENCES = ("seses", "seses=minimal", "seses=lvi", "seses=control-flow")
 _BRANCHES = ("randpoline", "randpoline", "randpoline=register", "retpoline")
 _RETURNS = (
     "call-depth",

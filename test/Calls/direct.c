@@ -1,0 +1,61 @@
+// What a call to another file runs: no thunk, no trip through %rsp and no mask
+// of its arguments.
+// DEFINE: %{list} =
+// DEFINE: %{cc} = %fenceline-cc --fenceline=%{list} -O2
+// DEFINE: %{callee} = %{cc}
+// DEFINE: %{trace} = %{cc} -c %s -o %t.o \
+// DEFINE:   && %{callee} -DONLY_ANSWER -c %S/Inputs/callee.c -o %t.callee.o \
+// DEFINE:   && %{cc} %t.o %t.callee.o -o %t \
+// DEFINE:   && gdb -nx -batch -x %S/Inputs/steps.gdb %t
+// DEFINE: %{audit} = %audit --require=%{list} %t.o %t.callee.o %t \
+// DEFINE:   && %{cc} %t.o %t.callee.o -s -o %t && %audit --require=%{list} %t
+
+// REDEFINE: %{list} = slh
+// RUN: %{trace} | FileCheck %s --check-prefix=INNER && %{audit}
+// REDEFINE: %{list} = slh=strong,randpoline
+// RUN: %{trace} | FileCheck %s --check-prefix=INNER && %{audit}
+// INNER-NOT: {{or +%r10,%(rsp|rdi)}}
+// INNER:     call {{.*}} <answer.fenceline_inner_
+// INNER-NOT: {{%r10,%rsp|__fenceline}}
+// INNER:     ret
+// INNER-NOT: %rsp,%r10
+// INNER:     -0x8(%rsp),%r11
+
+// REDEFINE: %{list} = retpoline
+// RUN: %{trace} | FileCheck %s --check-prefix=SHORT && %{audit}
+// REDEFINE: %{list} = randpoline
+// RUN: %{trace} | FileCheck %s --check-prefix=SHORT && %{audit}
+// SHORT:      call {{.*}} <__fenceline_to_answer>
+// SHORT-NEXT: {{^0x|lea}}
+// SHORT-NOT:  {{retpoline|hops}}
+// SHORT:      je {{.*}} <answer>
+// SHORT-NOT:  {{retpoline|hops}}
+
+// A callee that is plain, or hardened otherwise, gets all that it got before.
+// REDEFINE: %{list} = slh,retpoline
+// REDEFINE: %{callee} = %clang -O2
+// RUN: %{trace} | FileCheck %s --check-prefixes=MASKED,THUNK
+// REDEFINE: %{callee} = %fenceline-cc --fenceline=slh=strong,retpoline -O2
+// RUN: %{trace} | FileCheck %s --check-prefix=MASKED && %{audit}
+// MASKED: or %r10,%rdi
+// MASKED: or %r10,%rsp
+// THUNK:  <__fenceline_retpoline_call_r11
+
+// The audit sees through the default to the hop, and checks the comparison.
+// RUN: %fenceline-cc --fenceline=randpoline -O2 -c %s -o %t.o
+// RUN: not %audit --require=retpoline %t.o | grep 'indirect-hop in start'
+// RUN: %fenceline-cc --fenceline=slh -O2 -S %s -o - \
+// RUN:   | sed '/^start:/,/callq/{/cmov/d}' > %t.s
+// RUN: %clang -c %t.s -o %t.o
+// RUN: not %audit --require=slh %t.o | grep 'slh-edge in start'
+
+int answer(const int *P);
+
+__attribute__((noinline)) int start(const int *P) { return answer(P) * 3; }
+
+int (*volatile Start)(const int *) = start;
+
+int main(void) {
+  int Zero = 0;
+  return Start(&Zero) - 3;
+}
