@@ -32,7 +32,8 @@ target_compile_definitions(FencelineOptions INTERFACE
 option(FENCELINE_ASSERTIONS
   "Check assertions: ours, and those in LLVM's and the C++ library's headers" OFF)
 if(FENCELINE_ASSERTIONS)
-  target_compile_options(FencelineOptions INTERFACE -UNDEBUG -D_GLIBCXX_ASSERTIONS)
+  target_compile_options(FencelineOptions INTERFACE -UNDEBUG -D_GLIBCXX_ASSERTIONS
+    "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 elseif(NOT LLVM_ENABLE_ASSERTIONS)
   target_compile_definitions(FencelineOptions INTERFACE NDEBUG)
 endif()

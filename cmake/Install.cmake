@@ -16,7 +16,7 @@ endforeach()
 
 set(configs "${PROJECT_BINARY_DIR}/share/fenceline")
 foreach(selection slh,randpoline slh slh=strong slh=lfence seses seses=minimal
-    seses=control-flow randpoline retpoline call-depth)
+    seses=lvi seses=control-flow randpoline retpoline call-depth)
   string(REPLACE = - name ${selection})
   string(REPLACE slh,randpoline default name ${name})
   add_custom_command(OUTPUT "${configs}/${name}.cfg"

@@ -70,7 +70,7 @@ static void append(Statement &S, StringRef Text) {
 }
 
 std::string Writer::nameOf(MCRegister R) const {
-  return "%" + StringRef(L.MC.MRI->getName(R)).lower();
+  return (Twine("%") + StringRef(L.MC.MRI->getName(R)).lower()).str();
 }
 
 std::string Writer::maskIf(Condition When, RegisterSet Registers) {

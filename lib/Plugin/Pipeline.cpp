@@ -147,18 +147,17 @@ private:
 /// The first pass of code generation.
 class IRStagePass : public ModulePass {
 public:
-  IRStagePass(const TargetMachine *TM = nullptr,
-              std::shared_ptr<ModuleRecord> Record = nullptr)
-      : ModulePass(ID), TM(TM), Record(std::move(Record)) {}
+  explicit IRStagePass(std::shared_ptr<ModuleRecord> Record = nullptr)
+      : ModulePass(ID), Record(std::move(Record)) {}
 
   StringRef getPassName() const override { return Name; }
 
   bool runOnModule(Module &M) override {
-    if (!TM)
-      TM = &getAnalysis<MachineModuleInfoWrapperPass>().getMMI().getTarget();
-    if (prepareModule(M, *TM) && Record)
+    const MachineModuleInfo &Machine =
+        getAnalysis<MachineModuleInfoWrapperPass>().getMMI();
+    if (prepareModule(M, Machine) && Record)
       for (const Function &F : M)
-        Record->add(F, *TM);
+        Record->add(F, Machine.getTarget());
     return true;
   }
 
@@ -170,7 +169,6 @@ public:
   static inline char ID;
 
 private:
-  const TargetMachine *TM;
   std::shared_ptr<ModuleRecord> Record;
 };
 
@@ -247,7 +245,7 @@ void extendPipeline(TargetMachine &TM, PassManagerBase &PM,
                     TargetPassConfig &Config) {
   auto Record = std::make_shared<ModuleRecord>(TM);
   PM.add(new SupervisorPass(TM, Record));
-  PM.add(new IRStagePass(&TM, Record));
+  PM.add(new IRStagePass(Record));
   if (TM.getTargetTriple().getArch() != Triple::x86_64)
     return;
   for (unsigned I = 0; I != StageCount; ++I)

@@ -11,6 +11,7 @@
 #include "Policy/Attributes.h"
 #include "Policy/Selection.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
 
@@ -28,7 +29,8 @@ static bool checkSelections(Module &M, const TargetMachine &TM) {
   return !Seen.empty() && checkTarget(M, TM.getTargetTriple());
 }
 
-bool prepareModule(Module &M, const TargetMachine &TM) {
+bool prepareModule(Module &M, const MachineModuleInfo &Machine) {
+  const TargetMachine &TM = Machine.getTarget();
   selectForLateFunctions(M);
   keepCFIJumpTables(M);
   relocateFunctionTables(M, TM);
@@ -38,6 +40,10 @@ bool prepareModule(Module &M, const TargetMachine &TM) {
   removeLinkGuard(M);
   if (!checkSelections(M, TM))
     return false;
+  // The IR of a MIR file is past being changed.
+  if (any_of(M,
+             [&](const Function &F) { return Machine.getMachineFunction(F); }))
+    return true;
 
   // Each step makes direct calls that the next can make cheaper.
   promoteIndirectCalls(M);

@@ -1,13 +1,13 @@
 #ifndef FENCELINE_PLUGIN_PREPARE_H
 #define FENCELINE_PLUGIN_PREPARE_H
 
+#include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Target/TargetMachine.h"
 
 namespace fenceline {
 
 /// The IR stage. Returns whether \p M has functions for the machine stages.
-bool prepareModule(llvm::Module &M, const llvm::TargetMachine &TM);
+bool prepareModule(llvm::Module &M, const llvm::MachineModuleInfo &Machine);
 
 } // namespace fenceline
 

@@ -171,6 +171,16 @@ static void describeRegisters(const Target &X, const MCInstrDesc &Desc,
   }
 }
 
+/// Whether each flag is set, or left undefined. A shift by zero sets none.
+static bool setsEveryFlag(StringRef Family, const MCInst &Inst) {
+  if (is_contained({"SAR", "SHL", "SHR"}, Family))
+    return Inst.size() == 3 && Inst.getOperand(2).isImm() &&
+           Inst.getOperand(2).getImm() % 32 != 0;
+  return is_contained(
+      {"ADD", "AND", "CMP", "IMUL", "MUL", "NEG", "OR", "SUB", "TEST", "XOR"},
+      Family);
+}
+
 /// LLVM says that an instruction sets the flags if it sets any of them. Older
 /// CPUs run lzcnt and tzcnt as bit scans, which may leave their result alone.
 static void describeOverwrites(const Target &X, StringRef Name,
@@ -187,8 +197,7 @@ static void describeOverwrites(const Target &X, StringRef Name,
   for_each(Desc.implicit_defs(), Note);
   for (const MCOperand &Result : Inst.getOperands().take_front(Desc.NumDefs))
     Note(Result.getReg());
-  if (is_contained({"ADD", "AND", "CMP", "NEG", "OR", "SUB", "TEST", "XOR"},
-                   Family))
+  if (setsEveryFlag(Family, Inst))
     Facts.Replaces |= Facts.Writes & RegisterSet::flags();
   Facts.Counts = Family == "INC" || Family == "DEC";
   if (is_contained({"XOR32rr", "XOR64rr", "SUB32rr", "SUB64rr"}, Name) &&

@@ -6,7 +6,7 @@
 # RUN: %{print} --check-prefixes=ALL,FENCED,SESES,FULL
 # REDEFINE: %{list} = seses=minimal
 # RUN: %{print} --check-prefixes=ALL,FENCED,SESES,MINIMAL
-# REDEFINE: %{list} = slh
+# REDEFINE: %{list} = slh,slh-fence-calls
 # RUN: %{print} --check-prefixes=ALL,FENCED,SLH
 # REDEFINE: %{list} = seses=control-flow
 # RUN: %{print} --check-prefixes=ALL,FLOW

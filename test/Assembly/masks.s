@@ -23,12 +23,11 @@
 # ALL-NEXT:    xorl %eax, %eax; lfence
 # ALL-NEXT:    1:
 # ALL-NEXT:    cmpq far, %rsp; cmovlq far, %rdi; addq (%rdi), %rax
-# ALL-NEXT:    .byte 0x67
+# LOADS-NEXT:  .byte 0x67
+# STRONG-NEXT: cmpq far, %rsp; cmovlq far, %rsi; .byte 0x67
 # ALL-NEXT:    addq $8, %rdi
-# LOADS-NEXT:  decq %rsi
-# LOADS-NEXT:  je 98763f; cmoveq poison, %rsp; jmp 1b; 98763:
-# STRONG-NEXT: decq %rsi
-# STRONG-NEXT: je 98763f; cmoveq poison, %rsp; jmp 1b; 98763:
+# ALL-NEXT:    decq %rsi
+# ALL-NEXT:    je 98763f; cmoveq poison, %rsp; jmp 1b; 98763:
 # ALL-NEXT:    lfence; ret
 	function sum
 	xorl	%eax, %eax

@@ -54,7 +54,8 @@ KEPT uint64_t keepsCarry(uint64_t A, uint64_t *P, uint64_t N) {
 // CHECK:      #APP
 // CHECK-NEXT: addq
 // CHECK:      #APP
-// CHECK-NEXT: adcq
+// CHECK-NOT:  #NO_APP
+// CHECK:      adcq
 KEPT void passesCarry(uint64_t *P, uint64_t A) {
   __asm__ volatile("addq %1, %0" : "+m"(P[0]) : "r"(A) : "cc");
   __asm__ volatile("adcq $0, %0" : "+m"(P[1]) : : "cc");

@@ -11,7 +11,7 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 build=$(realpath "${BUILD:-$root/build}")
 jobs=${JOBS:-$(nproc)}
 if [ $# -eq 0 ]; then
-  set -- slh slh=strong slh=lfence seses seses=minimal randpoline retpoline call-depth
+  set -- slh slh=strong slh=lfence seses seses=minimal seses=lvi randpoline retpoline call-depth
 fi
 if [ -n "${KEEP:-}" ]; then
   scratch=$KEEP
@@ -33,9 +33,9 @@ library() {
   sqlite) sources=("$from/sqlite3.c") ;;
   lua) sources=(-DLUA_USE_LINUX "$from"/l[!u]*.c "$from"/lundump.c "$from"/lutf8lib.c) ;;
   boringssl)
-    CC=$build/bin/fenceline-cc CXX=$build/bin/fenceline-c++ \
+    CC=$build/bin/fenceline-cc ASM=$build/bin/fenceline-cc CXX=$build/bin/fenceline-c++ \
       cmake -S "$from/source/src" -B "$out/cmake" -G Ninja -DBUILD_SHARED_LIBS=1 \
-      -DOPENSSL_NO_ASM=1 -DCMAKE_BUILD_TYPE=Release -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON \
+      -DCMAKE_BUILD_TYPE=Release -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON \
       -DCMAKE_C_FLAGS_RELEASE="-O3 -DNDEBUG -g0 -w" \
       -DGO_EXECUTABLE:FILEPATH="$root/benchmarks/shims/pregenerated-go" >/dev/null
     cmake --build "$out/cmake" --target crypto -j "$jobs" >/dev/null

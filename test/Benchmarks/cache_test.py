@@ -17,7 +17,7 @@ from harness.sources import Source, fetch, find_mirror
 from harness.system import Failure
 from harness.toolchain import Toolchain
 
-PLUGIN_FILES = ("lib/Fenceline.so", "bin/fenceline-cc", "bin/fenceline-c++")
+PLUGIN_FILES = ("lib/Fenceline.so", "bin/fenceline-cc", "bin/fenceline-c++", "bin/fenceline-as")
 
 
 def shell_program(script: str) -> Program:

@@ -65,7 +65,7 @@ class ConfigurationTest(unittest.TestCase):
     def test_plain_and_the_peer_are_added_once(self) -> None:
         chosen = with_baselines(expand(["randpoline", "retpoline", "plain"]))
         names = [each.name for each in chosen]
-        self.assertEqual(names, ["plain", "stock-retpoline", "randpoline", "retpoline"])
+        self.assertEqual(names, ["plain", "stock-retpoline-plt", "randpoline", "retpoline"])
 
     def test_malformed_names_are_refused(self) -> None:
         for name in ("", "slh,", "slh seses", "stock-shl"):

@@ -4,7 +4,7 @@
 // RUN: %asm --fenceline=retpoline,retpoline-jump-tables -O2 %s \
 // RUN:   | FileCheck %s --check-prefix=KEPT
 
-// CHECK-NOT: __fenceline_retpoline
+// CHECK-NOT: __fenceline_retpoline_jump
 // CHECK-NOT: jmpq *
 // KEPT-COUNT-2: jmp __fenceline_retpoline_jump_r11
 

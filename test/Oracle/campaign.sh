@@ -41,4 +41,10 @@ level slh=strong --kinds memory-secret,register-secret,wrong-callee
 level slh=lfence --kinds memory-secret,register-secret,wrong-callee
 level seses --inject-everywhere
 level seses=minimal --inject-everywhere
+# It leaves wrong paths open, and the time of a division.
+for others in "" ,randpoline ,retpoline ,call-depth ,randpoline,call-depth; do
+  echo "== seses=lvi$others"
+  oracle --kinds injected --skip '*division,*square_root,inject_folded_operand' \
+    -- "$root/build/bin/fenceline-cc" "--fenceline=seses=lvi$others"
+done
 exit $status

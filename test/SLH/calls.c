@@ -1,5 +1,5 @@
-// The state across calls and returns.
-// DEFINE: %{asm} = %asm -O2 %s
+// The state across calls and returns that go by a function's symbol.
+// DEFINE: %{asm} = %asm -O2 --fenceline=slh,slh-register-calls=false %s
 // RUN: %{asm} --fenceline=slh | FileCheck %s
 // RUN: %{asm} --fenceline=slh -mno-red-zone \
 // RUN:   | FileCheck %s --check-prefix=KERNEL --implicit-check-not='-8(%%rsp)'

@@ -1,5 +1,6 @@
 // Every edge that a predictor chooses updates the state, without a branch.
-// RUN: %asm --fenceline=slh -O2 %s | FileCheck %s --implicit-check-not=lfence
+// RUN: %asm --fenceline=slh,slh-register-calls=false -O2 %s \
+// RUN:   | FileCheck %s --implicit-check-not=lfence
 // RUN: %asm --fenceline=slh=lfence -O2 %s \
 // RUN:   | FileCheck %s --check-prefix=FENCE --implicit-check-not=r10
 // RUN: %asm --fenceline=slh -O2 -fno-pic -mcmodel=kernel %s \

@@ -15,7 +15,7 @@ void callee();
 // CHECK-NEXT: lfence
 int assembly(int *P) {
   int Value;
-  asm volatile("movl (%1), %0" : "=r"(Value) : "r"(P));
+  asm volatile("1: movl (%1), %0" : "=r"(Value) : "r"(P));
   return Value;
 }
 

@@ -1,5 +1,6 @@
 // What gets a mask, and what needs none.
-// RUN: %asm --fenceline=slh -O2 %s | FileCheck %s --implicit-check-not=lfence
+// RUN: %asm --fenceline=slh,slh-register-calls=false -O2 %s \
+// RUN:   | FileCheck %s --implicit-check-not=lfence
 // RUN: %clang -O2 -S -o - %s | not FileCheck %s
 
 static volatile int Global;

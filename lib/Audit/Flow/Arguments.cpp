@@ -50,6 +50,18 @@ static std::vector<RegSet> findLive(const Program &P, const Body &F,
   return LiveIn;
 }
 
+/// A function that takes SLH's state in %r10 starts by testing it, even where a
+/// fence has cleared it first.
+static RegSet testedOnEntry(const Body &F) {
+  for (const Instruction &I : F.codeOf(F.Blocks[0]))
+    if (I.Operation == Op::MoveIf)
+      break;
+    else if (I.Operation == Op::And && I.A == R10 && I.B == R10 &&
+             I.Result == NoReg)
+      return setOf(R10);
+  return 0;
+}
+
 void findRegisterUse(Program &P) {
   std::vector<RegSet> Results(P.Functions.size());
   auto Publish = [&](RegSet Function::*Field) {
@@ -76,12 +88,14 @@ void findRegisterUse(Program &P) {
       P,
       [&](uint32_t N) {
         Body F = P.bodyOf(N);
+        if (F.Blocks.empty() || F.StandsForInnerEntry) {
+          Results[N] = ArgumentRegs | (F.StandsForInnerEntry ? setOf(R10) : 0);
+          return;
+        }
         // A spare register that some paths change may be a result.
-        Results[N] = F.StandsForInnerEntry ? ArgumentRegs | setOf(R10)
-                     : F.Blocks.empty()
-                         ? ArgumentRegs
-                         : findLive(P, F, F.Clobbers & SpareRegs)[0] &
-                               (ArgumentRegs | SpareRegs);
+        Results[N] = (findLive(P, F, F.Clobbers & SpareRegs)[0] &
+                      (ArgumentRegs | SpareRegs)) |
+                     (F.IsUnused ? testedOnEntry(F) : 0);
       },
       Publish(&Function::LiveIn));
 }

@@ -53,6 +53,11 @@ bool mayOfferSecondEntry(const Function &F) {
          mayHaveSecondEntry(F);
 }
 
+/// A jump would return the callee's result as it is.
+static bool computesWithResult(const CallInst &Call) {
+  return any_of(Call.users(), IsaPred<BinaryOperator, CmpInst, SelectInst>);
+}
+
 SmallVector<CallInst *> findPossibleTailCalls(Function &F) {
   SmallVector<CallInst *> Found;
   SmallSetVector<BasicBlock *, 8> Ends;
@@ -63,7 +68,8 @@ SmallVector<CallInst *> findPossibleTailCalls(Function &F) {
     auto *Call = dyn_cast<CallInst>(&I);
     if (isa<IntrinsicInst>(I))
       return false;
-    if (Call && Call->isTailCall() && !Call->isInlineAsm())
+    if (Call && Call->isTailCall() && !Call->isInlineAsm() &&
+        !computesWithResult(*Call))
       Found.push_back(Call);
     return I.mayReadOrWriteMemory();
   };

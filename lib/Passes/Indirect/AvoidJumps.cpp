@@ -35,23 +35,16 @@ static void replaceWithSwitch(IndirectBrInst &Goto) {
   Goto.eraseFromParent();
 }
 
-static bool hasWiderBranch(const Function &F, unsigned MostTargets) {
-  return any_of(F, [MostTargets](const BasicBlock &Block) {
+/// LLVM's register allocation takes quadratic time over a tree of comparisons.
+static bool hasHugeBranch(const Function &F) {
+  constexpr unsigned MostTargets = 1024;
+  return any_of(F, [](const BasicBlock &Block) {
     return Block.getTerminator()->getNumSuccessors() > MostTargets;
   });
 }
 
 static void avoidJumps(Function &F, const Policy &P) {
-  // A few comparisons also beat a randpoline's two jumps, unless each of them
-  // needs a fence or a state update.
-  constexpr unsigned FewTargets = 16;
-  if (P.Indirect.usesRandpoline() && !P.SLH.isOn() && !P.SESES.isOn() &&
-      !F.hasOptNone() && !hasWiderBranch(F, FewTargets))
-    F.addFnAttr("no-jump-tables", "true");
-  // LLVM's register allocation takes quadratic time over a tree of comparisons.
-  constexpr unsigned MostTargets = 1024;
-  if (!P.Indirect.Retpoline || P.Indirect.KeepsJumpTables ||
-      hasWiderBranch(F, MostTargets))
+  if (!P.Indirect.Retpoline || P.Indirect.KeepsJumpTables || hasHugeBranch(F))
     return;
   F.addFnAttr("no-jump-tables", "true");
 

@@ -93,7 +93,8 @@ void StoredTargets::addOrigins(Value &V, SmallVectorImpl<Value *> &Out) const {
   } else if (auto *Choice = dyn_cast<SelectInst>(&V)) {
     Out.append({Choice->getTrueValue(), Choice->getFalseValue()});
   } else if (auto *Load = dyn_cast<LoadInst>(&V);
-             Load && Load->getPointerAddressSpace() == 0) {
+             Load && Load->getPointerAddressSpace() == 0 &&
+             !Load->isVolatile()) {
     if (std::optional<Place> Where = placeOf(*Load))
       if (auto Known = Contents.find(*Where); Known != Contents.end())
         append_range(Out, ArrayRef(Known->second).take_front(MostValues));

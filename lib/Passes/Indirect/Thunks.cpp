@@ -39,7 +39,9 @@ static std::string registerNumber(const Context &C, BranchShape Shape) {
 }
 
 static std::string spell(const Context &C, BranchShape Shape) {
-  return "r" + registerNumber(C, Shape) + (Shape.IsNoTrack ? "_notrack" : "");
+  return (Twine("r") + registerNumber(C, Shape) +
+          (Shape.IsNoTrack ? "_notrack" : ""))
+      .str();
 }
 
 static std::string requireRetpoline(const Context &C, BranchShape Shape,
@@ -47,9 +49,10 @@ static std::string requireRetpoline(const Context &C, BranchShape Shape,
   bool ChecksShadow = Shadow == ShadowStack::Possible;
   // Only the path for a shadow stack has a branch that CET tracks.
   Shape.IsNoTrack &= ChecksShadow;
-  std::string Name = std::string("__fenceline_retpoline_") +
-                     (Shape.IsJump ? "jump_" : "call_") + spell(C, Shape) +
-                     (ChecksShadow ? "_shadow" : "") + suffix(F);
+  std::string Name =
+      (Twine("__fenceline_retpoline_") + (Shape.IsJump ? "jump_" : "call_") +
+       spell(C, Shape) + (ChecksShadow ? "_shadow" : "") + suffix(F))
+          .str();
   require(C, "retpoline.s",
           {{"NAME", Name},
            {"REGISTER", "%r" + registerNumber(C, Shape)},
@@ -70,16 +73,17 @@ std::string requireRetpoline(const Context &C, BranchShape Shape) {
                           fencesOf(C));
 }
 
-std::string requireSharedRetpoline(const Context &C) {
-  return requireRetpoline(C, {C.X.Reg.R11}, ShadowStack::Possible,
-                          Fences::Without);
-}
-
 /// Files with different options share a randpoline, so its slow path is the
 /// retpoline that suits them all.
 static std::string requireFallback(const Context &C, BranchShape Shape) {
   Shape.IsJump = true;
   return requireRetpoline(C, Shape, ShadowStack::Possible, Fences::With);
+}
+
+std::string requireSharedRetpoline(const Context &C) {
+  BranchShape Call = {C.X.Reg.R11};
+  return C.P.Indirect.Retpoline ? requireRetpoline(C, Call)
+                                : requireFallback(C, Call);
 }
 
 RuntimeParameter requireRuntimeRetpoline(const Context &C) {

@@ -26,7 +26,8 @@ constexpr unsigned HopCount = 4096 / HopSize;
 void require(const Context &C, llvm::StringRef File,
              llvm::ArrayRef<RuntimeParameter> Parameters = {});
 std::string requireRetpoline(const Context &C, BranchShape Shape);
-/// For calls through %r11, from files with any options but SESES.
+/// For other files' calls through %r11. It needs no run-time, under a
+/// randpoline either.
 std::string requireSharedRetpoline(const Context &C);
 /// Names the thunk through which the run-time's C code calls libc.
 RuntimeParameter requireRuntimeRetpoline(const Context &C);

@@ -1,9 +1,10 @@
 // Anyone may call a function's symbol, so that takes the state in %rsp. A small
 // function also gets an *inner entry*: a copy for hardened callers, with the
-// convention of an internal function. Beside it lies the address of the
-// function, and a caller in any file compares that with what it was to call:
+// convention of an internal function. Beside it lies a word with the distance
+// to the function, from which a caller in any file sees whether that is the one
+// that it was to call:
 //
-//     f(x)          &f == f.address ? f.inner(x) : f(x)
+//     f(x)          &f - &f.distance == f.distance ? f.inner(x) : f(x)
 //
 // So symbols bind as in a plain link. The caller has weak defaults for both
 // names, which end in a hash of the selection.
@@ -50,13 +51,13 @@ ud2
 .size __fenceline_absent, .-__fenceline_absent
 .section .rodata
 .balign 8
-.Lfenceline_no_address:
+.Lfenceline_no_distance:
 .quad 0)";
 
 static constexpr const char *Defaults = R"(
 .weak {0}, {1}
 .set {0}, __fenceline_absent
-.set {1}, .Lfenceline_no_address)";
+.set {1}, .Lfenceline_no_distance)";
 
 namespace {
 class InnerEntries {
@@ -68,7 +69,7 @@ private:
   struct Entry {
     Function *Inner;
     /// Null for a local function, which nothing can replace.
-    GlobalVariable *Address;
+    GlobalVariable *Distance;
   };
 
   bool takesPart(const Function &F);
@@ -144,14 +145,14 @@ static void hide(GlobalObject &Global) {
   Global.setVisibility(GlobalValue::HiddenVisibility);
 }
 
-static GlobalVariable *makeAddress(Function &F, StringRef Tag,
-                                   Constant *Value) {
-  auto *Address =
-      new GlobalVariable(*F.getParent(), F.getType(), /*isConstant=*/true,
-                         GlobalValue::ExternalLinkage, Value,
-                         F.getName() + ".fenceline_address_" + Tag);
-  hide(*Address);
-  return Address;
+/// An address would need a loader to fill it in.
+static GlobalVariable *declareDistance(Function &F, StringRef Tag) {
+  auto *Distance =
+      new GlobalVariable(*F.getParent(), Type::getInt64Ty(F.getContext()),
+                         /*isConstant=*/true, GlobalValue::ExternalLinkage,
+                         nullptr, F.getName() + ".fenceline_distance_" + Tag);
+  hide(*Distance);
+  return Distance;
 }
 
 InnerEntries::Entry InnerEntries::copy(Function &F) {
@@ -164,18 +165,21 @@ InnerEntries::Entry InnerEntries::copy(Function &F) {
     return {Inner, nullptr};
   hide(*Inner);
   slh::useRegisterBothWays(*Inner);
+  GlobalVariable *Distance = declareDistance(F, Tag);
+  Type *Word = Distance->getValueType();
   // The loader cannot replace an alias that is private.
-  GlobalVariable *Address =
-      makeAddress(F, Tag,
-                  GlobalAlias::create(GlobalValue::PrivateLinkage,
-                                      F.getName() + ".own", &F));
+  auto *Own = GlobalAlias::create(GlobalValue::PrivateLinkage,
+                                  F.getName() + ".own", &F);
+  Distance->setInitializer(
+      ConstantExpr::getSub(ConstantExpr::getPtrToInt(Own, Word),
+                           ConstantExpr::getPtrToInt(Distance, Word)));
   // In a group, so that a link which has two definitions of `f` still works.
   Inner->setComdat(M.getOrInsertComdat(Inner->getName()));
-  Address->setComdat(Inner->getComdat());
+  Distance->setComdat(Inner->getComdat());
   // The linker script of a FIPS module keeps no other name.
   if (!TM.getFunctionSections())
     Inner->setSection(".text");
-  return {Inner, Address};
+  return {Inner, Distance};
 }
 
 InnerEntries::Entry InnerEntries::declare(Function &F, const std::string &Tag) {
@@ -185,11 +189,12 @@ InnerEntries::Entry InnerEntries::declare(Function &F, const std::string &Tag) {
   Inner->setCallingConv(F.getCallingConv());
   Inner->setAttributes(F.getAttributes());
   Inner->removeFnAttr(Attribute::NonLazyBind);
+  Inner->removeFnAttr("dontcall-warn");
   hide(*Inner);
   slh::useRegisterBothWays(*Inner);
-  GlobalVariable *Address = makeAddress(F, Tag, nullptr);
-  Appendix += formatv(Defaults, Inner->getName(), Address->getName());
-  return {Inner, Address};
+  GlobalVariable *Distance = declareDistance(F, Tag);
+  Appendix += formatv(Defaults, Inner->getName(), Distance->getName());
+  return {Inner, Distance};
 }
 
 Value *InnerEntries::addressOf(IRBuilder<> &B, Function &F) const {
@@ -210,16 +215,20 @@ void InnerEntries::redirect(CallBase &Call) {
   if (F.isDeclarationForLinker() && !F.hasExternalWeakLinkage() &&
       !Entries.contains(Key) && mayHaveSecondEntry(F))
     Entries[Key] = declare(F, tagOf(Caller));
-  auto [Inner, Address] = Entries.lookup(Key);
+  auto [Inner, Distance] = Entries.lookup(Key);
   if (!Inner)
     return;
-  if (!Address)
+  if (!Distance)
     return Call.setCalledFunction(Inner);
 
   IRBuilder<> B(&Call);
   BasicBlock *Before = Call.getParent();
+  // As two constants, they would be subtracted by the assembler, which cannot.
+  Value *Actual = B.Insert(BinaryOperator::CreateSub(
+      B.CreatePtrToInt(addressOf(B, F), B.getInt64Ty()),
+      B.CreatePtrToInt(Distance, B.getInt64Ty())));
   Value *IsBound =
-      B.CreateICmpEQ(addressOf(B, F), B.CreateLoad(F.getType(), Address));
+      B.CreateICmpEQ(Actual, B.CreateLoad(B.getInt64Ty(), Distance));
   // This compares the callee with itself, which leaves no instruction behind.
   CallBase &Direct = versionCallSite(
       Call, &F, MDBuilder(M.getContext()).createLikelyBranchWeights());

@@ -74,7 +74,13 @@
 	testq	%rsi, %rsi
 	jz	1f
 	movq	%rdx, (%rdi)
-	xorl	%eax, %eax
+1:	ret
+
+# LITMUS register-secret: secret_pointer(Bytes, 1); secret_pointer(SECRET, 0)
+	function secret_pointer
+	testq	%rsi, %rsi
+	jz	1f
+	movb	(%rdi), %al
 1:	ret
 
 # LITMUS register-secret: secret_count(0, 1); secret_count(SECRET, 0)
