@@ -52,7 +52,7 @@ ud2
 .section .rodata
 .balign 8
 .Lfenceline_no_distance:
-.quad 0)";
+.quad 0, 0)";
 
 static constexpr const char *Defaults = R"(
 .weak {0}, {1}
@@ -145,12 +145,14 @@ static void hide(GlobalObject &Global) {
   Global.setVisibility(GlobalValue::HiddenVisibility);
 }
 
-/// An address would need a loader to fill it in.
+/// An address would need a loader to fill it in. A zero comes first, or a tool
+/// that reads the binary would take the distance for one more entry of a jump
+/// table before it.
 static GlobalVariable *declareDistance(Function &F, StringRef Tag) {
-  auto *Distance =
-      new GlobalVariable(*F.getParent(), Type::getInt64Ty(F.getContext()),
-                         /*isConstant=*/true, GlobalValue::ExternalLinkage,
-                         nullptr, F.getName() + ".fenceline_distance_" + Tag);
+  auto *Distance = new GlobalVariable(
+      *F.getParent(), ArrayType::get(Type::getInt64Ty(F.getContext()), 2),
+      /*isConstant=*/true, GlobalValue::ExternalLinkage, nullptr,
+      F.getName() + ".fenceline_distance_" + Tag);
   hide(*Distance);
   return Distance;
 }
@@ -166,13 +168,15 @@ InnerEntries::Entry InnerEntries::copy(Function &F) {
   hide(*Inner);
   slh::useRegisterBothWays(*Inner);
   GlobalVariable *Distance = declareDistance(F, Tag);
-  Type *Word = Distance->getValueType();
+  auto *Pair = cast<ArrayType>(Distance->getValueType());
+  Type *Word = Pair->getElementType();
   // The loader cannot replace an alias that is private.
   auto *Own = GlobalAlias::create(GlobalValue::PrivateLinkage,
                                   F.getName() + ".own", &F);
-  Distance->setInitializer(
-      ConstantExpr::getSub(ConstantExpr::getPtrToInt(Own, Word),
-                           ConstantExpr::getPtrToInt(Distance, Word)));
+  Distance->setInitializer(ConstantArray::get(
+      Pair, {Constant::getNullValue(Word),
+             ConstantExpr::getSub(ConstantExpr::getPtrToInt(Own, Word),
+                                  ConstantExpr::getPtrToInt(Distance, Word))}));
   // In a group, so that a link which has two definitions of `f` still works.
   Inner->setComdat(M.getOrInsertComdat(Inner->getName()));
   Distance->setComdat(Inner->getComdat());
@@ -227,8 +231,9 @@ void InnerEntries::redirect(CallBase &Call) {
   Value *Actual = B.Insert(BinaryOperator::CreateSub(
       B.CreatePtrToInt(addressOf(B, F), B.getInt64Ty()),
       B.CreatePtrToInt(Distance, B.getInt64Ty())));
-  Value *IsBound =
-      B.CreateICmpEQ(Actual, B.CreateLoad(B.getInt64Ty(), Distance));
+  Value *IsBound = B.CreateICmpEQ(
+      Actual, B.CreateLoad(B.getInt64Ty(),
+                           B.CreateConstGEP1_64(B.getInt64Ty(), Distance, 1)));
   // This compares the callee with itself, which leaves no instruction behind.
   CallBase &Direct = versionCallSite(
       Call, &F, MDBuilder(M.getContext()).createLikelyBranchWeights());
