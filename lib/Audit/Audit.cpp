@@ -35,9 +35,9 @@ static Findings check(const Program &P, const Requirement &R) {
 }
 
 /// Adds what could not be followed, and gives each part the findings in it.
-static void complete(const Program &P, Findings &All) {
+static void complete(const Program &P, const BitVector &Scope, Findings &All) {
   for (auto [N, F] : enumerate(P.Functions)) {
-    if (F.Problems.empty() && F.Parts.empty())
+    if (!Scope[N] || (F.Problems.empty() && F.Parts.empty()))
       continue;
     std::vector<Finding> Found = std::exchange(All[N], {}).unpack();
     std::map<uint64_t, StringRef> Problems;
@@ -123,14 +123,51 @@ std::vector<Verdict> Auditor::judge(const FileReport &File, uint32_t Function,
   return Verdicts;
 }
 
+Findings Auditor::findInVault(const Program &P, FileReport &File,
+                              BitVector &Scope) {
+  VaultFindings Result = checkVault(P);
+  Scope = std::move(Result.Scope);
+  HasGate |= Result.Gates != 0;
+  if (!FirstWithCode && !P.Functions.empty())
+    FirstWithCode = Out.Files.size();
+  File.Notes.push_back(
+      "Gates: " + utostr(Result.Gates) +
+      ". Functions that they can reach: " + utostr(Scope.count()) + ".");
+  return std::move(Result.Found);
+}
+
+/// A program may keep its gates in a library, so one file with none is fine.
+void Auditor::requireSomeGate() {
+  auto Vault = find_if(Out.Requirements, [](const Requirement &R) {
+    return R.What == Property::Vault;
+  });
+  if (HasGate || Vault == Out.Requirements.end() || !Out.Errors.empty())
+    return;
+  if (!FirstWithCode)
+    return Out.Errors.push_back("there is no code, and so no gate");
+  FileReport &File = Out.Files[*FirstWithCode];
+  Finding None = {Rule::VaultNone,
+                  File.Describe->program().Functions[0].Extent.Start};
+  File.Found.push_back({0,
+                        uint32_t(Vault - Out.Requirements.begin()),
+                        PackedFindings(None),
+                        {0}});
+  ++File.OpenCount;
+}
+
 void Auditor::collect(const Program &P, FileReport &File) {
   StringMap<uint32_t> VerdictNumbers = {{"", 0}};
   for (auto [Number, Required] : enumerate(Out.Requirements)) {
     OnProgress(File.name() + ": checking " + Required.name());
-    Findings All = check(P, Required);
-    complete(P, All);
+    BitVector Scope(P.Functions.size(), true);
+    Findings All = Required.What == Property::Vault
+                       ? findInVault(P, File, Scope)
+                       : check(P, Required);
+    complete(P, Scope, All);
     Coverage &Row = File.Covered.emplace_back();
     for (auto [N, F] : enumerate(P.Functions)) {
+      if (!Scope[N] && All[N].empty())
+        continue;
       std::vector<Finding> Found = All[N].unpack();
       std::vector<Verdict> Verdicts = judge(File, N, Required, Found);
       Coverage::Column Column = Coverage::Protected;
@@ -183,7 +220,7 @@ Error Auditor::addImage(std::unique_ptr<MemoryBuffer> Bytes, FileReport File) {
   collect(P, File);
   // The report needs only names and bytes, and those only for findings.
   P.Code = {};
-  if (File.Found.empty())
+  if (File.Found.empty() && FirstWithCode != Out.Files.size())
     File.Describe.reset();
   Out.Files.push_back(std::move(File));
   return Error::success();
@@ -255,6 +292,7 @@ void Auditor::addFile(StringRef Path) {
 }
 
 void Auditor::finish() {
+  requireSomeGate();
   Ignored.listUnused(Out.UnusedExcuses);
   Accepted.listUnused(Out.UnusedExcuses);
 }

@@ -5,6 +5,7 @@
 #define FENCELINE_AUDIT_AUDIT_H
 
 #include "Audit/Report/Excuses.h"
+#include "llvm/ADT/BitVector.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include <functional>
 
@@ -31,11 +32,17 @@ private:
   llvm::Error addImage(std::unique_ptr<llvm::MemoryBuffer> Bytes,
                        FileReport File);
   void collect(const Program &P, FileReport &File);
+  Findings findInVault(const Program &P, FileReport &File,
+                       llvm::BitVector &Scope);
+  void requireSomeGate();
   std::vector<Verdict> judge(const FileReport &File, uint32_t Function,
                              const Requirement &Against,
                              llvm::ArrayRef<Finding> Found);
 
   Report &Out;
+  bool HasGate = false;
+  /// The file that is blamed if none has a gate.
+  std::optional<size_t> FirstWithCode;
 };
 
 } // namespace fenceline::audit

@@ -33,6 +33,11 @@ void trackCallDepth(const Context &C);
 // Entry and exit code for a kernel.
 void makeKernelEntries(const Context &C);
 
+// The vault.
+void claimVaultRuntime(llvm::Module &M);
+void prepareForVault(llvm::Module &M);
+void linkVault(const Context &C);
+
 // Speculative execution side effect suppression.
 void spellOutTypeChecks(const Context &C);
 void suppressSideEffects(const Context &C);

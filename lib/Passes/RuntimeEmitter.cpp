@@ -39,7 +39,7 @@ void RuntimeEmitter::emit(Module &M, StringRef Assembly) {
 
 void RuntimeEmitter::emitOnce(Module &M, StringRef Key,
                               function_ref<std::string()> Assembly) {
-  if (Emitted.insert(Key).second)
+  if (isFirst(Key))
     emit(M, Assembly());
 }
 
@@ -48,7 +48,7 @@ void RuntimeEmitter::require(Module &M, StringRef File,
   std::string Key = File.str();
   for (const RuntimeParameter &P : Parameters)
     Key += "," + P.Value;
-  if (!Emitted.insert(Key).second)
+  if (!isFirst(Key))
     return;
 
   RuntimeText Text = instantiateRuntime(File, Parameters);

@@ -24,6 +24,9 @@ public:
   void require(llvm::Module &M, llvm::StringRef File,
                llvm::ArrayRef<RuntimeParameter> Parameters = {});
 
+  /// Whether this is the first time that it is asked about \p Key.
+  bool isFirst(llvm::StringRef Key) { return Emitted.insert(Key).second; }
+
   void emit(llvm::Module &M, llvm::StringRef Assembly);
   void emitOnce(llvm::Module &M, llvm::StringRef Key,
                 llvm::function_ref<std::string()> Assembly);

@@ -1,4 +1,5 @@
 #include "Plugin/Functions.h"
+#include "Passes/Vault/Gates.h"
 #include "Plugin/Inlining.h"
 #include "Plugin/Report.h"
 #include "Policy/Attributes.h"
@@ -81,11 +82,37 @@ static Error applyEdits(std::string &Selection, StringRef Edits) {
                        : editSelection(Selection, Edits).moveInto(Selection);
 }
 
+/// Takes their marks out of \p Edits. They come in the module's order.
+static SmallVector<Function *> takeGates(Module &M, EditsByFunction &Edits) {
+  SmallVector<Function *> Gates;
+  for (Function &F : M)
+    if (auto Marks = Edits.find(&F);
+        Marks != Edits.end() && is_contained(Marks->second, "gate")) {
+      erase(Marks->second, "gate");
+      Gates.push_back(&F);
+    }
+  return Gates;
+}
+
+/// 'vault' means nothing to a function that is not fit to run behind a gate,
+/// and would keep it from being inlined into those of other files.
+static void dropIdleVault(Function &F) {
+  StringRef Selection = selectionOf(F);
+  if (turnsOn(Selection, "vault") &&
+      !cantFail(parseSelection(Selection)).mayRunBehindGate())
+    setSelection(F, cantFail(editSelection(Selection, "vault=false")));
+}
+
 Error selectFunctions(Module &M, StringRef FileSelection,
                       const IgnoreLists &Lists) {
   Expected<EditsByFunction> Annotations = takeAnnotations(M);
   if (!Annotations)
     return Annotations.takeError();
+  SmallVector<Function *> Gates = takeGates(M, *Annotations);
+  for (const Function *Gate : Gates)
+    if (!Gate->isDeclaration() && !turnsOn(FileSelection, "vault"))
+      return createStringError("'" + Gate->getName() + "' is marked " +
+                               "FENCELINE_VAULT; add 'vault' to the selection");
   for (Function &F : M) {
     if (!awaitsSelection(F))
       continue;
@@ -114,8 +141,9 @@ Error selectFunctions(Module &M, StringRef FileSelection,
       markIfIntrinsic(F);
     if (Selection != FileSelection)
       warnAboutWeakenings(F, FileSelection);
+    dropIdleVault(F);
   }
-  return Error::success();
+  return makeGates(Gates);
 }
 
 } // namespace fenceline

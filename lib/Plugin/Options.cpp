@@ -107,7 +107,8 @@ bool applyOptions(Module &M) {
     reportError(M, toString(std::move(E)));
     return false;
   }
-  if (TheCommandLine.AvoidsPLT)
+  // A lazy PLT stub would run the loader behind a gate.
+  if (TheCommandLine.AvoidsPLT || turnsOn(Selection, "vault"))
     avoidPLT(M);
   if (!Selection.empty())
     recordFileSelection(M, Selection);

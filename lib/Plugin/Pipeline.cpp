@@ -57,12 +57,21 @@ constexpr Step BeforeLayout[] = {eraseUnreachableBlocks, traceSLHEdges};
 // SLH sees the branches as the program has them, before thunks hide them. Call
 // depth comes after it, because its branch at each return is SLH's one
 // exemption.
-constexpr Step AfterLayout[] = {
-    refuseUnsupported,    dissolveBundles,        liftSimpleAssembly,
-    trapDeadEnds,         exposeEntryHook,        useHardenedDivision,
-    separateDividerLoads, exposeIndirectBranches, moveTargetsToRegisters,
-    hardenLoads,          trackCallDepth,         protectIndirectBranches,
-    keepPoisonInRegister, makeKernelEntries};
+constexpr Step AfterLayout[] = {refuseUnsupported,
+                                dissolveBundles,
+                                liftSimpleAssembly,
+                                trapDeadEnds,
+                                exposeEntryHook,
+                                useHardenedDivision,
+                                linkVault,
+                                separateDividerLoads,
+                                exposeIndirectBranches,
+                                moveTargetsToRegisters,
+                                hardenLoads,
+                                trackCallDepth,
+                                protectIndirectBranches,
+                                keepPoisonInRegister,
+                                makeKernelEntries};
 // SESES is last, so that it also fences what the others added.
 constexpr Step BeforePrinting[] = {spellOutTypeChecks, suppressSideEffects,
                                    takeLastLook, hardenInlineAssembly};

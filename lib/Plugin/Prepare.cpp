@@ -38,6 +38,7 @@ bool prepareModule(Module &M, const MachineModuleInfo &Machine) {
   warnAboutGaps(M);
   remarkOnExemptions(M);
   removeLinkGuard(M);
+  claimVaultRuntime(M);
   if (!checkSelections(M, TM))
     return false;
   // The IR of a MIR file is past being changed.
@@ -48,6 +49,7 @@ bool prepareModule(Module &M, const MachineModuleInfo &Machine) {
   // Each step makes direct calls that the next can make cheaper.
   promoteIndirectCalls(M);
   keepSmallCopiesLocal(M);
+  prepareForVault(M);
   avoidIndirectJumps(M);
   addInnerEntries(M, TM);
   keepCalleesInSight(M);

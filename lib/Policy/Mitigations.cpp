@@ -47,6 +47,8 @@ static void set(Items &All, StringRef Item) {
   const Mitigation *M = findMitigation(Name);
   if (M && (Value == "false" || Value == "0"))
     turnOff(All, *M);
+  else if (Name == "vault" && (Value == "false" || Value == "0"))
+    All.erase(Name);
   else if (M)
     All[Name] = Value.empty() || Value == "1" ? StringRef(M->BareLevel) : Value;
   else if (Name != IgnoreListItem)
@@ -172,7 +174,7 @@ Expected<std::string> editSelection(StringRef Base, StringRef Edits) {
   Expected<Policy> P = parseSelection(Result);
   if (!P)
     return P.takeError();
-  return P->hardensAnything() ? Result : "";
+  return P->asksForAnything() ? Result : "";
 }
 
 static size_t countWeakenings(const Items &All) {

@@ -8,6 +8,7 @@
 #include "Policy/KernelPolicy.h"
 #include "Policy/SESESPolicy.h"
 #include "Policy/SLHPolicy.h"
+#include "Policy/VaultPolicy.h"
 
 namespace fenceline {
 
@@ -17,6 +18,7 @@ struct Policy {
   IndirectPolicy Indirect;
   CallDepthPolicy CallDepth;
   KernelPolicy Kernel;
+  VaultPolicy Vault;
 
   /// Whether an indirect branch in a PLT stub or a TLS sequence is a gap.
   bool needsEveryIndirectBranch() const {
@@ -30,6 +32,13 @@ struct Policy {
 
   /// 'kernel' alone counts, since it changes what a function may ask for.
   bool hardensAnything() const { return hasMitigation() || Kernel.isKernel(); }
+
+  /// 'vault' alone leaves a function as it is, unless a gate reaches it.
+  bool asksForAnything() const { return hardensAnything() || Vault.IsOn; }
+
+  bool mayRunBehindGate() const {
+    return Vault.IsOn && SLH.Level >= SLHLevel::Strong && Indirect.Retpoline;
+  }
 };
 
 } // namespace fenceline

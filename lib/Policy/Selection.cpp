@@ -7,9 +7,9 @@ using namespace llvm;
 
 namespace fenceline {
 
-static std::array<OptionGroup, 5> optionGroups() {
-  return {slhOptions(), sesesOptions(), indirectOptions(), callDepthOptions(),
-          kernelOptions()};
+static std::array<OptionGroup, 6> optionGroups() {
+  return {slhOptions(),       sesesOptions(),  indirectOptions(),
+          callDepthOptions(), kernelOptions(), vaultOptions()};
 }
 
 SmallVector<const Option *> allOptions() {

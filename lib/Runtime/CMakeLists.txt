@@ -43,6 +43,12 @@ foreach(source IN LISTS sources)
   set(flags ${runtime_flags})
   if(stem MATCHES "^kernel_")
     list(APPEND flags -mno-red-zone)
+  elseif(stem MATCHES "^vault_")
+    list(APPEND flags -Wno-c23-extensions -Wno-deprecated-non-prototype)
+  endif()
+  # It counts its own frames.
+  if(stem STREQUAL vault_gate)
+    list(APPEND flags -Wno-inline-asm)
   endif()
   add_custom_command(OUTPUT "${output}"
     COMMAND "${FENCELINE_CLANG}" ${flags} -S "${source}" -o "${output}.raw"

@@ -20,11 +20,11 @@ Expected<Setup> makeSetup(ArrayRef<std::string> Lists,
   if (Error E = parseSelection(Sum).moveInto(S.P))
     return E;
   bool MayBeEmpty = is_contained(splitSelection(join(Lists, ",")), "none");
-  if (!S.P.hardensAnything() && !MayBeEmpty)
+  if (!S.P.asksForAnything() && !MayBeEmpty)
     return createStringError(
         "the selection names no mitigation; try --fenceline=slh,randpoline, or "
         "--fenceline=none to harden only the functions that ask for it");
-  S.IsOnlyKernel = !S.P.hasMitigation() && !MayBeEmpty;
+  S.IsOnlyKernel = S.P.Kernel.isKernel() && !S.P.hasMitigation() && !MayBeEmpty;
   SmallVector<StringRef> Items = splitSelection(Sum);
   erase_if(Items, [](StringRef Item) { return !ignoreListsIn(Item).empty(); });
   S.Selection = join(Items, ",");
@@ -53,6 +53,8 @@ static void addMacros(const Setup &S, std::vector<std::string> &Out) {
     if (M.Levels.size() > 1)
       Out.push_back(defineFor(M.Name + "_" + Level));
   }
+  if (S.P.Vault.IsOn)
+    Out.push_back(defineFor("vault"));
 }
 
 std::vector<std::string> compileFlags(const Setup &S,

@@ -52,6 +52,18 @@ bool Image::isInGOT(uint64_t Address) const {
   return S && S->Name.starts_with(".got");
 }
 
+void Image::forEachPointer(function_ref<void(uint64_t, uint64_t)> Visit) const {
+  for (auto [Place, Value] : Pointers)
+    Visit(Place, Value);
+  // Without relocations, any word may be a pointer.
+  if (Kind == ImageKind::FixedAddress)
+    for (const Section &S : Sections)
+      if (!S.IsCode && S.Name != ".eh_frame" && !S.Name.starts_with(".rela"))
+        for (uint64_t At = alignTo(S.Address, 8); At + 8 <= S.end(); At += 8)
+          if (uint64_t Word = *read(At, 8); !codeAt(Word).empty())
+            Visit(At, Word);
+}
+
 uint64_t Image::addressOfImport(size_t Import) {
   return FirstImport + Import * ImportStride;
 }

@@ -5,10 +5,12 @@
 #define FENCELINE_AUDIT_BINARY_IMAGE_H
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBufferRef.h"
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace fenceline::audit {
@@ -50,6 +52,8 @@ struct Image {
   std::map<uint64_t, uint64_t> Pointers;
   /// The symbols that the linker or the dynamic linker has yet to choose.
   std::vector<std::string> Imports;
+  /// The made-up addresses of those that are known to be variables.
+  std::set<uint64_t> ImportedData;
   std::vector<std::string> NeededLibraries;
   std::string BuildID;
   /// Those that source lines need, unpacked and relocated.
@@ -65,6 +69,10 @@ struct Image {
   std::optional<uint64_t> read(uint64_t Address, unsigned Size) const;
   bool isReadOnly(uint64_t Address) const;
   bool isInGOT(uint64_t Address) const;
+
+  /// Visits each word of data that is, or may be, a pointer.
+  void forEachPointer(
+      llvm::function_ref<void(uint64_t Place, uint64_t Value)> Visit) const;
 
   static uint64_t addressOfImport(size_t Import);
   std::optional<uint32_t> importAt(uint64_t Address) const;

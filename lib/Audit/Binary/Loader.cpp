@@ -267,6 +267,8 @@ Error Loader::relocate(const Shdr &Header) {
       bool IsOurs = isObject() && (sectionOf(Table, S) || S.isAbsolute()) &&
                     S.getType() != STT_GNU_IFUNC;
       Target = IsOurs ? addressOf(Table, S) : Linker.import(Name);
+      if (!IsOurs && is_contained({STT_OBJECT, STT_TLS}, S.getType()))
+        Out.ImportedData.insert(Target);
     }
     Relocation Resolved = {R.getType(false), R.r_offset, R.r_addend, Target};
     if (!isObject())

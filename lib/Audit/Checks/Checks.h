@@ -5,6 +5,7 @@
 
 #include "Audit/Checks/Finding.h"
 #include "Audit/Checks/Requirement.h"
+#include "llvm/ADT/BitVector.h"
 
 namespace fenceline::audit {
 
@@ -15,6 +16,14 @@ Findings checkFences(const Program &P, const Requirement &R);
 Findings checkIndirectBranches(const Program &P, const Requirement &R);
 Findings checkCallDepth(const Program &P, const Requirement &R);
 Findings checkKernelExits(const Program &P);
+
+struct VaultFindings {
+  Findings Found;
+  /// The functions that the guarantee is about. The rest may be plain.
+  llvm::BitVector Scope;
+  size_t Gates = 0;
+};
+VaultFindings checkVault(const Program &P);
 
 } // namespace fenceline::audit
 

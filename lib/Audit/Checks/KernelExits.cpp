@@ -89,13 +89,12 @@ static void execute(const Instruction &I, Facts &Known) {
     Known = {};
     return;
   }
-  if (I.Privileged == System::WriteCR3) {
+  if (I.Effect == System::WriteCR3) {
     Known.IsInUserView = Known.WithUserBit & setOf(I.A);
     Known.KernelWords = 0;
   }
   // A write to CR3 serialises.
-  Known.IsFenced |=
-      I.Operation == Op::Fence || I.Privileged == System::WriteCR3;
+  Known.IsFenced |= I.Operation == Op::Fence || I.Effect == System::WriteCR3;
 
   RegSet Set = setsUserBit(I, Known) ? setOf(I.Result) : 0;
   bool MovesStack = I.Operation == Op::Push || I.Operation == Op::Pop;
@@ -123,13 +122,12 @@ static Facts along(Edge E, const Instruction &Last, Facts Known) {
 static bool mayReachUserMode(const Instruction &I, const Facts &Known) {
   // The selector is the second word of the frame.
   return I.Transfer == Flow::LeaveKernel &&
-         !(I.Privileged == System::Iret64 && (Known.KernelWords & 2));
+         !(I.Effect == System::Iret64 && (Known.KernelWords & 2));
 }
 
 static PackedFindings checkFunction(const Body &F) {
-  bool SwapsGS = any_of(F.Code, [](const Instruction &I) {
-    return I.Privileged == System::SwapGS;
-  });
+  bool SwapsGS = any_of(
+      F.Code, [](const Instruction &I) { return I.Effect == System::SwapGS; });
   if (!SwapsGS && none_of(F.Code, [](const Instruction &I) {
         return I.Transfer == Flow::LeaveKernel;
       }))

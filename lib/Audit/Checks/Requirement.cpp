@@ -37,7 +37,10 @@ static constexpr Description Descriptions[] = {
     {"call-depth=confuse", "Every return after a deep call takes one of "
                            "several paths, chosen by the stack pointer."},
     {"kernel-entry",
-     "Every way to user mode loads the page tables that lack the kernel."}};
+     "Every way to user mode loads the page tables that lack the kernel."},
+    {"vault",
+     "Only gates open the vault. They close it with the registers cleared, and "
+     "all that they reach has slh=strong and retpoline."}};
 
 StringRef Requirement::name() const { return Descriptions[size_t(What)].Name; }
 
@@ -48,6 +51,17 @@ StringRef Requirement::guarantee() const {
 std::vector<StringRef> Requirement::assumptions() const {
   std::vector<StringRef> All = {
       "Code does not change after it is loaded, and keeps to the ABI."};
+  if (What == Property::Vault) {
+    All = Requirement{Property::SLHStrong}.assumptions();
+    append_range(All,
+                 drop_begin(Requirement{Property::Retpoline}.assumptions()));
+    All.emplace_back(
+        "The run-time's records name the vault's key, pages and stacks, and no "
+        "other system call changes their protection.");
+    All.emplace_back(
+        "A pointer that is called behind a gate was made in the same file.");
+    return All;
+  }
   if (What <= Property::LVI)
     All.emplace_back("lfence holds back later instructions until earlier ones "
                      "finish. On AMD that takes a bit that the kernel sets.");
@@ -132,6 +146,8 @@ parseRequirements(ArrayRef<std::string> Lists) {
         &Policy::CallDepth);
   if (P->Kernel.MakesEntries)
     All.push_back({Property::KernelEntry});
+  if (P->Vault.IsOn)
+    All.push_back({Property::Vault});
   if (All.empty())
     return createStringError("the list names no mitigation that can be "
                              "audited; try slh,randpoline");

@@ -20,7 +20,8 @@ enum class Property : uint8_t {
   Retpoline,
   DepthStuff,
   DepthConfuse,
-  KernelEntry
+  KernelEntry,
+  Vault
 };
 
 struct Requirement {

@@ -1,6 +1,7 @@
 #include "Audit/Code/Decoder.h"
 #include "Audit/Code/Opcodes.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/MC/MCAsmInfo.h"
 #include "llvm/MC/MCContext.h"
 #include "llvm/MC/MCDisassembler/MCDisassembler.h"
@@ -326,9 +327,17 @@ System Lowering::findSystemEffect() const {
   if (Name == "MOV64cr" &&
       StringRef(T.MRI->getName(MI.getOperand(0).getReg())) == "CR3")
     return System::WriteCR3;
-  return Name == "SWAPGS"   ? System::SwapGS
-         : Name == "IRET64" ? System::Iret64
-                            : System::None;
+  return StringSwitch<System>(Name)
+      .Case("SWAPGS", System::SwapGS)
+      .Case("IRET64", System::Iret64)
+      .Case("SYSCALL", System::Syscall)
+      .Case("RDPKRUr", System::ReadKeyRights)
+      .Case("WRPKRUr", System::WriteKeyRights)
+      .StartsWith("XRSTOR", System::RestoreParts)
+      .StartsWith("FXRSTOR", System::RestoreLegacyParts)
+      .Cases({"STMXCSR", "LDMXCSR", "FNSTCW16m", "FNSTSWm", "FLDENVm"},
+             System::MoveFloatMode)
+      .Default(System::None);
 }
 
 static bool hasRepeatPrefix(ArrayRef<uint8_t> Bytes) {
@@ -339,7 +348,7 @@ bool Lowering::run(ArrayRef<uint8_t> Bytes) {
   I.Operation = Info.Operation;
   I.Transfer = Info.Transfer;
   if (I.Operation == Op::Other || I.Operation == Op::Opaque)
-    I.Privileged = findSystemEffect();
+    I.Effect = findSystemEffect();
   if (I.Operation == Op::Nop || I.Operation == Op::Fence ||
       I.Transfer == Flow::Trap || I.Transfer == Flow::LeaveKernel)
     return true;

@@ -170,18 +170,6 @@ static Sweep sweep(const Program &P, const Function &F) {
   return Result;
 }
 
-static void addDataReferences(Program &P) {
-  for (auto [Place, Value] : P.File.Pointers)
-    P.Referenced.push_back(Value);
-  // Without relocations, any word may be a pointer.
-  if (P.File.Kind == ImageKind::FixedAddress)
-    for (const Section &S : P.File.Sections)
-      if (!S.IsCode && S.Name != ".eh_frame" && !S.Name.starts_with(".rela"))
-        for (uint64_t At = alignTo(S.Address, 8); At + 8 <= S.end(); At += 8)
-          if (uint64_t Word = *P.File.read(At, 8); !P.File.codeAt(Word).empty())
-            P.Referenced.push_back(Word);
-}
-
 static void findRoles(Program &P) {
   parallelForEach(P.Functions, [&P](Function &F) {
     if (F.Purpose == Role::Ordinary)
@@ -295,7 +283,8 @@ void findFunctions(Program &P) {
   std::vector<Sweep> Sweeps = sweepAll(P);
   for (const Sweep &S : Sweeps)
     append_range(P.Referenced, S.Referenced);
-  addDataReferences(P);
+  P.File.forEachPointer(
+      [&P](uint64_t, uint64_t Value) { P.Referenced.push_back(Value); });
   sort(P.Referenced);
   P.Referenced.erase(unique(P.Referenced), P.Referenced.end());
 

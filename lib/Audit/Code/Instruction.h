@@ -128,7 +128,22 @@ enum : uint8_t { IfSign = 8, IfNoSign = 9, IfLess = 12, IfNotLess = 13 };
 
 enum class Segment : uint8_t { None, FS, GS };
 
-enum class System : uint8_t { None, WriteCR3, SwapGS, Iret64 };
+/// What an instruction does to the processor beyond its operands.
+enum class System : uint8_t {
+  None,
+  WriteCR3,
+  SwapGS,
+  Iret64,
+  Syscall,
+  /// rdpkru and wrpkru.
+  ReadKeyRights,
+  WriteKeyRights,
+  /// xrstor, which loads the parts that %eax names, and fxrstor.
+  RestoreParts,
+  RestoreLegacyParts,
+  /// Loads or stores a floating-point control or status word.
+  MoveFloatMode
+};
 
 /// All that an instruction has in common with many others. The fields leave no
 /// gaps, so that forms can be compared by their bytes.
@@ -146,7 +161,7 @@ struct Form {
   Op Operation = Op::Other;
   Flow Transfer = Flow::Next;
   Guard Through = Guard::None;
-  System Privileged = System::None;
+  System Effect = System::None;
   uint8_t Condition = NoCondition;
   /// Result = A op B. Comparisons have no result, and A is a branch's target.
   Reg Result = NoReg, A = NoReg, B = NoReg;

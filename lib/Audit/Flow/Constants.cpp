@@ -6,12 +6,17 @@ using namespace llvm;
 
 namespace fenceline::audit {
 
-/// Calls \p AtEnd with the state at the end of each block.
-static bool
-propagate(const Program &P, const Body &F, World In,
-          function_ref<void(const Block &, const Machine &)> AtEnd) {
+/// Calls \p AtEnd with the state at the end of each block, and \p Before with
+/// that before each instruction.
+static bool propagate(
+    const Program &P, const Body &F, World In,
+    function_ref<void(const Block &, const Machine &)> AtEnd,
+    function_ref<void(const Instruction &, const Machine &)> Before = {}) {
+  bool IsFinal = false;
   auto Run = [&](const Block &B, Machine &M) {
     for (const Instruction &I : F.codeOf(B)) {
+      if (IsFinal && Before)
+        Before(I, M);
       M.execute(I, 0, P.File, In);
       // A compiler that keeps a table's address across a call knows better
       // than the ABI.
@@ -39,6 +44,7 @@ propagate(const Program &P, const Body &F, World In,
         }
       }))
     return false;
+  IsFinal = true;
   S.replay([&](const Block &B, Machine &M) {
     Run(B, M);
     AtEnd(B, M);
@@ -71,6 +77,21 @@ std::vector<RegSet> findPinnedRegisters(const Program &P, const Body &F) {
     Pinned[&B - F.Blocks.data()] |= M.pinned();
   });
   return Pinned;
+}
+
+std::map<uint64_t, uint64_t>
+findConstants(const Program &P, const Body &F, World In, Reg Holder,
+              function_ref<bool(const Instruction &)> Wanted) {
+  std::map<uint64_t, uint64_t> Found;
+  if (any_of(F.Code, Wanted))
+    propagate(
+        P, F, In, [](const Block &, const Machine &) {},
+        [&](const Instruction &I, const Machine &M) {
+          if (std::optional<uint64_t> Number = M.General[Holder].number();
+              Number && Wanted(I))
+            Found[I.Address] = *Number;
+        });
+  return Found;
 }
 
 } // namespace fenceline::audit

@@ -3,7 +3,7 @@
 #ifndef FENCELINE_AUDIT_FLOW_CONSTANTS_H
 #define FENCELINE_AUDIT_FLOW_CONSTANTS_H
 
-#include "Audit/Code/Program.h"
+#include "Audit/Flow/Machine.h"
 
 namespace fenceline::audit {
 
@@ -28,6 +28,12 @@ std::optional<std::vector<IndirectJump>> traceJumps(const Program &P,
 /// For each block, the registers that hold a constant or an address in the
 /// frame at its end.
 std::vector<RegSet> findPinnedRegisters(const Program &P, const Body &F);
+
+/// The value of \p Holder before each instruction that is \p Wanted, by the
+/// instruction's address, where it is a constant or an address in the image.
+std::map<uint64_t, uint64_t>
+findConstants(const Program &P, const Body &F, World In, Reg Holder,
+              llvm::function_ref<bool(const Instruction &)> Wanted);
 
 } // namespace fenceline::audit
 

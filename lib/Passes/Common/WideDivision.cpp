@@ -2,8 +2,8 @@
 // code would then branch on and divide what crypto code most wants to hide.
 // Those calls go to fenced copies in our run-time instead.
 
+#include "Passes/Common/Helpers.h"
 #include "Passes/Passes.h"
-#include "X86/Builder.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -19,15 +19,9 @@ static bool namesHelper(const MachineOperand &Operand) {
 static void redirect(const Context &C, MachineInstr &MI,
                      MachineOperand &Helper) {
   C.Runtime.require(*C.MF.getFunction().getParent(), "wide_division.s");
-  MachineOperand Ours =
-      C.symbol("__fenceline" + StringRef(Helper.getSymbolName()).drop_front());
-  Transfer Kind = transferOf(C.X, MI);
-  if (Kind == Transfer::Call || Kind == Transfer::IndirectCall)
-    retarget(MI, C.X.Op.CALL64pcrel32, Ours);
-  else if (Kind == Transfer::TailCall || Kind == Transfer::IndirectTailCall)
-    retarget(MI, C.X.Op.TAILJMPd64, Ours);
-  else // The address is loaded for a later call.
-    Helper.ChangeToES(Ours.getSymbolName(), Helper.getTargetFlags());
+  redirectHelper(C, MI, Helper,
+                 "__fenceline" +
+                     StringRef(Helper.getSymbolName()).drop_front());
 }
 
 void useHardenedDivision(const Context &C) {

@@ -1,0 +1,90 @@
+/* The vault: memory that can be read only behind a gate.
+
+       static unsigned char *key;
+       FENCELINE_VAULT int load_key(int fd) {
+         key = fenceline_vault_alloc(32);
+         return key && read(fd, key, 32) == 32;
+       }
+
+   Compile with --fenceline=vault. Each program or shared library has a vault of
+   its own, and each call here concerns that of its caller. */
+
+#ifndef FENCELINE_VAULT_H
+#define FENCELINE_VAULT_H
+
+#include <stddef.h>
+
+/* Marks a gate. The plugin takes the section away. Without the plugin it stays,
+   and the assembler refuses to put code there. */
+#if !defined(__clang__) || !defined(__x86_64__) || !defined(__linux__)
+#define FENCELINE_VAULT                                                        \
+  _Pragma("GCC error \"FENCELINE_VAULT needs fenceline-cc on x86-64 Linux\"")
+#elif defined(__FENCELINE_VAULT__)
+#define FENCELINE_VAULT __attribute__((__annotate__("fenceline:gate")))
+#else
+#define FENCELINE_VAULT                                                        \
+  __attribute__((__annotate__("fenceline:gate"),                               \
+                 __section__(".bss.FENCELINE_VAULT needs --fenceline=vault")))
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Links to the run-time, which travels in the objects that use it. */
+#define __FENCELINE_VAULT_CALL(name)                                           \
+  __asm__("__fenceline_vault_" name) __attribute__((__visibility__("hidden")))
+
+/* Zeroed memory in the vault, aligned to 16 bytes; null if the vault is full.
+   These three may also be called outside a gate. */
+void *fenceline_vault_alloc(size_t size) __FENCELINE_VAULT_CALL("alloc");
+/* Wipes the block. Stops the process unless it is null or in use. */
+void fenceline_vault_free(void *block) __FENCELINE_VAULT_CALL("free");
+/* As realloc(). If it moves the block, it wipes the old one. */
+void *fenceline_vault_realloc(void *block, size_t size)
+    __FENCELINE_VAULT_CALL("realloc");
+
+enum fenceline_vault_mode {
+  /* Protection keys: a gate opens the vault to its own thread alone. */
+  FENCELINE_VAULT_KEYS = 1,
+  /* Page protection. A gate stops a process that has several threads. */
+  FENCELINE_VAULT_PAGES,
+  /* Page protection, with the weaker form accepted. */
+  FENCELINE_VAULT_SHARED_PAGES
+};
+
+/* Sets the vault up, if no gate has yet. */
+enum fenceline_vault_mode fenceline_vault_mode(void)
+    __FENCELINE_VAULT_CALL("mode");
+
+/* Lets gates run beside other threads where there are no protection keys. While
+   any gate runs, every thread can then read the vault. */
+void fenceline_vault_accept_shared_pages(void)
+    __FENCELINE_VAULT_CALL("accept_shared_pages");
+
+enum {
+  FENCELINE_VAULT_DEFAULT_HEAP = 1792 * 1024,
+  FENCELINE_VAULT_DEFAULT_STACK = 256 * 1024
+};
+
+/* In bytes, each from 16 KiB to 64 GiB. Returns 0, -EINVAL, or -EBUSY once the
+   vault is set up. */
+int fenceline_vault_set_sizes(size_t heap, size_t stack)
+    __FENCELINE_VAULT_CALL("set_sizes");
+
+/* For a library's allocator hooks: the vault behind a gate, and malloc()
+   outside. A block stays on its side when it grows, and may be freed on either.
+   Freeing wipes it. */
+void *fenceline_vault_hook_alloc(size_t size)
+    __FENCELINE_VAULT_CALL("hook_alloc");
+void *fenceline_vault_hook_realloc(void *block, size_t size)
+    __FENCELINE_VAULT_CALL("hook_realloc");
+void fenceline_vault_hook_free(void *block) __FENCELINE_VAULT_CALL("hook_free");
+size_t fenceline_vault_hook_size(void *block)
+    __FENCELINE_VAULT_CALL("hook_size");
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

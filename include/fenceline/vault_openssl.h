@@ -1,0 +1,81 @@
+/* Sends what BoringSSL or OpenSSL allocates behind a gate to the vault. Include
+   this in one file of the program or library that has the gates, and call
+   fenceline_vault_hook_openssl() before anything else uses the library. */
+
+#ifndef FENCELINE_VAULT_OPENSSL_H
+#define FENCELINE_VAULT_OPENSSL_H
+
+#include "attributes.h"
+#include "vault.h"
+#include <openssl/crypto.h>
+
+/* No gate calls a hook directly, so each asks for a gate's hardening itself. */
+#define __FENCELINE_HOOK FENCELINE_HARDEN("slh=strong,retpoline")
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifdef OPENSSL_IS_BORINGSSL
+
+/* BoringSSL finds these by name, when it is linked. */
+/* NOLINTBEGIN(misc-definitions-in-headers) */
+void *OPENSSL_memory_alloc(size_t size);
+void OPENSSL_memory_free(void *block);
+size_t OPENSSL_memory_get_size(void *block);
+
+__FENCELINE_HOOK void *OPENSSL_memory_alloc(size_t size) {
+  return fenceline_vault_hook_alloc(size);
+}
+
+__FENCELINE_HOOK void OPENSSL_memory_free(void *block) {
+  fenceline_vault_hook_free(block);
+}
+
+__FENCELINE_HOOK size_t OPENSSL_memory_get_size(void *block) {
+  return fenceline_vault_hook_size(block);
+}
+/* NOLINTEND(misc-definitions-in-headers) */
+
+static __inline__ int fenceline_vault_hook_openssl(void) { return 1; }
+
+#else
+
+__FENCELINE_HOOK static void *
+__fenceline_openssl_alloc(size_t size, const char *file, int line) {
+  (void)file, (void)line;
+  return fenceline_vault_hook_alloc(size);
+}
+
+__FENCELINE_HOOK static void *__fenceline_openssl_realloc(void *block,
+                                                          size_t size,
+                                                          const char *file,
+                                                          int line) {
+  (void)file, (void)line;
+  return fenceline_vault_hook_realloc(block, size);
+}
+
+__FENCELINE_HOOK static void
+__fenceline_openssl_free(void *block, const char *file, int line) {
+  (void)file, (void)line;
+  fenceline_vault_hook_free(block);
+}
+
+/* Returns 0 if OpenSSL has allocated already. Its clean-up at exit is turned
+   off, since that would read what it has put into the vault. */
+static __inline__ int fenceline_vault_hook_openssl(void) {
+  return CRYPTO_set_mem_functions(__fenceline_openssl_alloc,
+                                  __fenceline_openssl_realloc,
+                                  __fenceline_openssl_free) &&
+         OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+}
+
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#undef __FENCELINE_HOOK
+
+#endif

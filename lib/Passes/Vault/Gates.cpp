@@ -1,0 +1,176 @@
+// A gate moves to another stack, which would lose the arguments that are on the
+// old one. So each marked function is split in three, and the code generator
+// deals with its signature as with any other:
+//
+//     R f(A a) {                       void f.task(Frame *p) {
+//       Frame frame = {a};               p->result = f.vault(p->a);
+//       run(f.task, &frame);           }
+//       return frame.result;
+//     }                                R f.vault(A a) { the user's code }
+//
+// `run` is the one sequence that opens and closes the vault: see
+// Runtime/vault/vault_gate.c.
+
+#include "Passes/Vault/Gates.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+/// What the header gives a gate, so that it cannot be built without us.
+static constexpr StringLiteral RefusedSection = ".bss.FENCELINE_VAULT";
+
+static Function *addPart(Function &Gate, FunctionType *Type, StringRef Suffix) {
+  Function *Part = Function::Create(Type, GlobalValue::InternalLinkage,
+                                    Gate.getName() + Suffix);
+  Gate.getParent()->getFunctionList().insertAfter(Gate.getIterator(), Part);
+  return Part;
+}
+
+/// A variadic body takes its caller's va_list as one more argument.
+static void copyListInPlaceOfStart(Function &Body) {
+  Value *List = Body.getArg(Body.arg_size() - 1);
+  for (Instruction &I : make_early_inc_range(instructions(Body)))
+    if (auto *Start = dyn_cast<VAStartInst>(&I)) {
+      IRBuilder<>(Start).CreateIntrinsic(Intrinsic::vacopy, {List->getType()},
+                                         {Start->getArgList(), List});
+      Start->eraseFromParent();
+    }
+}
+
+static Function *moveBodyOut(Function &Gate) {
+  SmallVector<Type *> Parameters(Gate.getFunctionType()->params());
+  if (Gate.isVarArg())
+    Parameters.push_back(PointerType::getUnqual(Gate.getContext()));
+  Function *Body =
+      addPart(Gate, FunctionType::get(Gate.getReturnType(), Parameters, false),
+              ".vault");
+  Body->setAttributes(Gate.getAttributes());
+  Body->setCallingConv(Gate.getCallingConv());
+  Body->splice(Body->end(), &Gate);
+  for (auto [Old, New] : zip_first(Gate.args(), Body->args())) {
+    Old.replaceAllUsesWith(&New);
+    New.takeName(&Old);
+  }
+  if (Gate.isVarArg())
+    copyListInPlaceOfStart(*Body);
+  if (Gate.hasPersonalityFn())
+    Body->setPersonalityFn(Gate.getPersonalityFn());
+  Gate.setPersonalityFn(nullptr);
+  Body->setSubprogram(Gate.getSubprogram());
+  Gate.setSubprogram(nullptr);
+  return Body;
+}
+
+/// The arguments, and then the result if there is one. What is passed in memory
+/// is passed on by its address, and copied only behind the gate.
+static StructType *frameFor(const Function &Body) {
+  SmallVector<Type *> Fields(Body.getFunctionType()->params());
+  if (!Body.getReturnType()->isVoidTy())
+    Fields.push_back(Body.getReturnType());
+  return StructType::get(Body.getContext(), Fields);
+}
+
+static Function *writeTask(Function &Gate, Function &Body) {
+  LLVMContext &C = Gate.getContext();
+  IRBuilder<> B(C);
+  Function *Task = addPart(
+      Gate, FunctionType::get(B.getVoidTy(), {B.getPtrTy()}, false), ".task");
+  // These have the selection, and the features that decide how vectors go.
+  for (Attribute A : Gate.getAttributes().getFnAttrs())
+    if (A.isStringAttribute() || A.hasAttribute(Attribute::NoRedZone) ||
+        A.hasAttribute(Attribute::FnRetThunkExtern))
+      Task->addFnAttr(A);
+  B.SetInsertPoint(BasicBlock::Create(C, "", Task));
+
+  StructType *Frame = frameFor(Body);
+  auto Field = [&](unsigned N) {
+    return B.CreateStructGEP(Frame, Task->getArg(0), N);
+  };
+  SmallVector<Value *> Arguments;
+  for (const Argument &A : Body.args())
+    Arguments.push_back(B.CreateLoad(A.getType(), Field(A.getArgNo())));
+  CallInst *Call = B.CreateCall(&Body, Arguments);
+  Call->setCallingConv(Body.getCallingConv());
+  Call->setAttributes(Body.getAttributes().removeFnAttributes(C));
+  if (!Call->getType()->isVoidTy())
+    B.CreateStore(Call, Field(Arguments.size()));
+  B.CreateRetVoid();
+  return Task;
+}
+
+static FunctionCallee declareRun(Module &M) {
+  Type *Pointer = PointerType::getUnqual(M.getContext());
+  FunctionCallee Run =
+      M.getOrInsertFunction((VaultPrefix + "run").str(),
+                            Type::getVoidTy(M.getContext()), Pointer, Pointer);
+  cast<Function>(Run.getCallee())->setVisibility(GlobalValue::HiddenVisibility);
+  return Run;
+}
+
+static void writeWrapper(Function &Gate, Function &Body, Function &Task) {
+  IRBuilder<> B(BasicBlock::Create(Gate.getContext(), "", &Gate));
+  StructType *Type = frameFor(Body);
+  Value *Frame = B.CreateAlloca(Type);
+  SmallVector<Value *> Arguments(make_pointer_range(Gate.args()));
+  if (Gate.isVarArg()) {
+    constexpr unsigned WordsInList = 3;
+    Value *List = B.CreateAlloca(ArrayType::get(B.getInt64Ty(), WordsInList));
+    B.CreateIntrinsic(Intrinsic::vastart, {B.getPtrTy()}, {List});
+    Arguments.push_back(List);
+  }
+  for (auto [N, Argument] : enumerate(Arguments))
+    B.CreateStore(Argument, B.CreateStructGEP(Type, Frame, N));
+  B.CreateCall(declareRun(*Gate.getParent()), {&Task, Frame});
+  if (Gate.isVarArg())
+    B.CreateIntrinsic(Intrinsic::vaend, {B.getPtrTy()}, {Arguments.back()});
+  if (Gate.getReturnType()->isVoidTy())
+    B.CreateRetVoid();
+  else
+    B.CreateRet(B.CreateLoad(Gate.getReturnType(),
+                             B.CreateStructGEP(Type, Frame, Arguments.size())));
+}
+
+static StringRef findObstacle(const Function &F) {
+  if (F.hasFnAttribute(Attribute::Naked))
+    return "it is naked; call it from a gate";
+  if (F.isPresplitCoroutine())
+    return "a coroutine's frame would lie outside the vault; call a gate from "
+           "it";
+  if (F.getCallingConv() == CallingConv::X86_INTR ||
+      F.hasFnAttribute(Attribute::ReturnsTwice))
+    return "it does not return as other functions do";
+  if (F.isVarArg() && any_of(F, [](const BasicBlock &Block) {
+        return Block.getTerminatingMustTailCall();
+      }))
+    return "it passes its variable arguments on in a tail call";
+  return "";
+}
+
+Error makeGates(ArrayRef<Function *> Marked) {
+  SmallVector<Function *> Gates;
+  for (Function *F : Marked) {
+    if (F->getSection().starts_with(RefusedSection))
+      F->setSection("");
+    if (F->isDeclaration())
+      continue;
+    if (StringRef Obstacle = findObstacle(*F); !Obstacle.empty())
+      return createStringError("'" + F->getName() +
+                               "' cannot be a gate: " + Obstacle);
+    // A debugger finds the user's code by its own frame. The wrapper has more
+    // hardening than its callers, so it is not to be forced into them.
+    F->removeFnAttr(Attribute::AlwaysInline);
+    F->addFnAttr(Attribute::NoInline);
+    F->removeFnAttr(Attribute::Memory);
+    Function *Body = moveBodyOut(*F);
+    writeWrapper(*F, *Body, *writeTask(*F, *Body));
+    Gates.push_back(F);
+  }
+  hardenBehindGates(Gates);
+  return Error::success();
+}
+
+} // namespace fenceline

@@ -1,0 +1,24 @@
+#include "Policy/Policy.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+static constexpr Option Options[] = {
+    {"vault",
+     "Keep secrets in memory that only FENCELINE_VAULT functions can read",
+     setFlag<&Policy::Vault, &VaultPolicy::IsOn>},
+};
+
+static Error validate(const Policy &P) {
+  return P.Vault.IsOn && P.Kernel.isKernel()
+             ? createStringError("'vault' needs Linux below it; in a kernel, "
+                                 "use 'slh=strong,retpoline'")
+             : Error::success();
+}
+
+static void listWeakenings(const Policy &, std::vector<std::string> &) {}
+
+OptionGroup vaultOptions() { return {Options, validate, listWeakenings}; }
+
+} // namespace fenceline

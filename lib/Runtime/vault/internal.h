@@ -1,0 +1,160 @@
+// Shared by the parts of the vault's run-time.
+//
+// Only secrets live in the vault. Its bookkeeping is in ordinary memory, and
+// holds nothing but addresses and sizes.
+
+#ifndef FENCELINE_RUNTIME_VAULT_INTERNAL_H
+#define FENCELINE_RUNTIME_VAULT_INTERNAL_H
+
+#include "../user/internal.h"
+#include <fenceline/vault.h>
+#include <linux/futex.h>
+
+enum { PageSize = 4096 };
+
+/// Each gate that is running has one to itself.
+typedef struct Stack {
+  uintptr_t Bottom, Top;
+  struct Stack *Next;
+  bool IsTaken;
+} Stack;
+
+/// A call that is made outside the vault, for code that runs behind a gate.
+typedef struct {
+  long (*Function)(long, long, long, long);
+  long Arguments[4];
+  long Result;
+} Errand;
+
+/// One way through a gate. It lies on the caller's stack.
+typedef struct {
+  void (*Task)(void *);
+  void *Frame;
+  /// The signals that the caller had blocked.
+  uint64_t Signals;
+  /// Where %rsp goes once the vault is open.
+  uintptr_t Inner;
+  /// The pages to open, or to close.
+  uintptr_t Start, Size;
+  /// The bits of PKRU that close the vault; zero under page protection.
+  uint32_t KeyBits;
+  uint32_t HasXsave;
+  uint32_t MXCSR, X87Environment[7];
+  /// One that unwinding has brought as far as the gate.
+  void *Exception;
+  Stack *Taken;
+  int *Errno;
+  /// A struct _pthread_cleanup_buffer.
+  void *Cleanup[4];
+  Errand Out;
+} __attribute__((aligned(16))) Passage;
+
+typedef struct {
+  /// The first stack lies at the bottom and the heap at the top, so each would
+  /// overflow into a guard. Zero until the vault is set up.
+  uintptr_t Start, End;
+  size_t HeapSize, StackSize;
+  /// The others have mappings of their own.
+  Stack First;
+  /// Zero under page protection.
+  int Key;
+  bool HasXsave;
+  bool AcceptsSharing;
+  bool HasForked;
+  /// Under page protection, how many gates are running.
+  uint32_t Openings;
+  /// Held only with signals blocked, so a handler cannot wait for it.
+  uint32_t Lock;
+  uint64_t SignalsAtFork;
+} Vault;
+
+extern HIDDEN Vault __fenceline_vault;
+#define VAULT __fenceline_vault
+
+/// Null unless this thread is behind a gate.
+extern HIDDEN __thread __attribute__((tls_model("initial-exec")))
+Passage *__fenceline_vault_passage;
+#define CURRENT __fenceline_vault_passage
+
+/// The gate: calls \p Task with the vault open.
+HIDDEN void __fenceline_vault_run(void (*Task)(void *), void *Frame);
+/// Calls \p Task with the vault closed. \p Frame must not lie in it.
+HIDDEN void __fenceline_vault_outside(void (*Task)(void *), void *Frame);
+/// Calls \p Function outside. Its arguments become public.
+HIDDEN long __fenceline_vault_send(void *Function, long A, long B, long C,
+                                   long D);
+#define OUTSIDE(Function, A, B, C, D)                                          \
+  __fenceline_vault_send((void *)(Function), (long)(A), (long)(B), (long)(C),  \
+                         (long)(D))
+
+/// Code that may run behind a gate calls this in place of the C library's.
+#define STAND_IN(Name) __fenceline_vault_libc_##Name
+/// The library's own, with the type that it has at the level of registers.
+#define REAL(Name) __fenceline_real_##Name
+#define DECLARE(Name)                                                          \
+  __attribute__((visibility("default"))) long REAL(Name)() __asm__(#Name)
+
+/// Gives up the stack of a gate that is over.
+HIDDEN void __fenceline_vault_depart(Passage *P);
+
+/// Call these with the lock held.
+HIDDEN void __fenceline_vault_set_up(void);
+HIDDEN Stack *__fenceline_vault_add_stack(void);
+HIDDEN void __fenceline_vault_settle_after_fork(void);
+
+/// Returns only if the process is known to have no other thread.
+HIDDEN void __fenceline_vault_require_one_thread(void);
+
+/// Ends the process with SIGABRT, and runs no handler.
+HIDDEN _Noreturn void __fenceline_vault_stop(const char *Message, size_t Size);
+#define STOP(Text)                                                             \
+  __fenceline_vault_stop("fenceline: " Text "\n",                              \
+                         sizeof "fenceline: " Text "\n" - 1)
+
+HELPER long systemCall3(long Number, long A, long B, long C) {
+  return systemCall(Number, A, B, C, 0, 0, 0);
+}
+
+/// Returns the mask that it replaces.
+HELPER uint64_t setSignalMask(uint64_t Mask) {
+  enum { SetMask = 2 };
+  uint64_t Before = 0;
+  systemCall(__NR_rt_sigprocmask, SetMask, (long)&Mask, (long)&Before,
+             sizeof Mask, 0, 0);
+  return Before;
+}
+
+enum { Unlocked, Locked, Awaited };
+
+HELPER void lockVault(void) {
+  uint32_t Expected = Unlocked;
+  if (__atomic_compare_exchange_n(&VAULT.Lock, &Expected, Locked, false,
+                                  __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+    return;
+  while (__atomic_exchange_n(&VAULT.Lock, Awaited, __ATOMIC_ACQUIRE))
+    systemCall3(__NR_futex, (long)&VAULT.Lock, FUTEX_WAIT_PRIVATE, Awaited);
+}
+
+HELPER void unlockVault(void) {
+  if (__atomic_exchange_n(&VAULT.Lock, Unlocked, __ATOMIC_RELEASE) == Awaited)
+    systemCall3(__NR_futex, (long)&VAULT.Lock, FUTEX_WAKE_PRIVATE, 1);
+}
+
+HELPER void protectPages(uintptr_t Start, uintptr_t End, int Rights) {
+  if (systemCall3(__NR_mprotect, Start, End - Start, Rights))
+    STOP("mprotect failed on the vault");
+}
+
+HELPER bool isOnStack(const Stack *S, uintptr_t Address) {
+  return Address >= S->Bottom && Address < S->Top;
+}
+
+HELPER void copyBytes(void *To, const void *From, size_t Size) {
+  __asm__ volatile("rep movsb" : "+D"(To), "+S"(From), "+c"(Size)::"memory");
+}
+
+HELPER void fillBytes(void *To, int Byte, size_t Size) {
+  __asm__ volatile("rep stosb" : "+D"(To), "+c"(Size) : "a"(Byte) : "memory");
+}
+
+#endif

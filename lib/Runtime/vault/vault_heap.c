@@ -1,0 +1,210 @@
+// The vault's allocator. Blocks lie end to end, and each knows its own size and
+// that of the one before it, so a freed block merges with its free neighbours.
+// Free blocks are listed by the logarithm of their size, and hold only zeros
+// past their links.
+
+#include "internal.h"
+#include <malloc.h>
+
+typedef struct Block {
+  /// Zero in the first block.
+  size_t SizeBefore;
+  /// With the header. Bit 0 is set while the block is in use.
+  size_t Size;
+  /// In a block that is in use, the user's bytes start here.
+  struct Block *Next, *Previous;
+} Block;
+
+enum { InUse = 1, Alignment = 16, HeaderSize = offsetof(Block, Next) };
+
+struct {
+  Block *Free[64];
+  /// A bit for each list that is not empty.
+  uint64_t Listed;
+  bool IsReady;
+} __fenceline_vault_heap;
+#define HEAP __fenceline_vault_heap
+
+HELPER uintptr_t heapStart(void) { return VAULT.End - VAULT.HeapSize; }
+
+HELPER bool isInHeap(const void *Address) {
+  return VAULT.End && (uintptr_t)Address - heapStart() < VAULT.HeapSize;
+}
+
+HELPER unsigned listFor(size_t Size) { return 63 - __builtin_clzll(Size); }
+HELPER Block *blockAt(Block *B, long Offset) { return (void *)B + Offset; }
+
+HELPER void setSize(Block *B, size_t Size, size_t Flag) {
+  B->Size = Size | Flag;
+  if (isInHeap(blockAt(B, Size)))
+    blockAt(B, Size)->SizeBefore = Size;
+}
+
+void __fenceline_vault_list_block(Block *B, size_t Size) {
+  unsigned List = listFor(Size);
+  setSize(B, Size, 0);
+  B->Previous = NULL;
+  B->Next = HEAP.Free[List];
+  if (B->Next)
+    B->Next->Previous = B;
+  HEAP.Free[List] = B;
+  HEAP.Listed |= 1ULL << List;
+}
+
+void __fenceline_vault_unlist_block(Block *B) {
+  unsigned List = listFor(B->Size);
+  *(B->Previous ? &B->Previous->Next : &HEAP.Free[List]) = B->Next;
+  if (B->Next)
+    B->Next->Previous = B->Previous;
+  if (!HEAP.Free[List])
+    HEAP.Listed &= ~(1ULL << List);
+  B->Next = B->Previous = NULL;
+}
+
+/// Any block of a later list fits. Its own list is searched only if the first
+/// block there does not, and there is no later one.
+HELPER Block *findBlock(size_t Size) {
+  Block *B = HEAP.Free[listFor(Size)];
+  uint64_t Later = HEAP.Listed & (~1ULL << listFor(Size));
+  if (Later && !(B && B->Size >= Size))
+    return HEAP.Free[__builtin_ctzll(Later)];
+  while (B && B->Size < Size)
+    B = B->Next;
+  return B;
+}
+
+HELPER void *allocate(size_t Wanted) {
+  if (Wanted > VAULT.HeapSize)
+    return NULL;
+  size_t Size = ((Wanted ?: 1) + HeaderSize + Alignment - 1) & -Alignment;
+  lockVault();
+  if (!HEAP.IsReady)
+    __fenceline_vault_list_block((Block *)heapStart(), VAULT.HeapSize);
+  HEAP.IsReady = true;
+  Block *B = findBlock(Size);
+  if (B) {
+    __fenceline_vault_unlist_block(B);
+    if (B->Size - Size >= sizeof(Block))
+      __fenceline_vault_list_block(blockAt(B, Size), B->Size - Size);
+    else
+      Size = B->Size;
+    setSize(B, Size, InUse);
+  }
+  unlockVault();
+  return B ? &B->Next : NULL;
+}
+
+void __fenceline_vault_refuse_block(void *) {
+  STOP("the vault was given a block that it did not allocate, or that is free "
+       "already");
+}
+
+/// The bytes that the user may use.
+HELPER size_t checkedSize(void *Address) {
+  Block *B = Address - HeaderSize;
+  size_t Word = isInHeap(B) && !((uintptr_t)B % Alignment) ? B->Size : 0;
+  size_t Size = Word - InUse, Room = VAULT.End - (uintptr_t)B;
+  if (Size % Alignment || Size < sizeof(Block) || Size > Room ||
+      (Size != Room && blockAt(B, Size)->SizeBefore != Size))
+    __fenceline_vault_outside(__fenceline_vault_refuse_block, NULL);
+  return Size - HeaderSize;
+}
+
+/// Returns the size of \p B, which has become part of the block before it.
+HELPER size_t dissolve(Block *B) {
+  size_t Size = B->Size & ~InUse;
+  B->Size = B->SizeBefore = 0;
+  return Size;
+}
+
+HELPER void release(void *Address, size_t UserSize) {
+  fillBytes(Address, 0, UserSize);
+  Block *B = Address - HeaderSize;
+  size_t Size = UserSize + HeaderSize;
+  lockVault();
+  Block *After = blockAt(B, Size), *Before = blockAt(B, -B->SizeBefore);
+  if (isInHeap(After) && !(After->Size & InUse)) {
+    __fenceline_vault_unlist_block(After);
+    Size += dissolve(After);
+  }
+  if (Before != B && !(Before->Size & InUse)) {
+    __fenceline_vault_unlist_block(Before);
+    dissolve(B);
+    Size += Before->Size;
+    B = Before;
+  }
+  __fenceline_vault_list_block(B, Size);
+  unlockVault();
+}
+
+typedef struct {
+  /// Each is replaced with the answer.
+  void *Address;
+  size_t Size;
+} Request;
+
+void __fenceline_vault_resize(void *Frame) {
+  Request *R = Frame;
+  void *Old = R->Address;
+  size_t OldSize = Old ? checkedSize(Old) : 0;
+  if (Old && R->Size && R->Size <= OldSize)
+    return fillBytes(Old + R->Size, 0, OldSize - R->Size);
+  R->Address = Old && !R->Size ? NULL : allocate(R->Size);
+  if (!Old || (R->Size && !R->Address))
+    return;
+  if (R->Address)
+    copyBytes(R->Address, Old, OldSize);
+  release(Old, OldSize);
+}
+
+void __fenceline_vault_measure(void *Frame) {
+  Request *R = Frame;
+  R->Size = checkedSize(R->Address);
+}
+
+__attribute__((noinline)) void *fenceline_vault_realloc(void *Address,
+                                                        size_t Size) {
+  Request R = {Address, Size};
+  __fenceline_vault_run(__fenceline_vault_resize, &R);
+  return R.Address;
+}
+
+void *fenceline_vault_alloc(size_t Size) {
+  return fenceline_vault_realloc(NULL, Size);
+}
+
+void fenceline_vault_free(void *Address) {
+  if (Address)
+    fenceline_vault_realloc(Address, 0);
+}
+
+void *fenceline_vault_hook_alloc(size_t Size) {
+  return CURRENT ? fenceline_vault_alloc(Size)
+                 : (void *)OUTSIDE(malloc, Size, 0, 0, 0);
+}
+
+void *fenceline_vault_hook_realloc(void *Address, size_t Size) {
+  return (Address ? isInHeap(Address) : CURRENT != NULL)
+             ? fenceline_vault_realloc(Address, Size)
+             : (void *)OUTSIDE(realloc, Address, Size, 0, 0);
+}
+
+void __fenceline_vault_wipe_and_free(void *Address) {
+  fillBytes(Address, 0, malloc_usable_size(Address));
+  free(Address);
+}
+
+void fenceline_vault_hook_free(void *Address) {
+  if (isInHeap(Address))
+    fenceline_vault_free(Address);
+  else if (Address)
+    __fenceline_vault_outside(__fenceline_vault_wipe_and_free, Address);
+}
+
+size_t fenceline_vault_hook_size(void *Address) {
+  if (!isInHeap(Address))
+    return OUTSIDE(malloc_usable_size, Address, 0, 0, 0);
+  Request R = {Address, 0};
+  __fenceline_vault_run(__fenceline_vault_measure, &R);
+  return R.Size;
+}
