@@ -129,6 +129,9 @@ static void requireDefinition(const Context &C, StringRef Symbol) {
 static StringRef nameIn(const MachineOperand &Operand) {
   if (Operand.isSymbol())
     return Operand.getSymbolName();
+  // Without optimisation.
+  if (Operand.isMCSymbol())
+    return Operand.getMCSymbol()->getName();
   return Operand.isGlobal() && Operand.getGlobal()->isDeclarationForLinker()
              ? Operand.getGlobal()->getName()
              : "";
@@ -140,7 +143,7 @@ static void useLateStandIns(const Context &C) {
     for (MachineInstr &MI : Block)
       for (MachineOperand &Operand : MI.operands())
         if (StringRef Name = nameIn(Operand);
-            (Operand.isSymbol() || MI.isCall()) &&
+            (Operand.isSymbol() || MI.isCall()) && !MI.isInlineAsm() &&
             allStandIns().contains(Name)) {
           requireDefinition(C, standInFor(Name));
           redirectHelper(C, MI, Operand, standInFor(Name));

@@ -1,0 +1,39 @@
+// What the system's OpenSSL allocates behind a gate lies in the vault. That
+// library is not hardened, and the audit says so.
+// RUN: %vault-cc -O2 %s -lcrypto -o %t && %t && %pages %t
+// RUN: not %audit --require=vault %t | FileCheck %s
+// CHECK: BN_mod_exp
+
+#include "Inputs/probe.h"
+#include <fenceline/vault_openssl.h>
+#include <openssl/bn.h>
+
+FENCELINE_VAULT static BIGNUM *makeExponent(void) {
+  BIGNUM *Exponent = BN_new();
+  return BN_hex2bn(&Exponent, "fffffffffffffffffffffffffffffffe") ? Exponent
+                                                                  : NULL;
+}
+
+FENCELINE_VAULT static BN_ULONG
+power(const BIGNUM *Exponent, const BIGNUM *Base, const BIGNUM *Modulus) {
+  BN_CTX *Scratch = BN_CTX_new();
+  BIGNUM *Result = BN_new();
+  BN_mod_exp(Result, Base, Exponent, Modulus, Scratch);
+  BN_ULONG Word = BN_get_word(Result);
+  BN_free(Result);
+  BN_CTX_free(Scratch);
+  return Word;
+}
+
+FENCELINE_VAULT static void discard(BIGNUM *Exponent) { BN_free(Exponent); }
+
+int main(void) {
+  REQUIRE(fenceline_vault_hook_openssl());
+  BIGNUM *Base = NULL, *Modulus = NULL, *Exponent = makeExponent();
+  REQUIRE(BN_dec2bn(&Base, "3") && BN_dec2bn(&Modulus, "1000003"));
+  REQUIRE(Exponent && !isReadable(Exponent) && isReadable(Base));
+  REQUIRE(power(Exponent, Base, Modulus) == 340744);
+  discard(Exponent);
+  BN_free(Base);
+  BN_free(Modulus);
+}
