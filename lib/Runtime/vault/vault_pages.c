@@ -27,7 +27,9 @@ HELPER bool isFreeOfMeltdown(void) {
   uint64_t Start = 0;
   systemCall3(__NR_read, File, (long)&Start, sizeof Start);
   systemCall3(__NR_close, File, 0, 0);
-  return __builtin_memcmp(&Start, "Not affected", sizeof Start) == 0;
+  uint64_t Expected;
+  __builtin_memcpy_inline(&Expected, "Not affected", sizeof Expected);
+  return Start == Expected;
 }
 
 HELPER int allocateKey(void) {

@@ -25,6 +25,7 @@ class Op(Enum):
     RETURN = auto()
     FENCE = auto()
     TRAP = auto()  # Includes bytes that are not executable.
+    SYSCALL = auto()  # Ends a wrong path.
     PAUSE = auto()
     CACHE_HINT = auto()
     DIVIDE = auto()
@@ -42,7 +43,8 @@ _SPECIAL = [
         (r"j[a-z]+", Op.BRANCH),
         (r"(repz? )?ret", Op.RETURN),
         (r"lfence|cpuid", Op.FENCE),
-        (r"ud[012]|int[13]?|hlt|syscall|incssp[dq]|loopn?e?", Op.TRAP),
+        (r"ud[012]|int[13]?|hlt|incssp[dq]|loopn?e?", Op.TRAP),
+        (r"syscall", Op.SYSCALL),
         (r"pause", Op.PAUSE),
         (r"prefetch\w*|clflush\w*|clwb", Op.CACHE_HINT),
         (r"i?div", Op.DIVIDE),

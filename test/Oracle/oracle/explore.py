@@ -14,6 +14,7 @@ from .trace import Cause, Fork, Squash, Trace
 _LONGEST_CALL = 100_000  # In blocks, on the right path.
 _INDIRECT = (Op.INDIRECT_JUMP, Op.INDIRECT_CALL)
 _PREDICTED = (Op.BRANCH, Op.RETURN, *_INDIRECT)
+_STOPPING = (Op.FENCE, Op.TRAP, Op.SYSCALL)
 # A poisoned stack pointer still names the same slot.
 _USER_BITS = (1 << 47) - 1
 
@@ -36,7 +37,8 @@ class Explorer:
         self._plain = machine.image.section("plain_text")
         # Dictionaries serve as ordered sets.
         self._seen_targets: dict[int, None] = {}
-        self._seen_returns: dict[int, None] = {}
+        # The return stack offers code behind a gate only what that code has pushed.
+        self._returns_by_side: dict[bool, dict[int, None]] = {False: {}, True: {}}
         self._trace: Trace = []
         self._decoder = machine.blocks
         self._next = EXIT
@@ -79,6 +81,10 @@ class Explorer:
                 self._fork(cause, wrong, self._model.window, 1)
         return self._trace
 
+    @property
+    def _seen_returns(self) -> dict[int, None]:
+        return self._returns_by_side[self._machine.kernel.protection.is_open]
+
     def _begin(self, arguments: list[int], decoder: Decoder) -> None:
         self._machine.enter(arguments)
         self._trace = self._memory.accesses = []
@@ -100,6 +106,8 @@ class Explorer:
         self._trace.append(block)
         self._memory.last_fault = None
         self._next = self._machine.execute(block)
+        if block.op is Op.SYSCALL:
+            self._machine.call_kernel()
         if (fault := self._memory.last_fault) is not None:
             raise OracleError(f"the right path faults on {fault:#x} near {describe(block.start)}")
         return self._next
@@ -147,7 +155,7 @@ class Explorer:
             window -= block.body + (block.op is not Op.NEXT)
             top = machine.shadow
             address = machine.execute(block)
-            if block.op is Op.FENCE or block.op is Op.TRAP:
+            if block.op in _STOPPING:
                 return
             if block.op not in _PREDICTED:
                 continue

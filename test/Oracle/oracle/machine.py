@@ -15,7 +15,7 @@ from .landing_pads import install_landing_pads
 from .layout import WORD_MASK
 from .memory import Memory
 from .operands import Operands, low_bytes, signed
-from .syscalls import Kernel
+from .syscalls import Kernel, Protection
 from .trace import Timing
 from .vector import execute_vector
 
@@ -52,6 +52,7 @@ class Checkpoint(NamedTuple):
     registers: UcContext
     journal_length: int
     shadow: Frame | None
+    protection: Protection
 
 
 class Machine:
@@ -61,6 +62,7 @@ class Machine:
         self._cpu.ctl_set_cpu_model(x86.UC_CPU_X86_HASWELL)
         self._cpu.ctl_set_tcg_buffer_size(64 << 20)
         self.memory = Memory(self._cpu)
+        self.kernel = Kernel(self.memory)
         self.blocks = Decoder(self.memory, longest=24)
         self.steps = Decoder(self.memory, longest=1)
         self.shadow: Frame | None = None
@@ -102,6 +104,10 @@ class Machine:
         handler = self._handlers.get(block.op)
         return handler(block) if handler else block.end
 
+    def call_kernel(self) -> None:
+        """Makes the system call that ends the latest block. Only the right path does."""
+        self.kernel.on_syscall(self._cpu, None)
+
     def run(self, address: int, count: int) -> None:
         try:
             self._cpu.emu_start(address, layout.EXIT, 0, count)
@@ -115,7 +121,7 @@ class Machine:
             self._cpu.context_update(registers)
         else:
             registers = self._cpu.context_save()
-        return Checkpoint(registers, len(self.memory.journal), self.shadow)
+        return Checkpoint(registers, len(self.memory.journal), self.shadow, self.kernel.protection)
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """Rolls back. A checkpoint serves once."""
@@ -123,6 +129,7 @@ class Machine:
         self._spare_contexts.append(checkpoint.registers)
         self.memory.undo(checkpoint.journal_length)
         self.shadow = checkpoint.shadow
+        self.kernel.protection = checkpoint.protection
 
     def _load(self) -> None:
         memory = self.memory
@@ -147,8 +154,7 @@ class Machine:
             self._cpu.reg_write(register, value)
 
     def _run_constructors(self) -> None:
-        on_syscall = Kernel(self.memory).on_syscall
-        self._cpu.hook_add(uc.UC_HOOK_INSN, on_syscall, aux1=x86.UC_X86_INS_SYSCALL)
+        self._cpu.hook_add(uc.UC_HOOK_INSN, self.kernel.on_syscall, aux1=x86.UC_X86_INS_SYSCALL)
         for slot in self.image.section(".init_array")[::8]:
             constructor = int.from_bytes(self.memory.peek(slot, 8), "little")
             self.enter([])

@@ -66,8 +66,16 @@ class Memory:
         self.protect(address, size, executable)
 
     def protect(self, address: int, size: int, executable: bool) -> None:
-        self._executable.insert(0, (_pages(address, size), executable))
-        self._forget_code()
+        pages = _pages(address, size)
+        if executable or any(
+            allowed and pages.start < other.stop and other.start < pages.stop
+            for other, allowed in self._executable
+        ):
+            self._executable.insert(0, (pages, executable))
+            self._forget_code()
+
+    def pages_in_use(self, address: int, size: int) -> list[int]:
+        return [page for page in _pages(address, size) if page in self._frame_of]
 
     def is_executable(self, address: int) -> bool:
         page = address & ~_OFFSET

@@ -43,7 +43,7 @@ IN_BOTH = [
 STEPS = {
     "__fenceline_vault_run": IN_BOTH,
     "__fenceline_vault_outside": [*IN_BOTH, r"xorl %(ebp|r1[2-5]d), %\1"],
-    "gate.vault": [r"cmovgq .*"],
+    "gate.vault": [r"cmoveq .*"],
 }
 
 assert status(lines) == 0

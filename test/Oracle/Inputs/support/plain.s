@@ -127,9 +127,24 @@ HiddenPointer:
 
 	define	__cxa_begin_catch
 	define	__cxa_end_catch
+	define	_pthread_cleanup_push
+	define	_pthread_cleanup_pop
+	ret
+
+	define	pthread_atfork
+	xorl	%eax, %eax
+	ret
+
+	define	__errno_location
+	leaq	Result(%rip), %rax
 	ret
 
 	define	_Unwind_Resume
+	define	_Unwind_Resume_or_Rethrow
+	define	malloc
+	define	malloc_usable_size
+	define	realloc
+	define	free
 	define	__gxx_personality_v0
 	define	__stack_chk_fail
 	define	abort
