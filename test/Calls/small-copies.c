@@ -7,6 +7,12 @@
 // RUN: %audit --require=retpoline %t
 // RUN: %fenceline-cc --fenceline=slh=strong,retpoline,call-depth -O2 %s -o %t && %t
 // RUN: %audit --require=slh=strong,retpoline,call-depth %t
+//
+// A program needs no function that it would not need in a plain build.
+// RUN: echo 'void f(void *a, void *b, long n) { __builtin_memcpy(a, b, n); }' \
+// RUN:   | %fenceline-cc --fenceline=retpoline -O2 -xc -c - -o %t.o
+// RUN: llvm-nm -u %t.o | FileCheck %s --check-prefix=NEEDS --implicit-check-not=memmove
+// NEEDS: U memcpy
 
 #include <string.h>
 

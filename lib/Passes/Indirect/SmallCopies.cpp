@@ -18,7 +18,11 @@ using namespace llvm;
 namespace fenceline {
 
 namespace {
-enum class Job : uint8_t { Copy, Fill, Compare };
+/// Each passes the rest to the function that the program would have called. One
+/// with no C library may have no other.
+enum class Job : uint8_t { Copy, Move, Fill, Compare, TellApart };
+constexpr StringLiteral Names[] = {"memcpy", "memmove", "memset", "memcmp",
+                                   "bcmp"};
 
 /// Takes two pointers, or a pointer and a byte, and then a length.
 class HelperWriter {
@@ -35,6 +39,7 @@ private:
   void fill(unsigned Width);
   void compare(unsigned Width);
   void callLibrary();
+  bool compares() const { return What >= Job::Compare; }
 
   Job What;
   IRBuilder<> B;
@@ -45,10 +50,9 @@ private:
 
 HelperWriter::HelperWriter(Function &Caller, Job What)
     : What(What), B(Caller.getContext()) {
-  constexpr StringLiteral Names[] = {"memmove", "memset", "memcmp"};
   Type *Second = What == Job::Fill ? B.getInt8Ty() : cast<Type>(B.getPtrTy());
   F = Function::Create(
-      FunctionType::get(What == Job::Compare ? B.getInt32Ty() : B.getVoidTy(),
+      FunctionType::get(compares() ? B.getInt32Ty() : B.getVoidTy(),
                         {B.getPtrTy(), Second, B.getInt64Ty()}, false),
       GlobalValue::InternalLinkage, "__fenceline_" + Names[uint8_t(What)],
       Caller.getParent());
@@ -114,31 +118,31 @@ void HelperWriter::compare(unsigned Width) {
 void HelperWriter::callLibrary() {
   CallInst *Call = nullptr;
   if (What == Job::Copy) {
+    Call = B.CreateMemCpy(Left, Align(1), Right, Align(1), Length);
+  } else if (What == Job::Move) {
     Call = B.CreateMemMove(Left, Align(1), Right, Align(1), Length);
   } else if (What == Job::Fill) {
     Call = B.CreateMemSet(Left, Right, Length, Align(1));
   } else {
-    FunctionCallee Library =
-        F->getParent()->getOrInsertFunction("memcmp", F->getFunctionType());
+    FunctionCallee Library = F->getParent()->getOrInsertFunction(
+        Names[uint8_t(What)], F->getFunctionType());
     Call = B.CreateCall(Library, {Left, Right, Length});
   }
   Call->setTailCall();
-  What == Job::Compare ? B.CreateRet(Call) : B.CreateRetVoid();
+  compares() ? B.CreateRet(Call) : B.CreateRetVoid();
 }
 
 Function *HelperWriter::write() {
-  unsigned Widest = What == Job::Compare ? 8 : 32;
+  unsigned Widest = compares() ? 8 : 32;
   BasicBlock *Shorter = ifAtLeast(2 * Widest + 1);
   callLibrary();
   for (unsigned Width = Widest; Width != 0; Width /= 2) {
     B.SetInsertPoint(Shorter);
     Shorter = ifAtLeast(Width);
-    What == Job::Copy   ? copy(Width)
-    : What == Job::Fill ? fill(Width)
-                        : compare(Width);
+    compares() ? compare(Width) : What == Job::Fill ? fill(Width) : copy(Width);
   }
   B.SetInsertPoint(Shorter);
-  What == Job::Compare ? B.CreateRet(B.getInt32(0)) : B.CreateRetVoid();
+  compares() ? B.CreateRet(B.getInt32(0)) : B.CreateRetVoid();
   return F;
 }
 
@@ -153,7 +157,9 @@ static std::optional<Job> jobOf(const CallInst &Call) {
     return std::nullopt;
   const auto *Memory = dyn_cast<MemIntrinsic>(&Call);
   if (Memory && !Memory->isVolatile() && !Memory->isForceInlined())
-    return isa<MemSetInst>(Memory) ? Job::Fill : Job::Copy;
+    return isa<MemSetInst>(Memory)    ? Job::Fill
+           : isa<MemMoveInst>(Memory) ? Job::Move
+                                      : Job::Copy;
   static const TargetLibraryInfoImpl Library(Triple("x86_64-linux-gnu"));
   const Function *Callee = Call.getCalledFunction();
   LibFunc Known = {};
@@ -161,7 +167,7 @@ static std::optional<Job> jobOf(const CallInst &Call) {
       TargetLibraryInfo(Library, Call.getFunction())
           .getLibFunc(*Callee, Known) &&
       (Known == LibFunc_memcmp || Known == LibFunc_bcmp))
-    return Job::Compare;
+    return Known == LibFunc_bcmp ? Job::TellApart : Job::Compare;
   return std::nullopt;
 }
 
