@@ -31,6 +31,8 @@ struct Evidence {
   /// Whether a label of another kind stands at the same place.
   bool SharesWithFunction = false, SharesWithVisible = false;
   bool FunctionJumps = false;
+  /// The other label of a distance that starts at it.
+  const MCSymbol *End = nullptr;
 };
 using AllEvidence = DenseMap<const MCSymbol *, Evidence>;
 } // namespace
@@ -77,8 +79,10 @@ static void findNames(const Listing &L, AllEvidence &All) {
         S.What == Kind::Padding)
       continue;
     SmallDenseSet<const MCSymbol *, 4> Measured;
-    for (Distance D : distancesIn(L, S))
+    for (Distance D : distancesIn(L, S)) {
       Measured.insert_range(ArrayRef({D.From, D.To}));
+      All[D.From].End = D.To;
+    }
     for (const MCSymbol *Symbol : S.Uses) {
       Evidence &E = All[Symbol];
       if (Measured.contains(Symbol)) {
@@ -94,6 +98,15 @@ static void findNames(const Listing &L, AllEvidence &All) {
   }
 }
 
+/// A table gives the place and the length of such code, and nothing runs into
+/// it. It runs where it is copied to, and not on into the piece after it.
+static bool startsCopy(const Listing &L, const MCSymbol *Label,
+                       const Evidence &E) {
+  SymbolFacts Facts = L.factsOf(Label);
+  return E.IsListed && E.End && !E.IsFallenInto && !L.isVisible(Label) &&
+         !Facts.has(Use::Branch) && Facts.Type != SymbolType::Function;
+}
+
 static void findWaysIn(const Listing &L, ArrayRef<Statement *> Section,
                        AllEvidence &All) {
   Reach Continues = Reach::Never;
@@ -101,6 +114,7 @@ static void findWaysIn(const Listing &L, ArrayRef<Statement *> Section,
     Continues = Reach::Always;
   SmallVector<const MCSymbol *> AtPlace, InFunction;
   bool Jumps = false;
+  const MCSymbol *EndOfCopy = nullptr;
   auto EndPlace = [&] {
     for (const MCSymbol *Label : AtPlace)
       for (const MCSymbol *Other : ArrayRef(AtPlace).take_front(16)) {
@@ -119,8 +133,13 @@ static void findWaysIn(const Listing &L, ArrayRef<Statement *> Section,
     if (L.startsFunction(*S))
       EndFunction();
     if (S->What == Kind::Label) {
-      All[S->Subject].IsFallenInto = Continues != Reach::Never;
-      All[S->Subject].IsReturnAddress = Continues == Reach::IfItReturns;
+      if (S->Subject == EndOfCopy)
+        Continues = Reach::Never;
+      Evidence &E = All[S->Subject];
+      E.IsFallenInto = Continues != Reach::Never;
+      E.IsReturnAddress = Continues == Reach::IfItReturns;
+      if (startsCopy(L, S->Subject, E))
+        EndOfCopy = E.End;
       AtPlace.push_back(S->Subject);
       InFunction.push_back(S->Subject);
     } else if (S->What == Kind::Instruction || S->isData()) {

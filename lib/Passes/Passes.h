@@ -12,6 +12,8 @@ namespace fenceline {
 void addInnerEntries(llvm::Module &M, const llvm::TargetMachine &TM);
 void takeBoundAddresses(const Context &C);
 void chooseSLHConventions(llvm::Module &M, const llvm::TargetMachine &TM);
+void lookThroughStockThunks(const Context &C);
+void restoreStockThunks(const Context &C);
 void reserveSLHState(const Context &C);
 void traceSLHEdges(const Context &C);
 void hardenLoads(const Context &C);

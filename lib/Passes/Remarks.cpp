@@ -75,4 +75,17 @@ void explainArrival(const Context &C, MachineBasicBlock &Block) {
                     First == Block.end() ? nullptr : &*First, {});
 }
 
+void explainFallback(const Context &C, const MachineInstr *At,
+                     StringRef Cause) {
+  const Function &F = C.MF.getFunction();
+  DiagnosticLocation Place = F.getSubprogram();
+  if (At && At->getDebugLoc())
+    Place = At->getDebugLoc();
+  MachineOptimizationRemarkEmitter(C.MF, nullptr).emit([&] {
+    return MachineOptimizationRemarkMissed(PassName, "Fenced", Place,
+                                           &C.MF.front())
+           << "'" << F.getName() << "' has fences in place of masks: " << Cause;
+  });
+}
+
 } // namespace fenceline

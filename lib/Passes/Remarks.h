@@ -19,6 +19,10 @@ void explainProtection(const Context &C, llvm::StringRef Name,
 /// Reports a fence at the start of \p Block.
 void explainArrival(const Context &C, llvm::MachineBasicBlock &Block);
 
+/// Says, under -Rpass-missed, why the function has fences in place of masks.
+void explainFallback(const Context &C, const llvm::MachineInstr *At,
+                     llvm::StringRef Cause);
+
 } // namespace fenceline
 
 #endif

@@ -7,6 +7,7 @@
 #include "Policy/Attributes.h"
 #include "Policy/Mitigations.h"
 #include "Policy/Selection.h"
+#include "Policy/Targets.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
 #include <deque>
@@ -82,7 +83,7 @@ static Expected<std::string> fileSelection(const Module &M) {
   return editSelection(List, "");
 }
 
-static Error applyToFunctions(Module &M, StringRef Selection) {
+static Error applyToFunctions(Module &M, std::string &Selection) {
   std::vector<std::string> Paths = TheCommandLine.ignoreLists();
   append_range(Paths, ignoreListsIn(environmentFor(M)));
   Expected<IgnoreLists> Lists = IgnoreLists::read(Paths);
@@ -95,7 +96,12 @@ static Error applyToFunctions(Module &M, StringRef Selection) {
   if (Error E = refuseOwnSwitches(M, *Outside))
     return E;
   hardenModuleAssembly(M, *Outside);
-  return selectFunctions(M, Selection, *Lists);
+  if (Error E = selectFunctions(M, Selection, *Lists))
+    return E;
+  // A file that is exempt may be for any target.
+  if (!Outside->hardensAnything() && !canHardenFor(M.getTargetTriple()))
+    Selection.clear();
+  return Error::success();
 }
 
 bool applyOptions(Module &M) {

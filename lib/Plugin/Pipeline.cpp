@@ -52,7 +52,7 @@ struct Stage {
 constexpr Step BeforeAllocation[] = {
     takeBoundAddresses,     reserveBranchRegisters,  reserveDividerRegisters,
     reserveAssemblyScratch, prepareIndirectBranches, prepareCallDepth,
-    reserveSLHState};
+    lookThroughStockThunks, reserveSLHState};
 constexpr Step BeforeLayout[] = {eraseUnreachableBlocks, traceSLHEdges};
 // SLH sees the branches as the program has them, before thunks hide them. Call
 // depth comes after it, because its branch at each return is SLH's one
@@ -68,6 +68,7 @@ constexpr Step AfterLayout[] = {refuseUnsupported,
                                 exposeIndirectBranches,
                                 moveTargetsToRegisters,
                                 hardenLoads,
+                                restoreStockThunks,
                                 trackCallDepth,
                                 protectIndirectBranches,
                                 keepPoisonInRegister,

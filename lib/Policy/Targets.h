@@ -14,7 +14,8 @@ inline bool canHardenFor(const llvm::Triple &Target) {
 
 inline std::string describeWrongTarget(const llvm::Triple &Target) {
   return "cannot harden code for '" + Target.str() +
-         "'; build for 64-bit x86-64 ELF, or without Fenceline";
+         "'; build for 64-bit x86-64 ELF, or without Fenceline, or exempt the "
+         "file in an ignore list";
 }
 
 } // namespace fenceline

@@ -4,7 +4,7 @@
 // RUN: %asm --fenceline=slh=lfence -O2 %s \
 // RUN:   | FileCheck %s --check-prefix=FENCE --implicit-check-not=r10
 // RUN: %asm --fenceline=slh -O2 -fno-pic -mcmodel=kernel %s \
-// RUN:   | FileCheck %s --check-prefix=KERNEL --implicit-check-not=lfence
+// RUN:   | FileCheck %s --check-prefix=KERNEL
 // RUN: %clang -O2 -S -o - %s | not FileCheck %s
 
 extern volatile int A, B;
@@ -79,6 +79,7 @@ void table(int Key) {
 // CHECK:        retq
 // CHECK:        lfence
 // KERNEL-LABEL: return_site:
+// KERNEL-NOT:   lfence
 // KERNEL:       retq
 // KERNEL:       lfence
 //

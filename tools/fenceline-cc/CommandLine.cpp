@@ -1,5 +1,6 @@
 #include "CommandLine.h"
 #include "Assembly.h"
+#include "Policy/IgnoreList.h"
 #include "Policy/Targets.h"
 #include "llvm/Support/Path.h"
 
@@ -87,6 +88,21 @@ static Expected<Setup> chooseSetup(const Request &R,
   return makeSetup(List.str(), R.IgnoreLists);
 }
 
+/// For assembly files that are for another target.
+static Error refuseUnlessExempt(const Request &R, const Setup &S) {
+  Expected<IgnoreLists> Lists = IgnoreLists::read(S.IgnoreLists);
+  if (!Lists)
+    return Lists.takeError();
+  for (const std::string &File : R.AssemblyFiles) {
+    Expected<Policy> P = Lists->policyForFile(S.Selection, File);
+    if (!P)
+      return P.takeError();
+    if (P->hardensAnything())
+      return createStringError(describeWrongTarget(R.Target));
+  }
+  return Error::success();
+}
+
 Expected<ClangCommand> translate(const Request &R, StringRef FromEnvironment,
                                  const Installation &Files) {
   ClangCommand Command;
@@ -98,6 +114,9 @@ Expected<ClangCommand> translate(const Request &R, StringRef FromEnvironment,
   std::vector<std::string> &Out = Command.Arguments;
   // Ours go first, so that the user's override them.
   Out = {"--start-no-unused-arguments"};
+  // Clang lists added dependencies first, where Kbuild looks for the source.
+  if (!S.IgnoreLists.empty() && R.Inputs.size() == 1 && R.Inputs[0] != "-")
+    Out.insert(Out.end(), {"-Xclang", "-fdepfile-entry=" + R.Inputs[0]});
   append_range(Out, compileFlags(S, Files));
   if (R.HasBitcode && !R.AsksForPLT)
     append_range(Out, bitcodeFlags(S));
@@ -111,11 +130,11 @@ Expected<ClangCommand> translate(const Request &R, StringRef FromEnvironment,
   Out.emplace_back("--end-no-unused-arguments");
   append_range(Out, R.Arguments);
 
-  if (R.HasAssembly && R.Last >= Phase::Assemble) {
+  if (!R.AssemblyFiles.empty() && R.Last >= Phase::Assemble) {
     if (canHardenFor(R.Target))
       useHardeningAssembler(R.ForAssembler, S, Files, Out);
-    else if (S.P.hardensAnything())
-      return createStringError(describeWrongTarget(R.Target));
+    else if (Error E = refuseUnlessExempt(R, S))
+      return E;
   }
   append_range(Out, R.Tail);
   return Command;

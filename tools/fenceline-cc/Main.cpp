@@ -81,7 +81,7 @@ static void printFlags(const Request &R, const Setup &S,
   Flags.insert(Flags.end(), {"-Xclang", "-fdepfile-entry=" + Files.plugin(),
                              "-frandom-seed=" + stampOf(S, Files),
                              "--end-no-unused-arguments"});
-  if (R.HasAssembly)
+  if (!R.AssemblyFiles.empty())
     useHardeningAssembler({}, S, Files, Flags);
   printQuoted("", Flags);
 }

@@ -39,7 +39,9 @@ static void addInput(Request &R, StringRef File, StringRef Language) {
                ? is_contained(Extensions, sys::path::extension(File))
                : is_contained(split(Language, '-'), Name);
   };
-  R.HasAssembly |= Is("assembler", {".s", ".S", ".asm"});
+  if (Is("assembler", {".s", ".S", ".asm"}))
+    R.AssemblyFiles.push_back(File.str());
+  R.Inputs.push_back(File.str());
   R.HasBitcode |= Is("ir", {".bc", ".ll"});
   R.HasLinkerInput |= !Is("header", {".h", ".H", ".hh", ".hpp", ".hxx"});
 }

@@ -32,7 +32,7 @@ struct Request {
 
   llvm::Triple Target;
   Phase Last = Phase::Link;
-  bool HasAssembly = false;
+  std::vector<std::string> Inputs, AssemblyFiles;
   bool HasBitcode = false;
   /// Whether there is any input but a header to precompile.
   bool HasLinkerInput = false;

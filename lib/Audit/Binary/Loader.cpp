@@ -156,7 +156,11 @@ Error Loader::checkSegments() const {
                                       Headers[S.Index].sh_offset)
       return createStringError("its sections do not match its segments");
   }
-  if (Out.Entry && Out.codeAt(Out.Entry).empty())
+  // A kernel's is a physical address, which lies in none of its segments.
+  bool IsLoaded = any_of(make_second_range(Loads), [&](const auto *P) {
+    return Out.Entry - P->p_vaddr < P->p_memsz;
+  });
+  if (Out.Entry && IsLoaded && Out.codeAt(Out.Entry).empty())
     return createStringError("its entry point is in no section of code");
   return Error::success();
 }

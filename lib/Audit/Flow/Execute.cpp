@@ -280,6 +280,10 @@ void Machine::executeConditional(const Step &S) {
   Value IfTrue =
       IsMove ? operand(I.B, I, S.At, S.File, S.In) : Value::constant(1);
   Value Result = IsMove ? General[I.A] : Value::constant(0);
+  // A register that is kept only if it has just come out as zero.
+  if (IsMove && I.Condition == IfNotEqual && Tested == I.A &&
+      TestedWidth == 8 && S.In == World::Right)
+    Result = Value::constant(0);
   Outcomes True = outcomesWhere(I.Condition);
   if (!(Flags & ~True)) {
     Result = IfTrue;

@@ -39,8 +39,7 @@ static void branchThrough(const Target &X, MachineInstr &Branch, MCRegister R) {
            MachineOperand::CreateReg(R, false));
 }
 
-/// The registers that carry arguments of \p Call.
-static RegisterSet argumentsOf(const Target &X, const MachineInstr &Call) {
+RegisterSet argumentsOf(const Target &X, const MachineInstr &Call) {
   RegisterSet Arguments;
   for (const MachineOperand &Operand : Call.implicit_operands())
     if (Operand.isReg() && Operand.isUse() && Operand.getReg().isPhysical())

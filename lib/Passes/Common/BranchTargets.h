@@ -15,6 +15,9 @@ void reserveBranchRegisters(const Context &C);
 /// After block layout: calls, tail calls, and jumps that LLVM made late.
 void moveTargetsToRegisters(const Context &C);
 
+/// The registers that carry arguments of \p Call.
+RegisterSet argumentsOf(const Target &X, const llvm::MachineInstr &Call);
+
 } // namespace fenceline
 
 #endif

@@ -5,8 +5,9 @@
 //
 // The right path can fail that check too: coroutines move stacks, a
 // hand-written setjmp returns twice, and a debugger calls a function with
-// anything in %r10. So a poisoned state also leads to a fence, past which the
-// path is the right one, and the state is cleared:
+// anything in %r10. A kernel's boot code runs on a stack that looks poisoned.
+// So a poisoned state also leads to a fence, past which the path is the right
+// one, and the state is cleared:
 //
 //     cmovneq %r11, %r10           .Lpoisoned:
 //     testq   %r10, %r10             lfence
@@ -56,12 +57,17 @@ void slh::receiveState(const Context &C) {
   if (!Live.contains(State) &&
       (F.hasLocalLinkage() || !takesStateInRegister(F)))
     return;
-  if (takesStateInRegister(F))
-    return recoverIfPoisoned(
-        C, Entry, splitBlock(Entry, firstInsertionPoint(C.X, Entry)));
+  bool ReadsStack = !takesStateInRegister(F) && C.P.SLH.TrackCalls;
+  if (takesStateInRegister(F) || (ReadsStack && hasHighStack(C))) {
+    MachineBasicBlock &Rest =
+        splitBlock(Entry, firstInsertionPoint(C.X, Entry));
+    if (ReadsStack)
+      readState(C, Builder(C.X, Entry, Entry.end()));
+    return recoverIfPoisoned(C, Entry, Rest);
+  }
   Builder B = Builder::atStart(C.X, Entry);
-  if (C.P.SLH.TrackCalls)
-    slh::readState(C, B);
+  if (ReadsStack)
+    readState(C, B);
   else
     B.setTo(C.State.SLHState, 0);
 }
@@ -133,35 +139,31 @@ static void checkInRedZone(const Context &C, MachineInstr &Call) {
 }
 
 /// Without a red zone, the callee leaves its return address in %r11. A plain
-/// callee does not, so a mismatch leads to a fence before it can poison.
+/// callee does not, and its caller recovers.
 static void checkHandedOver(const Context &C, MachineInstr &Call) {
   const Target &X = C.X;
   MCRegister State = C.State.SLHState;
   MachineBasicBlock &Block = *Call.getParent();
   MachineBasicBlock &Rest = splitAtReturnSite(X, Call);
-  MachineBasicBlock &Mismatch = addBlockAfter(C.MF.back());
-  Block.addSuccessor(&Mismatch, BranchProbability::getZero());
-  Mismatch.addSuccessor(&Rest, BranchProbability::getOne());
-
   Call.addRegisterDefined(X.Reg.R11);
   Call.clearRegisterDeads(X.Reg.R11);
   Builder B = Builder::atEnd(X, Block, Call);
   B.loadAddress(State, returnSiteOf(C, Call));
   B.emit(X.Op.SUB64rr, State).addReg(State).addReg(X.Reg.R11);
   B.setTo(X.Reg.R11, -1);
-  B.jumpIf(Condition::NotEqual, Mismatch);
+  B.moveIf(Condition::NotEqual, State, X.Reg.R11);
+  slh::mergeState(C, B);
+  recoverIfPoisoned(C, Block, Rest);
+  slh::maskFramePointers(C, Builder(X, Rest, Rest.begin()));
+}
 
-  Builder Slow(X, Mismatch, Mismatch.end());
-  Slow.fence();
-  Slow.emit(X.Op.SUB64rr, State).addReg(State).addReg(State);
-  Slow.jump(Rest);
-
-  Builder Join(X, Rest, Rest.begin());
-  Join.moveIf(Condition::NotEqual, State, X.Reg.R11);
-  slh::mergeState(C, Join);
-  slh::maskFramePointers(C, Join);
-  recomputeLiveIn(Rest);
-  recomputeLiveIn(Mismatch);
+static void takeStateUnchecked(const Context &C, MachineInstr &Call) {
+  if (!slh::hasHighStack(C))
+    return slh::readState(C, Builder::after(C.X, Call));
+  MachineBasicBlock &Block = *Call.getParent();
+  MachineBasicBlock &Rest = splitAtReturnSite(C.X, Call);
+  slh::readState(C, Builder::atEnd(C.X, Block, Call));
+  recoverIfPoisoned(C, Block, Rest);
 }
 
 static void handOverReturnAddress(const Target &X, MachineInstr &Return) {
@@ -186,7 +188,7 @@ static void checkReturnSite(const Context &C, MachineInstr &Call,
       !HasRoom || !IsTrusted)
     slh::fenceAndReset(C, Builder::after(X, Call));
   else if (!P.TrackCalls)
-    slh::readState(C, Builder::after(X, Call));
+    takeStateUnchecked(C, Call);
   else if (hasRedZone(C))
     checkInRedZone(C, Call);
   else

@@ -86,6 +86,15 @@ void slh::fenceUnreadStores(const Context &C) {
       Builder::after(X, *Store).fence();
 }
 
+/// As after `asm("ud2"); __builtin_unreachable();`. A fence there would be dead
+/// code, which tools such as objtool take for a fault.
+static bool leadsOnlyToTrap(const Target &X, const MachineInstr &MI) {
+  auto Next = find_if_not(
+      make_range(std::next(MI.getIterator()), MI.getParent()->instr_end()),
+      emitsNoCode);
+  return Next != MI.getParent()->instr_end() && Next->getOpcode() == X.Op.INT3;
+}
+
 void slh::fenceUntracedPaths(const Context &C) {
   const Target &X = C.X;
   SmallVector<MachineBasicBlock *> Fenced;
@@ -101,7 +110,7 @@ void slh::fenceUntracedPaths(const Context &C) {
       Transfer Kind = transferOf(X, MI);
       // The linker may remove a TLS call, so its return cannot be checked.
       if ((Kind == Transfer::Hidden || Kind == Transfer::TLSCall) &&
-          !C.isNaked())
+          !C.isNaked() && !leadsOnlyToTrap(X, MI))
         fenceAndReset(C, Builder::after(X, MI));
     }
 }

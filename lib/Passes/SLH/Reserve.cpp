@@ -3,7 +3,9 @@
 // block's end, and passed to and from each call. The ABI does not change.
 
 #include "Analysis/Liveness.h"
+#include "Passes/Common/BranchTargets.h"
 #include "Passes/Passes.h"
+#include "Passes/Remarks.h"
 #include "Passes/SLH/SLH.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
@@ -18,26 +20,34 @@ static bool isCallLike(const Target &X, const MachineInstr &MI) {
   return MI.isCall() || transferOf(X, MI) == Transfer::TLSCall;
 }
 
+namespace {
+struct Obstacle {
+  const MachineInstr *At;
+  StringRef Cause;
+};
+} // namespace
+
 /// Static chains, system calls in inline assembly and a few calling conventions
 /// need %r10 or %r11 for themselves, and an `asm` statement may need every
 /// register that there is. Such a function is fenced instead.
-static bool canSpareRegister(const Context &C) {
+static std::optional<Obstacle> findObstacle(const Context &C) {
   const Target &X = C.X;
   RegisterSet State = X.setOf(X.Reg.R10);
   RegisterSet Helper = X.setOf(X.Reg.R11);
-  if (C.isNaked() || !volatileRegisters(X, C.MF).contains(State | Helper) ||
+  if (!volatileRegisters(X, C.MF).contains(State | Helper) ||
       (liveIn(X, C.MF.front()) & State))
-    return false;
+    return Obstacle{nullptr, "its calling convention uses %r10 or %r11"};
   for (const MachineBasicBlock &Block : C.MF)
     for (const MachineInstr &MI : Block) {
       if (MI.isInlineAsm() && !leavesRegisterFree(X, MI))
-        return false;
+        return Obstacle{&MI, "this asm statement leaves no register free"};
       RegisterEffects Effects = effectsOf(X, MI);
-      if (isCallLike(X, MI) ? bool(Effects.Reads & (State | Helper))
-                            : bool((Effects.Reads | Effects.Writes) & State))
-        return false;
+      if (isCallLike(X, MI) && (argumentsOf(X, MI) & (State | Helper)))
+        return Obstacle{&MI, "this call passes a value in %r10 or %r11"};
+      if (!isCallLike(X, MI) && ((Effects.Reads | Effects.Writes) & State))
+        return Obstacle{&MI, "this statement uses %r10"};
     }
-  return true;
+  return std::nullopt;
 }
 
 static void addUse(MachineInstr &MI, MCRegister R) {
@@ -102,8 +112,10 @@ static void keepFrameForComputedGoto(const Context &C) {
 }
 
 void reserveSLHState(const Context &C) {
-  if (!C.P.SLH.masks() || !canSpareRegister(C))
+  if (!C.P.SLH.masks() || C.isNaked())
     return;
+  if (std::optional<Obstacle> Found = findObstacle(C))
+    return explainFallback(C, Found->At, Found->Cause);
   C.State.SLHState = C.X.Reg.R10;
   keepFrameForComputedGoto(C);
   C.State.HasUncheckableReturns = C.MF.exposesReturnsTwice();

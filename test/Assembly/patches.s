@@ -1,0 +1,31 @@
+# A patch is copied from its first label to its last, so its fences must lie
+# between them, whatever stands before it in its section.
+# RUN: %fenceline-as --fenceline=slh=strong --print %s | FileCheck %s
+# RUN: %fenceline-as --fenceline=seses --print %s | FileCheck %s
+
+	.macro	patchable new:vararg
+1:	.skip	16, 0x90
+2:	.pushsection .altinstructions, "a"
+	.long	1b - ., 3f - .
+	.byte	2b - 1b, 4f - 3f
+	.popsection
+	.pushsection .altinstr_replacement, "ax"
+3:	\new
+4:	.popsection
+	.endm
+
+	.globl	f
+	.type	f, @function
+f:	cmpq	%rsi, %rdi
+	jae	9f
+# CHECK:      {{^}}3:{{$}}
+# CHECK-NEXT: {{^#}}
+# CHECK-NEXT: lfence; movq (%rdi), %rax
+	patchable movq (%rdi), %rax
+	jz	9f
+# CHECK:      {{^}}3:{{$}}
+# CHECK-NEXT: {{^#}}
+# CHECK-NEXT: lfence; movq (%rax), %rax
+	patchable movq (%rax), %rax
+9:	ret
+	.size	f, . - f
