@@ -24,7 +24,9 @@ foreach(tool llvm-ar llvm-ranlib)
   file(CREATE_LINK "${LLVM_TOOLS_BINARY_DIR}/${tool}"
     "${PROJECT_BINARY_DIR}/bin/fenceline-${tool}" SYMBOLIC)
 endforeach()
-configure_file(../share/ccache.h "${PROJECT_BINARY_DIR}/share/fenceline/ccache.h" COPYONLY)
+foreach(file ccache.h linux.ignore)
+  configure_file(../share/${file} "${PROJECT_BINARY_DIR}/share/fenceline/${file}" COPYONLY)
+endforeach()
 
 add_subdirectory(fenceline-as)
 add_subdirectory(fenceline-audit)

@@ -124,6 +124,9 @@ Result Hardener::harden(const Source &From, const Policy &P) const {
   Reading Read(*MC, From);
   Listing &L = Read.L;
   if (!hasErrors(L)) {
+    markPatches(L);
+    if (P.Kernel.IsLinux)
+      readAsLinux(L);
     resolveReferences(L);
     decodeNumbers(L);
     moveConstants(L);

@@ -53,18 +53,39 @@ static void keepLayout(Listing &L, const ComputedLayout &Layout) {
            "jump through a table of labels");
 }
 
-/// `label + 4` in a table, an immediate or an alias.
-static void refuseCountedBytes(Listing &L, const Statement &S,
-                               const DenseSet<const MCSymbol *> &Growing) {
-  for (const MCExpr *Expression : S.Values) {
+/// `label + 4` in a table, an immediate or an alias, and `label - 4` in a
+/// table.
+static void
+refuseCountedBytes(Listing &L, const Statement &S,
+                   const DenseSet<const MCSymbol *> &Growing,
+                   const DenseMap<const MCSymbol *, int64_t> &Intact) {
+  auto CountsOn = [&](const MCExpr *Expression) {
     MCValue Value;
-    if (Expression->evaluateAsRelocatable(Value, nullptr) &&
-        Growing.contains(Value.getAddSym()) && Value.getConstant() > 0 &&
-        !L.factsOf(Value.getSubSym()).IsDefined)
-      return L.refuse(S,
-                      "this address counts bytes of code, which hardening "
-                      "moves",
-                      "give the place a label");
+    return Expression->evaluateAsRelocatable(Value, nullptr) &&
+           Growing.contains(Value.getAddSym()) && Value.getConstant() > 0 &&
+           !L.factsOf(Value.getSubSym()).IsDefined;
+  };
+  auto CountsBack = [&](Tail T) {
+    return Intact.lookup_or(T.End, T.Size) < T.Size;
+  };
+  if (any_of(S.Values, CountsOn) || any_of(tailsIn(L, S), CountsBack))
+    L.refuse(S, "this address counts bytes of code, which hardening moves",
+             "give the place a label");
+}
+
+/// Notes how many bytes before each label are still as they were written.
+static void measureTails(ArrayRef<Statement *> Section,
+                         DenseMap<const MCSymbol *, int64_t> &Intact) {
+  std::optional<int64_t> SinceChange;
+  for (const Statement *S : Section) {
+    if (!S->Before.empty())
+      SinceChange = 0;
+    if (SinceChange && S->What == Kind::Label)
+      Intact[S->Subject] = *SinceChange;
+    if (S->IsRewritten || !S->After.empty())
+      SinceChange = 0;
+    else if (SinceChange)
+      *SinceChange += S->Size;
   }
 }
 
@@ -110,7 +131,9 @@ void keepLayouts(Listing &L, ArrayRef<ComputedLayout> Layouts) {
       Starts.insert(D.From);
       Ends.insert(D.To);
     }
+  DenseMap<const MCSymbol *, int64_t> Intact;
   for (ArrayRef<Statement *> Section : L.bySection()) {
+    measureTails(Section, Intact);
     refuseThunksInCopies(L, Section, Starts, Ends);
     bool Grows = false;
     for (const Statement *S : reverse(Section)) {
@@ -122,7 +145,7 @@ void keepLayouts(Listing &L, ArrayRef<ComputedLayout> Layouts) {
   for (const Statement &S : L.Statements)
     if (!S.IsLeftAlone && !L.Sections[S.Section].DescribesCode &&
         S.What != Kind::Padding && !S.Facts.Relative.isValid())
-      refuseCountedBytes(L, S, Growing);
+      refuseCountedBytes(L, S, Growing, Intact);
 }
 
 } // namespace fenceline::assembly

@@ -114,6 +114,12 @@ struct Distance {
   const llvm::MCSymbol *From, *To;
 };
 
+/// `End - Size`, as in a table of operands to patch.
+struct Tail {
+  const llvm::MCSymbol *End;
+  int64_t Size;
+};
+
 enum class SymbolType : uint8_t { None, Function, Object };
 
 struct SymbolFacts {
@@ -198,6 +204,11 @@ struct Listing {
 /// Fills the listing. \p Files must be the context's source manager.
 void readStatements(Listing &L, llvm::SourceMgr &Files);
 
+/// Linux's section of patches, which its vDSO has too, holds only code.
+void markPatches(Listing &L);
+/// Adds what else is known of the kernel's sections.
+void readAsLinux(Listing &L);
+
 std::optional<std::vector<PlainInstruction>> takePlain(const Listing &L);
 
 /// Copies into \p To what \p Text needs of the macros and symbols in \p From.
@@ -222,6 +233,8 @@ void moveConstants(Listing &L);
 void classifyLabels(Listing &L);
 llvm::SmallVector<Distance, 1> distancesIn(const Listing &L,
                                            const Statement &S);
+
+llvm::SmallVector<Tail, 1> tailsIn(const Listing &L, const Statement &S);
 
 /// \p Text, which is in AT&T syntax, made fit to stand beside \p S.
 std::string inATT(const Statement &S, const llvm::Twine &Text);

@@ -14,6 +14,7 @@
 #include "Asm/Listing.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/MC/MCExpr.h"
+#include "llvm/MC/MCValue.h"
 
 using namespace llvm;
 
@@ -31,6 +32,8 @@ struct Evidence {
   /// Whether a label of another kind stands at the same place.
   bool SharesWithFunction = false, SharesWithVisible = false;
   bool FunctionJumps = false;
+  /// Whether a table names the last bytes of the instruction before it.
+  bool IsCountedBack = false;
   /// The other label of a distance that starts at it.
   const MCSymbol *End = nullptr;
 };
@@ -62,6 +65,21 @@ SmallVector<Distance, 1> distancesIn(const Listing &L, const Statement &S) {
   return Found;
 }
 
+SmallVector<Tail, 1> tailsIn(const Listing &L, const Statement &S) {
+  constexpr int64_t LongestInstruction = 15;
+  SmallVector<Tail, 1> Found;
+  if (!S.isData() || L.Sections[S.Section].DescribesCode)
+    return Found;
+  for (const MCExpr *Expression : S.Values)
+    if (MCValue Value; Expression->evaluateAsRelocatable(Value, nullptr) &&
+                       L.factsOf(Value.getAddSym()).IsDefined &&
+                       !L.factsOf(Value.getSubSym()).IsDefined &&
+                       Value.getConstant() < 0 &&
+                       Value.getConstant() >= -LongestInstruction)
+      Found.push_back({Value.getAddSym(), -Value.getConstant()});
+  return Found;
+}
+
 static void findNames(const Listing &L, AllEvidence &All) {
   // The labels that the table in hand may be known by.
   bool IsTaken = false, IsVisible = false;
@@ -78,6 +96,8 @@ static void findNames(const Listing &L, AllEvidence &All) {
     if (L.Sections[S.Section].DescribesCode || S.Facts.isDirectBranch() ||
         S.What == Kind::Padding)
       continue;
+    for (Tail T : tailsIn(L, S))
+      All[T.End].IsCountedBack = true;
     SmallDenseSet<const MCSymbol *, 4> Measured;
     for (Distance D : distancesIn(L, S)) {
       Measured.insert_range(ArrayRef({D.From, D.To}));
@@ -159,7 +179,7 @@ static Landing judge(const Listing &L, const MCSymbol *Label, const Evidence &E,
                      bool TextJumps) {
   SymbolFacts Facts = L.factsOf(Label);
   bool IsVisible = L.isVisible(Label);
-  if (Facts.Type == SymbolType::Function)
+  if (Facts.Type == SymbolType::Function || E.IsCountedBack)
     return Landing::LikelyEntry;
   if (!IsVisible && !E.IsTaken && !E.IsListed)
     return E.IsMeasured ? Landing::LikelyEntry : Landing::Unnamed;

@@ -47,6 +47,8 @@ struct SectionState {
   bool IsInTLSSequence = false;
   /// Unwinders know the stub that returns from a signal by its exact bytes.
   bool IsInSignalReturn = false;
+  /// Whether no way leads here, as after a return.
+  bool IsDead = false;
   /// The least clear of the named labels that stand at the next instruction.
   const Statement *Named = nullptr;
   /// The last instruction, if control can run off the end of the text from it.
@@ -504,6 +506,10 @@ void Protector::run() {
       continue;
     if (S.IsEntered)
       State->Open = {};
+    // It only stops a CPU that runs straight on, and a fence would be dead
+    // code.
+    else if (S.Facts.IsTrap && State->IsDead && State->Joined.empty())
+      continue;
     bool IsCode = L.isCode(S) && !S.isData();
     if (IsCode &&
         (Pinned.contains(S.Subject) || S.Facts.Kind == Control::Prefix)) {
@@ -519,6 +525,7 @@ void Protector::run() {
         keepAtLabel(S);
       State->Joined.clear();
       State->Named = nullptr;
+      State->IsDead = reachAfter(S.Facts.Kind) == Reach::Never;
       State->IsInSignalReturn = S.Facts.PreparesSignalReturn;
       State->Last = reachAfter(S.Facts.Kind) == Reach::Never ? nullptr : &S;
       if (S.LeadsToMasks || (S.Facts.Kind == Control::None &&

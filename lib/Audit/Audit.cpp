@@ -201,6 +201,10 @@ Error Auditor::addImage(std::unique_ptr<MemoryBuffer> Bytes, FileReport File) {
   Expected<Image> Loaded = loadImage(*Bytes);
   if (!Loaded)
     return Loaded.takeError();
+  if (any_of(Out.Requirements,
+             [](const Requirement &R) { return R.Options.Kernel.IsLinux; }))
+    if (Error E = readAsLinux(*Loaded))
+      return E;
   File.SHA256 = toHex(SHA256::hash(arrayRefFromStringRef(Bytes->getBuffer())),
                       /*LowerCase=*/true);
   File.Describe =

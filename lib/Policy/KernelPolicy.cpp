@@ -7,6 +7,8 @@ namespace fenceline {
 static constexpr Option Options[] = {
     {"kernel", "The code runs in a kernel, in the upper half of memory",
      setFlag<&Policy::Kernel, &KernelPolicy::IsDeclared>},
+    {"linux", "The code is Linux, built by its own makefiles",
+     setFlag<&Policy::Kernel, &KernelPolicy::IsLinux>},
     {"kernel-entry",
      "Make entry and exit code that unmaps the kernel while user code runs",
      setFlag<&Policy::Kernel, &KernelPolicy::MakesEntries>},

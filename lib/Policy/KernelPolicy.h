@@ -7,13 +7,14 @@ namespace fenceline {
 
 struct KernelPolicy {
   bool IsDeclared = false;
+  bool IsLinux = false;
   /// Make the entry and exit code of marked handlers.
   bool MakesEntries = false;
   /// Whether that code switches page tables.
   bool Switches = true;
 
   /// Whether the code runs on an upper-half stack, with no Linux below it.
-  bool isKernel() const { return IsDeclared || MakesEntries; }
+  bool isKernel() const { return IsDeclared || IsLinux || MakesEntries; }
 };
 
 OptionGroup kernelOptions();

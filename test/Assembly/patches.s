@@ -29,3 +29,17 @@ f:	cmpq	%rsi, %rdi
 	patchable movq (%rax), %rax
 9:	ret
 	.size	f, . - f
+
+# A table that counts back from a label names the operand before it.
+# CHECK:      movabsq $0x123456789abcdef, %rdx{{$}}
+# CHECK-NEXT: {{^#}}
+# CHECK-NEXT: {{^}}5:
+	.globl	g
+	.type	g, @function
+g:	movabsq $0x123456789abcdef, %rdx
+5:	.pushsection operands, "a"
+	.long	5b - 8 - .
+	.popsection
+	movq	(%rdx), %rax
+	ret
+	.size	g, . - g

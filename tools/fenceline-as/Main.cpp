@@ -192,7 +192,7 @@ static Expected<int> run(ArrayRef<const char *> Arguments) {
   if (!P)
     return P.takeError();
   assembly::Result Outcome;
-  if (P->hardensAnything() && !isFromPlugin(Text)) {
+  if (P->hasMitigation() && !isFromPlugin(Text)) {
     InitializeNativeTarget();
     InitializeNativeTargetAsmParser();
     R.From.Text = Text;

@@ -1,5 +1,6 @@
 // fenceline-audit: checks on finished ELF files that the hardening is there.
 
+#include "../Installation.h"
 #include "Audit/Audit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/InitLLVM.h"
@@ -164,7 +165,11 @@ static Error runAudit(const Options &O, Report &R) {
     return createStringError("--require: " + toString(std::move(E)));
 
   Auditor A(R);
-  if (Error E = A.Ignored.read(O.IgnoreLists))
+  std::vector<std::string> IgnoreLists = O.IgnoreLists;
+  if (R.Requirements.front().Options.Kernel.IsLinux)
+    IgnoreLists.insert(IgnoreLists.begin(),
+                       fenceline::findInstallation().linuxIgnoreList());
+  if (Error E = A.Ignored.read(IgnoreLists))
     return E;
   if (Error E =
           O.Baseline.empty() ? Error::success() : A.Accepted.read(O.Baseline))

@@ -1,5 +1,6 @@
 #include "CommandLine.h"
 #include "Assembly.h"
+#include "Linux.h"
 #include "Policy/IgnoreList.h"
 #include "Policy/Targets.h"
 #include "llvm/Support/Path.h"
@@ -108,6 +109,9 @@ Expected<ClangCommand> translate(const Request &R, StringRef FromEnvironment,
   ClangCommand Command;
   if (Error E = chooseSetup(R, FromEnvironment).moveInto(Command.Chosen))
     return E;
+  if (Command.Chosen.P.Kernel.IsLinux)
+    if (Error E = fitToLinux(R, Command.Chosen, Files).moveInto(Command.Chosen))
+      return E;
   const Setup &S = Command.Chosen;
   Command.Warnings = listWarnings(R, S);
 
@@ -122,6 +126,9 @@ Expected<ClangCommand> translate(const Request &R, StringRef FromEnvironment,
     append_range(Out, bitcodeFlags(S));
   if (!R.EmbeddedBitcode.empty())
     Out.insert(Out.end(), {"-Xclang", "-fembed-bitcode=" + R.EmbeddedBitcode});
+  // By its line table, the audit knows an assembly file that is exempt.
+  if (S.P.Kernel.IsLinux && !R.AssemblyFiles.empty())
+    Out.emplace_back("-gdwarf-5");
   addCcacheArguments(R, S, Files, Out);
   // A linker argument counts as an input: with one, `cc -v` and the build of a
   // precompiled header would try to link.

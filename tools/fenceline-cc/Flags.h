@@ -3,22 +3,11 @@
 #ifndef FENCELINE_TOOLS_FENCELINE_CC_FLAGS_H
 #define FENCELINE_TOOLS_FENCELINE_CC_FLAGS_H
 
+#include "../Installation.h"
 #include "Policy/Policy.h"
 #include <vector>
 
 namespace fenceline {
-
-struct Installation {
-  std::string Prefix;
-
-  std::string plugin() const { return Prefix + "/lib/Fenceline.so"; }
-  std::string includeFolder() const {
-    return Prefix + "/share/fenceline/include";
-  }
-  std::string ccacheHeader() const {
-    return Prefix + "/share/fenceline/ccache.h";
-  }
-};
 
 /// What the user chose, checked.
 struct Setup {

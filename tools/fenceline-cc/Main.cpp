@@ -43,11 +43,6 @@ Options:
 Items of LIST:
 )";
 
-static Installation findInstallation(const char *Program) {
-  std::string Self = sys::fs::getMainExecutable(Program, nullptr);
-  return {sys::path::parent_path(sys::path::parent_path(Self)).str()};
-}
-
 static void printHelp(StringRef Name) {
   outs() << formatv(Help, Name);
   for (const Option *O : allOptions())

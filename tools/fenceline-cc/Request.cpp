@@ -92,6 +92,14 @@ static Triple findTarget(const opt::ArgList &All) {
   return Target.get64BitArchVariant();
 }
 
+static bool defines(const opt::ArgList &All, StringRef Macro) {
+  bool IsDefined = false;
+  for (const Arg *A : All.filtered(OPT_D, OPT_U))
+    if (StringRef(A->getValue()).split('=').first == Macro)
+      IsDefined = A->getOption().matches(OPT_D);
+  return IsDefined;
+}
+
 static void readOptions(const opt::ArgList &All, Request &R) {
   readInputs(All, R);
   readLinkerOptions(All, R);
@@ -101,9 +109,9 @@ static void readOptions(const opt::ArgList &All, Request &R) {
            : All.hasArg(OPT_c)                   ? Phase::Assemble
                                                  : Phase::Link;
   R.AsksForPLT = All.hasFlag(OPT_fplt, OPT_fno_plt, false);
-  for (const Arg *A : All.filtered(OPT_D, OPT_U))
-    if (StringRef(A->getValue()).split('=').first == "BORINGSSL_FIPS")
-      R.HashesOwnCode = A->getOption().matches(OPT_D);
+  R.HashesOwnCode = defines(All, "BORINGSSL_FIPS");
+  R.BuildsVDSO = defines(All, "BUILD_VDSO");
+  R.CodeModel = All.getLastArgValue(OPT_mcmodel_EQ);
   for (const Arg *A : All)
     if (is_contained(AssemblerOptions, A->getOption().getID()))
       R.ForAssembler.push_back(A->getOption().getPrefixedName().str() +

@@ -46,6 +46,8 @@ struct Request {
   bool AsksForPLT = false;
   bool AsksForLazyBinding = false;
   bool HashesOwnCode = false;
+  bool BuildsVDSO = false;
+  std::string CodeModel;
 };
 
 /// Reads each response file once, so it may be a pipe.

@@ -4,8 +4,10 @@
 #ifndef FENCELINE_AUDIT_BINARY_IMAGE_H
 #define FENCELINE_AUDIT_BINARY_IMAGE_H
 
+#include "Audit/Binary/Linux.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBufferRef.h"
 #include <map>
@@ -48,6 +50,9 @@ struct Image {
   std::vector<Section> Sections;
   /// Those defined in code.
   std::vector<Symbol> Symbols;
+  /// The symbols that a linker script puts at the ends of a table.
+  llvm::StringMap<uint64_t> Marks;
+  LinuxText Linux;
   /// What each relocated word will hold. Imports have made-up addresses.
   std::map<uint64_t, uint64_t> Pointers;
   /// The symbols that the linker or the dynamic linker has yet to choose.

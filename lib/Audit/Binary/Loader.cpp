@@ -216,10 +216,14 @@ Error Loader::addSymbols(unsigned Index) {
     Symbol Entry;
     Entry.Address = addressOf(Table, S);
     if (!sectionOf(Table, S) || S.getType() == STT_SECTION ||
-        S.getType() == STT_TLS || Out.codeAt(Entry.Address).empty())
+        S.getType() == STT_TLS)
       continue;
     if (Error E = S.getName(Table.Names).moveInto(Entry.Name))
       return E;
+    if (Entry.Name.starts_with("__start_") || Entry.Name.starts_with("__stop_"))
+      Out.Marks[Entry.Name] = Entry.Address;
+    if (Out.codeAt(Entry.Address).empty())
+      continue;
     Entry.Size = S.st_size;
     Entry.IsLocal = S.getBinding() == STB_LOCAL;
     Entry.IsWeak = S.getBinding() == STB_WEAK;

@@ -62,6 +62,9 @@ std::vector<StringRef> Requirement::assumptions() const {
         "A pointer that is called behind a gate was made in the same file.");
     return All;
   }
+  if (Options.Kernel.IsLinux)
+    All.emplace_back("Linux patches only what its tables list, and makes each "
+                     "branch to one of its thunks safe for the CPU in hand.");
   if (What <= Property::LVI)
     All.emplace_back("lfence holds back later instructions until earlier ones "
                      "finish. On AMD that takes a bit that the kernel sets.");
@@ -125,6 +128,7 @@ parseRequirements(ArrayRef<std::string> Lists) {
     Policy Own;
     Own.*Part = (*P).*Part;
     Own.Kernel.IsDeclared = P->Kernel.isKernel();
+    Own.Kernel.IsLinux = P->Kernel.IsLinux;
     All.push_back({What, Own, listWeakenings(Own)});
   };
   if (P->SLH.isOn())

@@ -47,7 +47,9 @@ private:
   bool claim(uint64_t Address);
   bool isSignalReturn(const Instruction &I) const;
   void classify(Instruction &I);
+  SmallVector<Destination, 2> writtenDestinations(const Instruction &I) const;
   SmallVector<Destination, 2> destinations(const Instruction &I) const;
+  void adoptVariantsOf(uint64_t Root);
   void descend(uint64_t Start);
   void buildBlocks();
   void orderBlocks(ArrayRef<uint32_t> Roots);
@@ -135,7 +137,7 @@ void Recovery::classify(Instruction &I) {
   // A jump may have led into the middle of another function.
   uint32_t Owner = P.functionAround(I.Address);
   uint64_t End = Owner == NoIndex ? I.end() : P.Functions[Owner].Extent.End;
-  if (I.isCall() &&
+  if (I.isCall() && !P.File.Linux.patchAround(I.Address) &&
       (P.skipPadding({I.end(), End}) == End ||
        (I.Callee == NoIndex ? neverReturns(P.calleeName(I))
                             : !P.Functions[I.Callee].MayReturn)) &&
@@ -144,7 +146,7 @@ void Recovery::classify(Instruction &I) {
 }
 
 SmallVector<Recovery::Destination, 2>
-Recovery::destinations(const Instruction &I) const {
+Recovery::writtenDestinations(const Instruction &I) const {
   SmallVector<Destination, 2> All;
   switch (I.Transfer) {
   case Flow::Next:
@@ -173,6 +175,28 @@ Recovery::destinations(const Instruction &I) const {
     return All;
   default:
     return All;
+  }
+}
+
+SmallVector<Recovery::Destination, 2>
+Recovery::destinations(const Instruction &I) const {
+  const LinuxText &Linux = P.File.Linux;
+  if (Linux.Variants.empty())
+    return writtenDestinations(I);
+  SmallVector<Destination, 2> All;
+  for (Destination To : writtenDestinations(I))
+    for (uint64_t Form : Linux.formsOf(I.Address, To.Address))
+      All.push_back({Form, To.Kind});
+  return All;
+}
+
+/// No edge leads to \p Root that could lead to these too.
+void Recovery::adoptVariantsOf(uint64_t Root) {
+  auto Forms = P.File.Linux.formsOf(Root, Root);
+  for (uint64_t Form : drop_begin(Forms)) {
+    descend(Form);
+    if (Numbers.count(Form) && !is_contained(Orphans, Form))
+      Orphans.push_back(Form);
   }
 }
 
@@ -416,8 +440,10 @@ void Recovery::adoptGaps() {
       descend(RunsOn ? At : First);
       if (!Numbers.count(First))
         break;
-      if (!RunsOn)
+      if (!RunsOn) {
         Orphans.push_back(First);
+        adoptVariantsOf(First);
+      }
       At = First;
     }
 }
@@ -474,6 +500,7 @@ void Recovery::guessTargets() {
 
 void Recovery::run() {
   descend(F.Extent.Start);
+  adoptVariantsOf(F.Extent.Start);
   resolveTables();
   for (unsigned Round = 0; Round != MostRounds; ++Round) {
     size_t Known = Found.size();

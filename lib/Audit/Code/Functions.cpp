@@ -94,6 +94,8 @@ static void addFunction(Program &P, const Section &S, Range Extent,
   F.IsExposed = Entry.IsExported;
   F.IsReplaceable = P.File.Kind == ImageKind::Object && Entry.HasWeakName &&
                     !Entry.HasFirmName;
+  // Linux points such a trampoline at any function.
+  F.IsReplaceable |= StringRef(F.Name).starts_with("__SCT__");
   F.StandsForInnerEntry = Entry.StandsForInnerEntry;
   F.Purpose = S.isPLT() ? Role::Stub : Role::Ordinary;
 }
@@ -106,7 +108,8 @@ static bool isTypePrefix(const Program &P, Range Gap) {
 static void layOut(Program &P, const Starts &All) {
   P.Functions.clear();
   for (const Section &S : P.File.Sections) {
-    if (!S.IsCode)
+    // A patch is checked where it would run.
+    if (!S.IsCode || P.File.Linux.patchAround(S.Address))
       continue;
     uint64_t At = S.Address;
     for (auto Next = All.lower_bound(At); At < S.end();) {
@@ -130,6 +133,13 @@ static void layOut(Program &P, const Starts &All) {
 static bool neverGoesOn(const Program &P, uint64_t Site) {
   std::optional<Instruction> I = P.decodeAt(Site);
   return I && isTrap(P, I->Operation == Op::Fence ? I->end() : Site);
+}
+
+/// As where `asm goto` comes back from another section.
+static bool isInsideDeclared(const Program &P, uint64_t Address) {
+  uint32_t N = P.functionAround(Address);
+  return N != NoIndex && P.Functions[N].IsDeclared &&
+         P.Functions[N].Extent.Start != Address;
 }
 
 static Sweep sweep(const Program &P, const Function &F) {
@@ -163,7 +173,8 @@ static Sweep sweep(const Program &P, const Function &F) {
     if (I->isDirect() && I->Transfer != Flow::Call && !IsInside)
       Result.JumpedTo.push_back(I->target());
     // Code with no symbols, such as crtbegin's, also tail-calls itself.
-    if (I->Transfer == Flow::Jump && !F.IsDeclared && !IsInside)
+    if (I->Transfer == Flow::Jump && !F.IsDeclared && !IsInside &&
+        !isInsideDeclared(P, I->target()))
       Result.Called.push_back(I->target());
   }
   Result.MayReturn |= RunsOn;

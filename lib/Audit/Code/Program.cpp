@@ -35,7 +35,13 @@ uint32_t Program::functionAt(uint64_t Entry) const {
 }
 
 std::optional<Instruction> Program::decodeAt(uint64_t Address) const {
-  return decode(File.codeAt(Address), Address);
+  std::optional<Instruction> I = decode(File.codeAt(Address), Address);
+  if (!I || I->Transfer != Flow::Jump || !File.Linux.ReturnThunk ||
+      I->target() != File.Linux.ReturnThunk)
+    return I;
+  std::optional<Instruction> Return = decode({0xc3}, Address);
+  Return->Size = I->Size;
+  return Return;
 }
 
 bool Program::takesOwnAddress(uint64_t Address) const {

@@ -18,14 +18,22 @@ bool leavesAt(const Program &P, const Function &F, uint64_t Address) {
          (Other.Purpose != Role::Ordinary && F.Purpose != Role::Stub);
 }
 
-static void resolveCallee(const Program &P, Instruction &I) {
-  I.Import = P.File.importAt(I.target()).value_or(NoIndex);
-  I.Callee = P.functionAt(I.target());
+static std::optional<Thunk> thunkBehind(const Program &P,
+                                        const Instruction &I) {
+  const std::map<uint64_t, Reg> &OfLinux = P.File.Linux.Thunks;
+  if (auto Found = OfLinux.find(I.target()); Found != OfLinux.end())
+    return Thunk{Found->second};
   uint32_t Around = P.functionAround(I.target());
   if (Around == NoIndex ||
       (I.Callee != NoIndex && P.Functions[Around].Purpose == Role::Ordinary))
-    return;
-  std::optional<Thunk> T = findThunk(P, I.target());
+    return std::nullopt;
+  return findThunk(P, I.target());
+}
+
+static void resolveCallee(const Program &P, Instruction &I) {
+  I.Import = P.File.importAt(I.target()).value_or(NoIndex);
+  I.Callee = P.functionAt(I.target());
+  std::optional<Thunk> T = thunkBehind(P, I);
   if (!T)
     return;
   if (T->Target == Mem) {
@@ -36,7 +44,7 @@ static void resolveCallee(const Program &P, Instruction &I) {
   }
   I.Transfer =
       I.Transfer == Flow::Call ? Flow::IndirectCall : Flow::IndirectJump;
-  I.Callee = NoIndex;
+  I.Callee = I.Import = NoIndex;
   I.A = T->Target;
   I.Reads = setOf(I.A);
   I.Through = T->Through;

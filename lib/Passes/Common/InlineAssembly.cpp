@@ -219,7 +219,7 @@ static void startAtFunction(const Target &X, MachineInstr &First,
 
 void hardenInlineAssembly(const Context &C) {
   SmallVector<MachineInstr *> Statements = findStatements(C);
-  if (Statements.empty() || !C.P.hardensAnything())
+  if (Statements.empty() || !C.P.hasMitigation())
     return;
   standInForParser(C.MF.getTarget());
   bool NoneNamesScratch = none_of(Statements, [](const MachineInstr *MI) {
@@ -246,7 +246,7 @@ void hardenInlineAssembly(const Context &C) {
 
 void hardenModuleAssembly(Module &M, const Policy &P) {
   StringRef Text = M.getModuleInlineAsm();
-  if (Text.empty() || Text.starts_with(ModuleMark) || !P.hardensAnything() ||
+  if (Text.empty() || Text.starts_with(ModuleMark) || !P.hasMitigation() ||
       M.getTargetTriple().getArch() != Triple::x86_64)
     return;
   assembly::Source From = {Text, "file-scope assembly", Scope::Module,

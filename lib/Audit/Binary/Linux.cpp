@@ -1,0 +1,128 @@
+// The layouts are those of struct alt_instr since Linux 6.3, struct jump_entry
+// and struct exception_table_entry.
+
+#include "Audit/Binary/Image.h"
+#include "Audit/Code/Decoder.h"
+#include "llvm/ADT/STLExtras.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+const LinuxText::Patch *LinuxText::patchAround(uint64_t Address) const {
+  auto After = Patches.upper_bound(Address);
+  return After != Patches.begin() && Address < std::prev(After)->second.End
+             ? &std::prev(After)->second
+             : nullptr;
+}
+
+SmallVector<uint64_t, 2> LinuxText::formsOf(uint64_t From, uint64_t To) const {
+  const Patch *Own = patchAround(From);
+  SmallVector<uint64_t, 2> All = {Own && To == Own->End ? Own->GoesOnAt : To};
+  for (size_t N = 0; N != All.size(); ++N)
+    for (auto [Site, Other] : make_range(Variants.equal_range(All[N])))
+      if (!is_contained(All, Other))
+        All.push_back(Other);
+  return All;
+}
+
+/// The address that the four bytes at \p At give, counting from there.
+static uint64_t readRelative(const Image &File, uint64_t At) {
+  return At + SignExtend64<32>(File.read(At, 4).value_or(0));
+}
+
+static Error readAlternatives(Image &File) {
+  constexpr uint64_t EntrySize = 14, DirectCall = 1 << 17;
+  const Section *Table = File.sectionNamed(".altinstructions");
+  if (!Table)
+    return Error::success();
+  if (Table->Bytes.size() % EntrySize)
+    return createStringError("its alternatives are not those of Linux 6.12");
+  for (uint64_t At = Table->Address; At != Table->end(); At += EntrySize) {
+    uint64_t Site = readRelative(File, At), Start = readRelative(File, At + 4);
+    uint64_t Room = *File.read(At + 12, 1), Size = *File.read(At + 13, 1);
+    if (File.codeAt(Site).size() < Room || File.codeAt(Start).size() < Size ||
+        Size > Room)
+      return createStringError("an alternative lies outside the code");
+    // That patch calls directly what the original calls through a pointer.
+    if (*File.read(At + 8, 4) & DirectCall)
+      continue;
+    File.Linux.Variants.emplace(Site, Size ? Start : Site + Room);
+    if (Size)
+      File.Linux.Patches[Start] = {Start + Size, Site + Room};
+  }
+  return Error::success();
+}
+
+/// A module has a section for these. vmlinux marks them in another.
+static Error readStaticKeys(Image &File) {
+  constexpr uint64_t EntrySize = 16;
+  uint64_t Start = File.Marks.lookup("__start___jump_table");
+  uint64_t End = File.Marks.lookup("__stop___jump_table");
+  if (const Section *Table = File.sectionNamed("__jump_table"))
+    Start = Table->Address, End = Table->end();
+  for (uint64_t At = Start; At + EntrySize <= End; At += EntrySize) {
+    uint64_t Site = readRelative(File, At);
+    std::optional<Instruction> I = decode(File.codeAt(Site), Site);
+    if (!I)
+      return createStringError("a static key lies outside the code");
+    File.Linux.Variants.emplace(Site, I->end());
+    File.Linux.Variants.emplace(Site, readRelative(File, At + 4));
+  }
+  return Error::success();
+}
+
+static void readFaultHandlers(Image &File) {
+  constexpr uint64_t EntrySize = 12;
+  if (const Section *Table = File.sectionNamed("__ex_table"))
+    for (uint64_t At = Table->Address; At + EntrySize <= Table->end();
+         At += EntrySize)
+      File.Linux.Variants.emplace(readRelative(File, At),
+                                  readRelative(File, At + 4));
+}
+
+static void noteThunk(LinuxText &Linux, StringRef Name, uint64_t Address) {
+  if (Name == "__x86_return_thunk")
+    Linux.ReturnThunk = Address;
+  if (Name.consume_front("__x86_indirect_thunk_"))
+    for (Reg R = 0; R != R16; ++R)
+      if (registerName(R) == ("%" + Name).str())
+        Linux.Thunks[Address] = R;
+}
+
+/// Only the variables that boot code sets make .rodata writable.
+static void sealConstants(Image &File) {
+  uint64_t End = File.Marks.lookup("__start_ro_after_init");
+  auto Constants = find_if(File.Sections, [End](const Section &S) {
+    return S.Name == ".rodata" && End > S.Address && End < S.end();
+  });
+  if (Constants == File.Sections.end())
+    return;
+  Section Rest = *Constants;
+  Constants->IsWritable = false;
+  Constants->Bytes = Rest.Bytes.take_front(End - Rest.Address);
+  Rest.Bytes = Rest.Bytes.drop_front(End - Rest.Address);
+  Rest.Address = End;
+  File.Sections.insert(Constants + 1, Rest);
+}
+
+Error readAsLinux(Image &File) {
+  sealConstants(File);
+  // Linux gives all its code a size. Other symbols mark a place in it, or the
+  // padding before a function.
+  erase_if(File.Symbols, [](const Symbol &S) {
+    return !S.Size || S.Name.starts_with("__pfx_");
+  });
+  for (Symbol &S : File.Symbols)
+    S.IsFunction = true;
+  for (const Symbol &S : File.Symbols)
+    noteThunk(File.Linux, S.Name, S.Address);
+  for (auto [N, Name] : enumerate(File.Imports))
+    noteThunk(File.Linux, Name, Image::addressOfImport(N));
+  readFaultHandlers(File);
+  if (Error E = readAlternatives(File))
+    return E;
+  return readStaticKeys(File);
+}
+
+} // namespace fenceline::audit

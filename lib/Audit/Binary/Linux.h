@@ -1,0 +1,45 @@
+// Linux rewrites its own text at boot. Its tables say where, and with what, so
+// the audit can follow every form that the code may take.
+
+#ifndef FENCELINE_AUDIT_BINARY_LINUX_H
+#define FENCELINE_AUDIT_BINARY_LINUX_H
+
+#include "Audit/Code/Instruction.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/Support/Error.h"
+#include <map>
+
+namespace fenceline::audit {
+
+struct Image;
+
+/// All is empty for a file that is not Linux.
+struct LinuxText {
+  /// Code that may be copied over a site.
+  struct Patch {
+    uint64_t End;
+    /// The end of that site.
+    uint64_t GoesOnAt;
+  };
+
+  /// Where else control may go that arrives at an address: into a patch, past
+  /// the site, to the other side of a static key, or to what handles a fault.
+  std::multimap<uint64_t, uint64_t> Variants;
+  /// By their starts.
+  std::map<uint64_t, Patch> Patches;
+  /// Each branch to one of these is rewritten to suit the CPU, so it stands for
+  /// a return, or for a protected branch through the register.
+  uint64_t ReturnThunk = 0;
+  std::map<uint64_t, Reg> Thunks;
+
+  const Patch *patchAround(uint64_t Address) const;
+  /// Every place where the instruction at \p From may find the code of \p To.
+  llvm::SmallVector<uint64_t, 2> formsOf(uint64_t From, uint64_t To) const;
+};
+
+/// \p File is vmlinux, a module, or an object of either.
+llvm::Error readAsLinux(Image &File);
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,53 @@
+#include "Linux.h"
+#include "Policy/Selection.h"
+#include "Policy/Targets.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+/// Objtool and the kernel's patching know only Linux's own thunks and entries.
+static Error refuseTwins(const Policy &P) {
+  const std::tuple<bool, StringRef, StringRef> Twins[] = {
+      {P.Indirect.isOn(), "'retpoline' or 'randpoline'",
+       "CONFIG_MITIGATION_RETPOLINE"},
+      {P.CallDepth.isOn(), "'call-depth'",
+       "CONFIG_MITIGATION_CALL_DEPTH_TRACKING"},
+      {P.Kernel.MakesEntries, "'kernel-entry'",
+       "CONFIG_MITIGATION_PAGE_TABLE_ISOLATION"},
+      {P.SESES.isOn(), "'seses'", "'slh=lfence'"}};
+  for (auto [IsSelected, Ours, Theirs] : Twins)
+    if (IsSelected)
+      return createStringError(Ours + " cannot work in Linux; use " + Theirs +
+                               " in its place");
+  return Error::success();
+}
+
+/// It runs in each program, on that program's stack, and must have no sections
+/// but those that its linker script names.
+static Expected<Setup> fitToVDSO(const Setup &S) {
+  SmallVector<StringRef> Items = splitSelection(S.Selection);
+  erase(Items, "linux");
+  erase(Items, "kernel");
+  if (S.P.SLH.masks())
+    Items.push_back("slh-register-calls=false");
+  return makeSetup({"none", join(Items, ",")}, S.IgnoreLists);
+}
+
+Expected<Setup> fitToLinux(const Request &R, Setup S,
+                           const Installation &Files) {
+  if (Error E = refuseTwins(S.P))
+    return E;
+  S.IgnoreLists.insert(S.IgnoreLists.begin(), Files.linuxIgnoreList());
+  if (canHardenFor(R.Target) && R.BuildsVDSO)
+    return fitToVDSO(S);
+  // Real mode, the decompressor and the EFI stub are over before any attacker
+  // can run. They and the 32-bit vDSO stay plain.
+  if (!canHardenFor(R.Target) ||
+      (!R.CodeModel.empty() && R.CodeModel != "kernel"))
+    return makeSetup({"none"}, {});
+  return S;
+}
+
+} // namespace fenceline
