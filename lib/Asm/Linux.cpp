@@ -1,5 +1,14 @@
-// What Linux's assembly means by some of its sections, which the text alone
-// does not show. All else follows the general rule in Places.cpp.
+// What Linux means by some of its sections, which the text alone does not show.
+// All else follows the general rule in Places.cpp.
+//
+// An alternative is a site and a patch that may be copied over it. Another
+// table may name the first instruction of either, so one fence before the site
+// serves both:
+//
+//        lfence                        .pushsection .altinstr_replacement
+//     1: jmp slow                   2: rep movsb
+//        .pushsection __ex_table       .pushsection .altinstructions
+//        .long 1b - ., ...             .long 1b - ., 2b - ., ...
 
 #include "Asm/Listing.h"
 
@@ -7,29 +16,34 @@ using namespace llvm;
 
 namespace fenceline::assembly {
 
-/// Objtool applies what these say from a label onwards, so a fence may follow
-/// the label. Its other tables name one instruction.
+/// What these say holds from a label onwards, so a fence may follow the label.
 static constexpr StringLiteral Notes[] = {
     ".discard.unwind_hints", ".discard.noendbr",   ".discard.reachable",
     ".discard.instr_begin",  ".discard.instr_end", ".discard.validate_unret",
     ".export_symbol"};
 
+/// Each entry of these starts with the exact address of an instruction, and has
+/// a .pushsection of its own.
+static constexpr StringLiteral Alternatives = ".altinstructions";
+static constexpr StringLiteral Tables[] = {
+    Alternatives,  "__ex_table", "__jump_table",
+    "__bug_table", ".smp_locks", ".discard.retpoline_safe"};
+
+/// All that is here is code, bytes too.
+static constexpr StringLiteral Patches = ".altinstr_replacement";
+
 /// A static call's trampoline is one jump or return, whose bytes Linux checks
 /// and rewrites. It reveals nothing, and passes the state on in %rsp.
 static constexpr StringLiteral Trampolines = ".static_call.text";
-
-/// All that is here is code, bytes too, and each label may start a patch.
-static constexpr StringLiteral Patches = ".altinstr_replacement";
 
 /// Kbuild cuts such lines out of the compiler's output, to learn constants.
 static bool isForKbuild(const Statement &S) {
   return StringRef(S.Text).starts_with(".ascii \"->");
 }
 
-/// Linux replaces this call with a direct one to the function that the original
-/// would call, and checks that it stands alone. The original's fence serves.
-static bool isPlaceholder(const Statement &S) {
-  return S.Text == "call BUG_func";
+/// Makes a site as long as its patch.
+static bool padsSite(const Statement &S) {
+  return StringRef(S.Text).starts_with(".skip -(");
 }
 
 void markPatches(Listing &L) {
@@ -38,14 +52,33 @@ void markPatches(Listing &L) {
       L.Symbols[S.Subject].Type = SymbolType::Function;
 }
 
+static void readTables(Listing &L) {
+  unsigned Section = 0, Named = 0;
+  for (const Statement &S : L.Statements) {
+    if (std::exchange(Section, S.Section) != Section)
+      Named = 0;
+    StringRef Table = L.Sections[Section].Name;
+    for (const MCSymbol *Symbol : S.Uses) {
+      SymbolFacts &Label = L.Symbols[Symbol];
+      if (padsSite(S))
+        Label.IsKnownMark |= Label.Type != SymbolType::Function;
+      if (!S.isData() || Label.IsHere || !is_contained(Tables, Table))
+        continue;
+      ++Named;
+      Label.IsKnownMark |= Named == 1 && Label.Type != SymbolType::Function;
+      Label.IsPatchSite |= Table == Alternatives && Named == 1;
+      Label.StartsPatch |= Table == Alternatives && Named == 2;
+    }
+  }
+}
+
 void readAsLinux(Listing &L) {
   for (SectionFacts &Section : L.Sections)
     Section.DescribesCode |= is_contained(Notes, Section.Name);
-  for (Statement &S : L.Statements) {
-    StringRef Section = L.Sections[S.Section].Name;
-    S.IsLeftAlone |= Section == Trampolines || isForKbuild(S) ||
-                     (Section == Patches && isPlaceholder(S));
-  }
+  for (Statement &S : L.Statements)
+    S.IsLeftAlone |=
+        L.Sections[S.Section].Name == Trampolines || isForKbuild(S);
+  readTables(L);
 }
 
 } // namespace fenceline::assembly

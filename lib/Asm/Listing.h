@@ -133,6 +133,8 @@ struct SymbolFacts {
   uint8_t Uses = 0;
   Landing Lands = Landing::Unnamed;
   bool IsFallenInto = false;
+  /// What is known of it from elsewhere than the text: see Linux.cpp.
+  bool IsKnownMark = false, IsPatchSite = false, StartsPatch = false;
 
   void add(Use How) { Uses |= uint8_t(How); }
   bool has(Use How) const { return Uses & uint8_t(How); }

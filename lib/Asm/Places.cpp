@@ -179,6 +179,8 @@ static Landing judge(const Listing &L, const MCSymbol *Label, const Evidence &E,
                      bool TextJumps) {
   SymbolFacts Facts = L.factsOf(Label);
   bool IsVisible = L.isVisible(Label);
+  if (Facts.IsKnownMark && !IsVisible)
+    return Landing::Mark;
   if (Facts.Type == SymbolType::Function || E.IsCountedBack)
     return Landing::LikelyEntry;
   if (!IsVisible && !E.IsTaken && !E.IsListed)

@@ -514,6 +514,8 @@ void Protector::run() {
     if (IsCode &&
         (Pinned.contains(S.Subject) || S.Facts.Kind == Control::Prefix)) {
       State->Joined.push_back(&S);
+      if (L.factsOf(S.Subject).IsPatchSite)
+        prepend(S, settleAll());
       State->Last = nullptr;
     } else if (S.IsMasked) {
       *State = {};
@@ -534,6 +536,8 @@ void Protector::run() {
     } else if (!IsCode || isEntry(S.Subject)) {
       const Statement *Named = IsCode ? State->Named : nullptr;
       *State = {};
+      if (L.factsOf(S.Subject).StartsPatch)
+        State->Open = Unsettled::nothing();
       Landing Lands = L.factsOf(S.Subject).Lands;
       bool IsLessClear =
           Lands > (Named ? L.factsOf(Named->Subject).Lands : Landing::Mark);

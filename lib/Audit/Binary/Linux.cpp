@@ -77,8 +77,8 @@ static void readFaultHandlers(Image &File) {
   if (const Section *Table = File.sectionNamed("__ex_table"))
     for (uint64_t At = Table->Address; At + EntrySize <= Table->end();
          At += EntrySize)
-      File.Linux.Variants.emplace(readRelative(File, At),
-                                  readRelative(File, At + 4));
+      File.Linux.FaultHandlers.emplace(readRelative(File, At),
+                                       readRelative(File, At + 4));
 }
 
 static void noteThunk(LinuxText &Linux, StringRef Name, uint64_t Address) {

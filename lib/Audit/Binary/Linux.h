@@ -23,8 +23,10 @@ struct LinuxText {
   };
 
   /// Where else control may go that arrives at an address: into a patch, past
-  /// the site, to the other side of a static key, or to what handles a fault.
+  /// the site, or to the other side of a static key.
   std::multimap<uint64_t, uint64_t> Variants;
+  /// By the address of the instruction that may fault.
+  std::multimap<uint64_t, uint64_t> FaultHandlers;
   /// By their starts.
   std::map<uint64_t, Patch> Patches;
   /// Each branch to one of these is rewritten to suit the CPU, so it stands for

@@ -181,12 +181,16 @@ Recovery::writtenDestinations(const Instruction &I) const {
 SmallVector<Recovery::Destination, 2>
 Recovery::destinations(const Instruction &I) const {
   const LinuxText &Linux = P.File.Linux;
-  if (Linux.Variants.empty())
+  if (Linux.Variants.empty() && Linux.FaultHandlers.empty())
     return writtenDestinations(I);
   SmallVector<Destination, 2> All;
   for (Destination To : writtenDestinations(I))
     for (uint64_t Form : Linux.formsOf(I.Address, To.Address))
       All.push_back({Form, To.Kind});
+  for (auto [At, Handler] :
+       make_range(Linux.FaultHandlers.equal_range(I.Address)))
+    for (uint64_t Form : Linux.formsOf(Handler, Handler))
+      All.push_back({Form, EdgeKind::Fault});
   return All;
 }
 

@@ -10,7 +10,15 @@
 
 namespace fenceline::audit {
 
-enum class EdgeKind : uint8_t { Plain, Taken, NotTaken, Indirect, Unwind };
+/// Fault: to a handler, by an exception, which no wrong path raises.
+enum class EdgeKind : uint8_t {
+  Plain,
+  Taken,
+  NotTaken,
+  Indirect,
+  Unwind,
+  Fault
+};
 
 struct Edge {
   uint32_t To;

@@ -322,6 +322,8 @@ void Follower::leave(const Block &B, Paths &All, Solver<Paths> &S) const {
     uint64_t Place = F.Code[First].Address;
     if (E.Kind == EdgeKind::Taken || E.Kind == EdgeKind::NotTaken) {
       branch(Last, E.Kind == EdgeKind::Taken, Next);
+    } else if (E.Kind == EdgeKind::Fault) {
+      Next.Wrong.clear();
     } else if (E.Kind == EdgeKind::Unwind) {
       // The unwinder keeps no state, and arrives by an indirect jump.
       Next.Right.forget(AllRegs & ~CalleeSaved);

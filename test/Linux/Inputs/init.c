@@ -1,0 +1,96 @@
+// The guest's first process. It uses a little of everything, and prints what it
+// gets. With an argument it prints costs instead, for a QEMU whose clock counts
+// instructions.
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/reboot.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+#include <x86intrin.h>
+
+static int Pipe[2];
+static long Total;
+static volatile sig_atomic_t Signals;
+
+static void countSignal(int Number) { ++Signals; }
+
+static void *addUnderLock(void *Unused) {
+  static pthread_mutex_t Lock = PTHREAD_MUTEX_INITIALIZER;
+  for (int N = 0; N != 20000; ++N) {
+    pthread_mutex_lock(&Lock);
+    ++Total;
+    pthread_mutex_unlock(&Lock);
+  }
+  return NULL;
+}
+
+static long callNothing(void) { return syscall(SYS_getppid); }
+
+static long goThroughPipe(void) {
+  char Byte = 7;
+  return write(Pipe[1], &Byte, 1) + read(Pipe[0], &Byte, 1) + Byte;
+}
+
+static long forkAndWait(void) {
+  int Status = 0;
+  if (!fork())
+    _exit(9);
+  wait(&Status);
+  return WEXITSTATUS(Status);
+}
+
+/// The least of many tries, which no interrupt has fallen into.
+static unsigned long costOf(long (*Job)(void)) {
+  uint64_t Least = UINT64_MAX;
+  for (int N = 0; N != 50; ++N) {
+    uint64_t Start = __rdtsc();
+    Job();
+    uint64_t Spent = __rdtsc() - Start;
+    Least = Spent < Least ? Spent : Least;
+  }
+  return Least;
+}
+
+static void printResults(void) {
+  cpu_set_t CPUs;
+  sched_getaffinity(0, sizeof CPUs, &CPUs);
+  printf("result: %d CPUs\n", CPU_COUNT(&CPUs));
+  printf("result: module %ld\n",
+         syscall(SYS_finit_module, open("/test_module.ko", O_RDONLY), "", 0));
+  signal(SIGUSR1, countSignal);
+  raise(SIGUSR1);
+  pthread_t Threads[4];
+  for (int N = 0; N != 4; ++N)
+    pthread_create(&Threads[N], NULL, addUnderLock, NULL);
+  for (int N = 0; N != 4; ++N)
+    pthread_join(Threads[N], NULL);
+  printf("result: signals %d, total %ld\n", Signals, Total);
+  printf("result: pipe %ld, child %ld\n", goThroughPipe(), forkAndWait());
+  struct timespec Now;
+  printf("result: clock %d\n", clock_gettime(CLOCK_MONOTONIC, &Now));
+  for (size_t Size = 1; Size <= 4096; Size *= 8)
+    printf("result: bad address %d\n",
+           syscall(SYS_write, Pipe[1], 8, Size) < 0 ? errno : 0);
+}
+
+int main(int Count, char **Arguments) {
+  if (pipe(Pipe))
+    return 1;
+  if (Count > 1)
+    printf("cost: %lu | %lu | %lu\n", costOf(callNothing),
+           costOf(goThroughPipe), costOf(forkAndWait));
+  else
+    printResults();
+  fflush(stdout);
+  // The console prints in the background.
+  sleep(1);
+  return reboot(RB_AUTOBOOT);
+}
