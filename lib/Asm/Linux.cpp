@@ -43,7 +43,7 @@ static bool isForKbuild(const Statement &S) {
 
 /// Makes a site as long as its patch.
 static bool padsSite(const Statement &S) {
-  return StringRef(S.Text).starts_with(".skip -(");
+  return S.What == Kind::Padding && StringRef(S.Text).contains("-(((");
 }
 
 void markPatches(Listing &L) {

@@ -10,7 +10,7 @@
 # RUN: not %audit --require=slh=strong,linux %t.o | grep slh-edge
 #
 # A static key may be switched to the side that the file does not show.
-# RUN: sed 's/lfence; movq (%%rdx)/movq (%%rdx)/; s/^lfence; 6:/6:/' %t.s \
+# RUN: sed '/rdx/s/lfence;//; s/^lfence; 6:/6:/' %t.s \
 # RUN:   | %clang -c -xassembler - -o %t.o
 # RUN: not %audit --require=slh=strong,linux %t.o | grep 'slh-edge in keyed'
 
