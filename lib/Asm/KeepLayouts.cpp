@@ -58,35 +58,32 @@ static void keepLayout(Listing &L, const ComputedLayout &Layout) {
 static void
 refuseCountedBytes(Listing &L, const Statement &S,
                    const DenseSet<const MCSymbol *> &Growing,
-                   const DenseMap<const MCSymbol *, int64_t> &Intact) {
+                   const DenseMap<const MCSymbol *, int64_t> &Lost) {
   auto CountsOn = [&](const MCExpr *Expression) {
     MCValue Value;
     return Expression->evaluateAsRelocatable(Value, nullptr) &&
            Growing.contains(Value.getAddSym()) && Value.getConstant() > 0 &&
            !L.factsOf(Value.getSubSym()).IsDefined;
   };
-  auto CountsBack = [&](Tail T) {
-    return Intact.lookup_or(T.End, T.Size) < T.Size;
-  };
+  auto CountsBack = [&](Tail T) { return T.Size < Lost.lookup(T.End); };
   if (any_of(S.Values, CountsOn) || any_of(tailsIn(L, S), CountsBack))
     L.refuse(S, "this address counts bytes of code, which hardening moves",
              "give the place a label");
 }
 
-/// Notes how many bytes before each label are still as they were written.
-static void measureTails(ArrayRef<Statement *> Section,
-                         DenseMap<const MCSymbol *, int64_t> &Intact) {
-  std::optional<int64_t> SinceChange;
-  for (const Statement *S : Section) {
-    if (!S->Before.empty())
-      SinceChange = 0;
-    if (SinceChange && S->What == Kind::Label)
-      Intact[S->Subject] = *SinceChange;
-    if (S->IsRewritten || !S->After.empty())
-      SinceChange = 0;
-    else if (SinceChange)
-      *SinceChange += S->Size;
-  }
+/// Finds the labels that have lost the instruction that ran into them, and
+/// notes how long that was.
+static void findLostTails(ArrayRef<Statement *> Section,
+                          DenseMap<const MCSymbol *, int64_t> &Lost) {
+  int64_t Size = 0;
+  for (const Statement *S : Section)
+    if (S->What == Kind::Label && Size)
+      Lost[S->Subject] = Size;
+    else if (S->What != Kind::Directive && S->What != Kind::Label)
+      Size = (S->IsRewritten || !S->After.empty()) &&
+                     reachAfter(S->Facts.Kind) == Reach::Always
+                 ? S->Size
+                 : 0;
 }
 
 /// Code with a label at each end can be copied elsewhere, where a call of a
@@ -131,9 +128,9 @@ void keepLayouts(Listing &L, ArrayRef<ComputedLayout> Layouts) {
       Starts.insert(D.From);
       Ends.insert(D.To);
     }
-  DenseMap<const MCSymbol *, int64_t> Intact;
+  DenseMap<const MCSymbol *, int64_t> Lost;
   for (ArrayRef<Statement *> Section : L.bySection()) {
-    measureTails(Section, Intact);
+    findLostTails(Section, Lost);
     refuseThunksInCopies(L, Section, Starts, Ends);
     bool Grows = false;
     for (const Statement *S : reverse(Section)) {
@@ -145,7 +142,7 @@ void keepLayouts(Listing &L, ArrayRef<ComputedLayout> Layouts) {
   for (const Statement &S : L.Statements)
     if (!S.IsLeftAlone && !L.Sections[S.Section].DescribesCode &&
         S.What != Kind::Padding && !S.Facts.Relative.isValid())
-      refuseCountedBytes(L, S, Growing, Intact);
+      refuseCountedBytes(L, S, Growing, Lost);
 }
 
 } // namespace fenceline::assembly

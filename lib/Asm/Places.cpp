@@ -181,7 +181,7 @@ static Landing judge(const Listing &L, const MCSymbol *Label, const Evidence &E,
   bool IsVisible = L.isVisible(Label);
   if (Facts.IsKnownMark && !IsVisible)
     return Landing::Mark;
-  if (Facts.Type == SymbolType::Function || E.IsCountedBack)
+  if (Facts.Type == SymbolType::Function || (E.IsCountedBack && E.IsFallenInto))
     return Landing::LikelyEntry;
   if (!IsVisible && !E.IsTaken && !E.IsListed)
     return E.IsMeasured ? Landing::LikelyEntry : Landing::Unnamed;

@@ -43,3 +43,17 @@ g:	movabsq $0x123456789abcdef, %rdx
 	movq	(%rdx), %rax
 	ret
 	.size	g, . - g
+
+# Where the instruction cannot stay before its label, the build stops.
+# RUN: not %fenceline-as --fenceline=slh --defsym=LOST=1 --print %s 2>&1 \
+# RUN:   | grep 'this address counts bytes of code'
+	.ifdef	LOST
+	.globl	h
+	.type	h, @function
+h:	movq	0x12345678(%rdi), %rax
+6:	.pushsection operands, "a"
+	.long	6b - 4 - .
+	.popsection
+	ret
+	.size	h, . - h
+	.endif
