@@ -25,7 +25,8 @@ static void loadIdentity(KeyKind Kind, const char *Name) {
     errx(1, "cannot read %s as a private %s key, in PKCS #8", Path, Name);
   snprintf(Path, sizeof Path, "%s.crt", Name);
   FILE *File = fopen(Path, "r");
-  if (!File || !(Certificates[Kind] = PEM_read_X509(File, NULL, NULL, NULL)))
+  Certificates[Kind] = File ? PEM_read_X509(File, NULL, NULL, NULL) : NULL;
+  if (!Certificates[Kind])
     errx(1, "cannot read %s as a certificate", Path);
   fclose(File);
 }

@@ -169,9 +169,11 @@ bool Planner::planBlock(unsigned N) {
     if (To != Block::None && Plans[To].IsMasked)
       Wanted |= Plans[To].OnEntry;
 
-  std::optional<size_t> Comparison;
-  if (Level.ProtectsRegisters && B.lastKind() == Control::ConditionalJump &&
-      !(Comparison = findComparison(B))) {
+  bool MasksCondition =
+      Level.ProtectsRegisters && B.lastKind() == Control::ConditionalJump;
+  std::optional<size_t> Comparison =
+      MasksCondition ? findComparison(B) : std::nullopt;
+  if (MasksCondition && !Comparison) {
     Plan.Guard = findDead(X, B.LiveOut | Wanted);
     if (!Plan.Guard || (B.LiveOut & Flags))
       return false;

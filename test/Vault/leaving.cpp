@@ -84,7 +84,7 @@ static void tryJumps() {
 
 FENCELINE_VAULT void endsThread(int &Inside) {
   Witness W = {Inside};
-  pthread_exit(&Secret);
+  pthread_exit(Secret);
 }
 
 static void tryThreadExit() {
@@ -98,7 +98,7 @@ static void tryThreadExit() {
     return nullptr;
   };
   REQUIRE(!pthread_create(&Thread, nullptr, Run, nullptr));
-  REQUIRE(!pthread_join(Thread, &Result) && Result == &Secret);
+  REQUIRE(!pthread_join(Thread, &Result) && Result == Secret);
   REQUIRE(Inside == 1 && Outside == 0 && isOutside());
 }
 

@@ -83,8 +83,8 @@ std::optional<std::string> Lifter::spell(unsigned Number,
     return "$" + itostr(Operand.getImm());
   if (!Operand.isReg() || !X.isGeneral(Operand.getReg()))
     return std::nullopt;
-  MCRegister R = Operand.getReg();
-  if (!Modifier.empty() && !(R = X.resize(R, Width)))
+  MCRegister R = Modifier.empty() ? Operand.getReg().asMCReg() : X.resize(Operand.getReg(), Width);
+  if (!R)
     return std::nullopt;
   return "%" +
          StringRef(C.MF.getSubtarget().getRegisterInfo()->getName(R)).lower();

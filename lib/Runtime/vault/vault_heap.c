@@ -91,7 +91,7 @@ HELPER void *allocate(size_t Wanted) {
     setSize(B, Size, InUse);
   }
   unlockVault();
-  return B ? &B->Next : NULL;
+  return B ? (void *)&B->Next : NULL;
 }
 
 void __fenceline_vault_refuse_block(void *) {

@@ -46,7 +46,7 @@ void __fenceline_vault_catch_escape(void *P) {
 void __fenceline_vault_arrive(Passage *P) {
   P->Exception = NULL;
   P->Errno = &errno;
-  _pthread_cleanup_push(P->Cleanup, __fenceline_vault_catch_escape, P);
+  _pthread_cleanup_push((void *)P->Cleanup, __fenceline_vault_catch_escape, P);
   lockVault();
   if (!VAULT.Start)
     __fenceline_vault_set_up();
@@ -98,7 +98,7 @@ void __fenceline_vault_after_closing(Passage *P) {
 }
 
 void __fenceline_vault_depart(Passage *P) {
-  _pthread_cleanup_pop(P->Cleanup, false);
+  _pthread_cleanup_pop((void *)P->Cleanup, false);
   releaseStack(P);
 }
 
