@@ -28,7 +28,7 @@ local function commonest(text)
 end
 
 function answer(request)
-  local count = math.min(tonumber(request:match("^GET /(%d+)")) or 3000, 100000)
+  local count = math.min(tonumber(request:match("^GET /(%d+)")) or 3500, 100000)
   local body = commonest(make_text(count))
   return ("HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%s"):format(#body, body)
 end
