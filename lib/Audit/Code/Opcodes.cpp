@@ -292,9 +292,9 @@ static void describeExceptions(StringRef Name, OpcodeInfo &Info) {
 OpcodeInfo describeOpcode(StringRef Name, const MCInstrDesc &Desc) {
   OpcodeInfo Info;
   if (startsWithAny(Name, {"NOOP", "ENDBR"}) ||
-      isAny(Name, {"PAUSE", "SFENCE", "MFENCE", "WAIT", "CLD", "STD",
-                   "MMX_EMMS", "LOCK_PREFIX", "DATA16_PREFIX", "REX64_PREFIX",
-                   "CS_PREFIX", "DS_PREFIX"})) {
+      isAny(Name, {"PAUSE", "TILERELEASE", "SFENCE", "MFENCE", "WAIT", "CLD",
+                   "STD", "MMX_EMMS", "LOCK_PREFIX", "DATA16_PREFIX",
+                   "REX64_PREFIX", "CS_PREFIX", "DS_PREFIX"})) {
     Info.Operation = Op::Nop;
     return Info;
   }

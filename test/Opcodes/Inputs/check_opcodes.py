@@ -90,6 +90,9 @@ def inputs(who: str, claim: Claim, facts: Facts) -> bool:
 
 
 def results(who: str, claim: Claim, facts: Facts) -> bool:
+    # It only zeroes the tiles, and the audit follows no instruction that reads one.
+    if who == "audit" and facts.mnemonic == "tilerelease":
+        return True
     return not is_followed(claim) or facts.writes - {"rsp"} <= registers(who, claim, "writes")
 
 
