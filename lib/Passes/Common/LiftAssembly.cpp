@@ -83,7 +83,8 @@ std::optional<std::string> Lifter::spell(unsigned Number,
     return "$" + itostr(Operand.getImm());
   if (!Operand.isReg() || !X.isGeneral(Operand.getReg()))
     return std::nullopt;
-  MCRegister R = Modifier.empty() ? Operand.getReg().asMCReg() : X.resize(Operand.getReg(), Width);
+  MCRegister R = Modifier.empty() ? Operand.getReg().asMCReg()
+                                  : X.resize(Operand.getReg(), Width);
   if (!R)
     return std::nullopt;
   return "%" +
