@@ -14,9 +14,12 @@ using namespace llvm;
 
 namespace fenceline {
 
-/// As X86TargetLowering chooses it. Empty if there is none.
-static StringRef thunkOf(const MachineFunction &MF) {
-  const TargetSubtargetInfo &Subtarget = MF.getSubtarget();
+/// As X86TargetLowering chooses it. Empty if there is none, or if there are no
+/// masks for it to be in the way of.
+static StringRef thunkOf(const Context &C) {
+  if (!C.P.SLH.masks())
+    return "";
+  const TargetSubtargetInfo &Subtarget = C.MF.getSubtarget();
   if (Subtarget.checkFeatures("+retpoline-indirect-calls"))
     return Subtarget.checkFeatures("+retpoline-external-thunk")
                ? "__x86_indirect_thunk_r11"
@@ -31,7 +34,7 @@ static bool passesTarget(const Target &X, const MachineOperand &Operand) {
 
 void lookThroughStockThunks(const Context &C) {
   const Target &X = C.X;
-  StringRef Thunk = C.P.SLH.masks() ? thunkOf(C.MF) : "";
+  StringRef Thunk = thunkOf(C);
   if (Thunk.empty())
     return;
   for (MachineBasicBlock &Block : C.MF)
@@ -50,7 +53,7 @@ void lookThroughStockThunks(const Context &C) {
 
 void restoreStockThunks(const Context &C) {
   const Target &X = C.X;
-  StringRef Thunk = C.P.SLH.masks() ? thunkOf(C.MF) : "";
+  StringRef Thunk = thunkOf(C);
   if (Thunk.empty())
     return;
   for (MachineBasicBlock &Block : C.MF)

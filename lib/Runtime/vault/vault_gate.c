@@ -160,7 +160,14 @@ enum {
 #define RESTORE_REGISTERS                                                      \
   POP(r15) POP(r14) POP(r13) POP(r12) POP(rbx) POP(rbp)
 
-#define FAILURE                                                                \
+/// Drops \p Bytes of frame and returns. A failed system call goes to the label.
+#define EPILOGUE(Bytes)                                                        \
+  FORGET_DEPTH                                                                 \
+  "addq $" Bytes ", %%rsp\n"                                                   \
+  ".cfi_def_cfa %%rsp, 56\n"                                                   \
+  RESTORE_REGISTERS                                                            \
+  RETURN                                                                       \
+  ".cfi_restore_state\n"                                                       \
   "9:\n"                                                                       \
   "callq __fenceline_vault_fail\n"                                             \
   "ud2\n"
@@ -197,13 +204,7 @@ __attribute__((naked)) void __fenceline_vault_run(void (*Task)(void *),
       "xorl %%edx, %%edx\n"
       SET_SIGNALS
       CALL(unwind_on)
-      FORGET_DEPTH
-      "addq $%c[FrameSize], %%rsp\n"
-      ".cfi_def_cfa %%rsp, 56\n"
-      RESTORE_REGISTERS
-      RETURN
-      ".cfi_restore_state\n"
-      FAILURE
+      EPILOGUE("%c[FrameSize]")
       :: OPERANDS);
 }
 
@@ -237,13 +238,7 @@ __attribute__((naked)) void __fenceline_vault_outside(void (*Task)(void *),
       "xorl %%edx, %%edx\n"
       BLOCK_SIGNALS
       GO_IN
-      FORGET_DEPTH
-      "addq $8, %%rsp\n"
-      ".cfi_def_cfa %%rsp, 56\n"
-      RESTORE_REGISTERS
-      RETURN
-      ".cfi_restore_state\n"
-      FAILURE
+      EPILOGUE("8")
       :: OPERANDS);
 }
 
