@@ -34,6 +34,11 @@ RegisterEffects effectsOf(const Target &X, const MachineInstr &MI) {
     }
   }
   Effects.Writes |= Effects.Replaces;
+  // `asm goto` leaves from the middle of its block.
+  if (MI.getOpcode() == TargetOpcode::INLINEASM_BR)
+    for (const MachineBasicBlock *To : MI.getParent()->successors())
+      if (To->isInlineAsmBrIndirectTarget())
+        Effects.Reads |= liveIn(X, *To) - Effects.Replaces;
   return Effects;
 }
 

@@ -380,7 +380,8 @@ void Decoder::excuseIdlePrefixes() {
 }
 
 void Decoder::run() {
-  if (!Flows.empty() && L.From.Destination)
+  if (!Flows.empty() &&
+      (L.From.Destination || L.From.Within == Scope::Function))
     Flows.front().Continues = Reach::Always;
   for (ArrayRef<Statement> Rest = In; !Rest.empty();) {
     const Statement &S = Rest.front();

@@ -120,17 +120,33 @@ Hardener::readPlain(const std::string &Text) const {
   return takePlain(Reading(*MC, From).L);
 }
 
+/// Finds out what is code, and what each label stands for.
+static void understand(Listing &L, const Policy &P) {
+  markPatches(L);
+  if (P.Kernel.IsLinux)
+    readAsLinux(L);
+  if (L.From.IsCovered)
+    leaveStraightPart(L);
+  resolveReferences(L);
+  decodeNumbers(L);
+  moveConstants(L);
+  classifyLabels(L);
+}
+
+std::optional<StraightCode> Hardener::readStraight(const std::string &Text,
+                                                   const Policy &P) const {
+  Source From = {Text, "<inline asm>", Scope::Function};
+  Reading Read(*MC, From);
+  if (!hasErrors(Read.L))
+    understand(Read.L, P);
+  return Read.L.Diagnostics.empty() ? takeStraight(Read.L, P) : std::nullopt;
+}
+
 Result Hardener::harden(const Source &From, const Policy &P) const {
   Reading Read(*MC, From);
   Listing &L = Read.L;
   if (!hasErrors(L)) {
-    markPatches(L);
-    if (P.Kernel.IsLinux)
-      readAsLinux(L);
-    resolveReferences(L);
-    decodeNumbers(L);
-    moveConstants(L);
-    classifyLabels(L);
+    understand(L, P);
     std::vector<ComputedLayout> Layouts = findComputedLayouts(L);
     addMasks(L, P, Layouts);
     if (P.SESES.Level == SESESLevel::LVI)

@@ -11,6 +11,7 @@
 #include <optional>
 
 namespace llvm {
+class MCContext;
 class MCStreamer;
 } // namespace llvm
 
@@ -41,6 +42,10 @@ struct Source {
   bool IsIntel = false;
   /// Whether an lfence comes just before the text.
   bool StartsFenced = false;
+  /// Whether a statement needs a fence after it that the compiler has left out.
+  bool EndsWithFence = false;
+  /// Whether it is straight, and the code around it has made that part safe.
+  bool IsCovered = false;
   /// Whether the code around the text keeps nothing in %r11.
   bool SparesScratch = true;
   bool HasRedZone = true;
@@ -88,6 +93,31 @@ struct PlainInstruction {
 
 /// Text for an address that the caller will put in later.
 std::string standInForAddress(unsigned Number);
+/// Text for any label of an `asm goto`.
+std::string standInForLabel();
+
+/// What an `asm` statement does that control passes through with no prediction.
+struct StraightCode {
+  /// An access at a stand-in, or else at Offset(Base).
+  struct Pointer {
+    std::optional<unsigned> StandsInFor;
+    llvm::MCRegister Base;
+    int64_t Offset;
+    llvm::MCRegister Segment;
+  };
+
+  /// Whether every access is in Accesses, or has a constant address.
+  bool HasKnownAccesses = true;
+  llvm::SmallVector<Pointer, 1> Accesses;
+  bool HasVariableTime = false;
+  /// Whether it also has code in another section, which is not described here.
+  bool HasOutOfLinePart = false;
+  /// As in InstructionFacts.
+  RegisterSet Needs, Writes, Replaces;
+};
+
+/// Whether \p Text may mean something else after what \p Earlier has seen.
+bool dependsOnEarlierText(llvm::StringRef Text, llvm::MCContext &Earlier);
 
 struct Tools;
 
@@ -102,6 +132,9 @@ public:
   /// Nothing unless \p Text, in AT&T syntax, is all plain instructions.
   std::optional<std::vector<PlainInstruction>>
   readPlain(const std::string &Text) const;
+  /// Nothing unless \p Text, a statement in AT&T syntax, is straight.
+  std::optional<StraightCode> readStraight(const std::string &Text,
+                                           const Policy &P) const;
   /// Whether -x86-asm-syntax has made Intel's the default.
   bool defaultsToIntel() const;
 

@@ -3,10 +3,8 @@
 #include "Asm/Listing.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/MC/MCExpr.h"
 #include "llvm/MC/MCStreamer.h"
-#include "llvm/MC/MCSymbolELF.h"
 
 using namespace llvm;
 
@@ -39,7 +37,8 @@ void exportSymbols(const Listing &L) {
 
 static void importSymbol(StringRef Name, const MCSymbol &Real, MCStreamer &To) {
   // A section makes its own symbol when the statement enters it.
-  if (static_cast<const MCSymbolELF &>(Real).getType() == ELF::STT_SECTION)
+  if (!Real.isVariable() && Real.isInSection() &&
+      Real.getSection().getBeginSymbol() == &Real)
     return;
   MCContext &Context = To.getContext();
   MCSymbol *Copy = Context.getOrCreateSymbol(Name);
@@ -55,16 +54,37 @@ static void importSymbol(StringRef Name, const MCSymbol &Real, MCStreamer &To) {
   Copy->setRedefinable(Value);
 }
 
+static StringRef takeWord(StringRef &Rest) {
+  Rest = Rest.drop_until(isInName);
+  StringRef Word = Rest.take_while(isInName);
+  Rest = Rest.drop_front(Word.size());
+  Word.consume_front("$");
+  return Word;
+}
+
+bool dependsOnEarlierText(StringRef Text, MCContext &Earlier) {
+  while (!Text.empty()) {
+    StringRef Word = takeWord(Text);
+    if (Word.empty())
+      continue;
+    if (Earlier.lookupMacro(Word) || (Word.starts_with_insensitive(".if") &&
+                                      Word.ends_with_insensitive("def")))
+      return true;
+    for (StringRef Prefix : {StringRef(ExportPrefix), StringRef()})
+      if (const MCSymbol *Symbol = Earlier.lookupSymbol(Prefix + Word);
+          Symbol && Symbol->isVariable())
+        return true;
+  }
+  return false;
+}
+
 void importDefinitions(StringRef Text, MCContext &From, MCStreamer &To) {
   MCContext &Context = To.getContext();
   SmallVector<StringRef> Unread = {Text};
   StringSet<> Seen = {".Lfenceline_exempt"};
   while (!Unread.empty())
     for (StringRef Rest = Unread.pop_back_val(); !Rest.empty();) {
-      Rest = Rest.drop_until(isInName);
-      StringRef Word = Rest.take_while(isInName);
-      Rest = Rest.drop_front(Word.size());
-      Word.consume_front("$");
+      StringRef Word = takeWord(Rest);
       if (Word.empty() || !Seen.insert(Word).second)
         continue;
       if (const MCAsmMacro *Macro = From.lookupMacro(Word)) {

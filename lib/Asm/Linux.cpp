@@ -73,8 +73,10 @@ static void readTables(Listing &L) {
 }
 
 void readAsLinux(Listing &L) {
-  for (SectionFacts &Section : L.Sections)
+  for (SectionFacts &Section : L.Sections) {
     Section.DescribesCode |= is_contained(Notes, Section.Name);
+    Section.IsCopiedInLine = Section.Name == Patches;
+  }
   for (Statement &S : L.Statements)
     S.IsLeftAlone |=
         L.Sections[S.Section].Name == Trampolines || isForKbuild(S);

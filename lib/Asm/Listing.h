@@ -148,6 +148,8 @@ struct SectionFacts {
   /// Debug information and unwind tables, which follow the code wherever it
   /// goes.
   bool DescribesCode = false;
+  /// Whether its code runs only once it has been copied over the text's own.
+  bool IsCopiedInLine = false;
 };
 
 struct Listing {
@@ -212,6 +214,14 @@ void markPatches(Listing &L);
 void readAsLinux(Listing &L);
 
 std::optional<std::vector<PlainInstruction>> takePlain(const Listing &L);
+/// The number that was given to standInForAddress(), if that is all of the
+/// instruction's address but for a segment.
+std::optional<unsigned> findStandIn(const Statement &S);
+bool namesStandIn(const Statement &S);
+
+std::optional<StraightCode> takeStraight(const Listing &L, const Policy &P);
+/// Exempts the part that takeStraight() describes.
+void leaveStraightPart(Listing &L);
 
 /// Copies into \p To what \p Text needs of the macros and symbols in \p From.
 void importDefinitions(llvm::StringRef Text, llvm::MCContext &From,

@@ -22,12 +22,14 @@ static bool isPlain(const Statement &S) {
          is_contained({Access::None, Access::Operand}, Facts.Traits.Memory);
 }
 
-/// The number that was given to standInForAddress(), if that is all of the
-/// instruction's address.
-static std::optional<unsigned> findStandIn(const Statement &S) {
-  std::optional<uint8_t> First = S.Facts.Traits.AddressIndex;
-  if (!First || !S.Facts.Relative.isExpr() ||
-      S.Inst.getOperand(*First + 4).getReg())
+bool namesStandIn(const Statement &S) {
+  return any_of(S.Uses, [](const MCSymbol *Symbol) {
+    return Symbol->getName().starts_with(StandIn);
+  });
+}
+
+std::optional<unsigned> findStandIn(const Statement &S) {
+  if (!S.Facts.Traits.AddressIndex || !S.Facts.Relative.isExpr())
     return std::nullopt;
   const auto *Symbol = dyn_cast<MCSymbolRefExpr>(S.Facts.Relative.getExpr());
   StringRef Name = Symbol ? Symbol->getSymbol().getName() : "";
@@ -38,12 +40,16 @@ static std::optional<unsigned> findStandIn(const Statement &S) {
   return Number;
 }
 
+static bool hasSegment(const Statement &S) {
+  return bool(S.Inst.getOperand(*S.Facts.Traits.AddressIndex + 4).getReg());
+}
+
 std::optional<std::vector<PlainInstruction>> takePlain(const Listing &L) {
   std::vector<PlainInstruction> Code;
   for (const Statement &S : L.Statements) {
     std::optional<unsigned> Number = findStandIn(S);
     if (!isPlain(S) || S.Values.size() != size_t(Number.has_value()) ||
-        (!Number && S.Facts.Relative.isValid()))
+        (Number ? hasSegment(S) : S.Facts.Relative.isValid()))
       return std::nullopt;
     Code.push_back({S.Inst, S.Facts, Number});
   }

@@ -547,6 +547,10 @@ void Protector::run() {
   if (L.From.Within != Scope::Function)
     for (SectionState &Section : Sections)
       fenceEnd(Section);
+  if (L.From.EndsWithFence) {
+    L.Statements.emplace_back().Text = "lfence";
+    L.HasChanged = true;
+  }
 }
 
 void protect(Listing &L, const Policy &P) { Protector(L, P).run(); }

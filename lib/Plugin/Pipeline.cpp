@@ -72,7 +72,8 @@ constexpr Step AfterLayout[] = {refuseUnsupported,
                                 trackCallDepth,
                                 protectIndirectBranches,
                                 keepPoisonInRegister,
-                                makeKernelEntries};
+                                makeKernelEntries,
+                                restoreEntryHook};
 // SESES is last, so that it also fences what the others added.
 constexpr Step BeforePrinting[] = {spellOutTypeChecks, suppressSideEffects,
                                    takeLastLook, hardenInlineAssembly};

@@ -88,9 +88,12 @@ void removeLinkGuard(Module &M) {
     if (auto *Reference = dyn_cast<GlobalVariable>(U))
       References.insert(Reference);
   removeFromUsedLists(M, [&](Constant *C) { return References.contains(C); });
+  // The printer has noted their addresses, as of what the linker must keep. If
+  // they were freed, a new global could take over one. A declaration that
+  // nothing uses leaves no trace in the object.
   for (Constant *Reference : References) {
-    Reference->removeDeadConstantUsers();
-    cast<GlobalVariable>(Reference)->eraseFromParent();
+    cast<GlobalVariable>(Reference)->setInitializer(nullptr);
+    cast<GlobalVariable>(Reference)->setLinkage(GlobalValue::ExternalLinkage);
   }
   Missing->eraseFromParent();
 }

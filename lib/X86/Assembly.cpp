@@ -116,6 +116,8 @@ static void describeRole(const Target &X, StringRef Name, const MCInst &Inst,
   Facts.IsCopy = (Family == "MOV" || Family == "CMOV") && Name.contains("rr");
   Facts.IsTrap = is_contained({"TRAP", "INT3", "HLT"}, Name) || Family == "UD";
   Facts.IsFiller = Facts.IsTrap || Family.starts_with("NOOP");
+  Facts.IsInert =
+      is_contained({"CLAC", "CLI", "PUSHF64", "RDTSC", "RDTSCP", "STAC"}, Name);
   Facts.IsLandingMark = Name == "ENDBR64";
   Facts.IsSystemCall = Name == "SYSCALL";
   Facts.PreparesSignalReturn = (Name == "MOV64ri32" || Name == "MOV32ri") &&

@@ -73,6 +73,8 @@ struct InstructionFacts {
   bool IsFiller = false;
   /// ud2, int3 or hlt, which reveal nothing and which nothing runs past.
   bool IsTrap = false;
+  /// It has a side effect, but touches no memory and reveals no register.
+  bool IsInert = false;
   /// endbr64, and syscall.
   bool IsLandingMark = false, IsSystemCall = false;
   /// Whether it puts the number of rt_sigreturn into %rax.

@@ -13,10 +13,8 @@ void callee();
 // CHECK-NEXT: #APP
 // CHECK:      #NO_APP
 // CHECK-NEXT: lfence
-int assembly(int *P) {
-  int Value;
-  asm volatile("1: movl (%1), %0" : "=r"(Value) : "r"(P));
-  return Value;
+void assembly(int *P) {
+  asm volatile("1: decl (%0); jnz 1b" : "+r"(P) : : "cc", "memory");
 }
 
 // CHECK-LABEL: empty_assembly:

@@ -67,6 +67,18 @@ bool MaskPlanner::maskAddress(unsigned I, const Address &A) {
          (FitsInPlace && maskInPlace(I, Registers));
 }
 
+bool MaskPlanner::maskStatementAddress(unsigned I, const Address &A,
+                                       bool CanRedirect) {
+  for (MCRegister R : {A.Base, A.Index})
+    if (R && X.kindOf(R) != RegisterKind::Quadword)
+      return false;
+  // A statement may write its outputs before it has used the address, so the
+  // copy must be free for the next step too.
+  if (!fitsInPlace(A))
+    return CanRedirect && !A.Segment && maskIntoCopy(I, A, I + 1);
+  return maskInPlace(I, X.setOf(A.Base) | X.setOf(A.Index));
+}
+
 /// The last step of the region that could share a masked copy of \p A.
 unsigned MaskPlanner::lastUseOf(unsigned I, const Address &A) const {
   RegisterSet Registers = X.setOf(A.Base) | X.setOf(A.Index);

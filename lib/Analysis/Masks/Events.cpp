@@ -45,9 +45,26 @@ static MaskEvent eventOf(const Target &X, const MaskEdit &Edit) {
   return Event;
 }
 
+/// `asm goto` leaves from the middle of its block, but the cut follows flows
+/// only from the end.
+static bool jumpsFromMiddle(const Target &X, const MachineInstr &MI) {
+  return MI.getOpcode() == TargetOpcode::INLINEASM_BR &&
+         any_of(make_range(std::next(MI.getIterator()),
+                           MI.getParent()->instr_end()),
+                [&X](const MachineInstr &Later) {
+                  return !emitsNoCode(Later) && Later.getOpcode() != X.Op.JMP_1;
+                });
+}
+
 static MaskEvent eventOf(const Target &X, const MaskRules &Rules,
                          MachineInstr &MI) {
   MaskEvent Event = {&MI};
+  if (const StatementModel *Model = Rules.modelOf(MI)) {
+    Event.Revealed =
+        jumpsFromMiddle(X, MI) ? Maskable : Model->Reads & Maskable;
+    Event.Moves = overwriting(Model->Replaces);
+    return Event;
+  }
   if (MI.getOpcode() == X.Op.LFENCE) {
     Event.Moves = overwriting(Maskable);
     return Event;
@@ -121,7 +138,9 @@ std::vector<MaskEvent> listMaskEvents(const Target &X, const MaskRules &Rules,
     Event.Revealed |= Redirected.value_or(Event.Moves.Address);
     if (!Sources.empty() && Sources[0].Load == MI)
       Event.Source = &Sources.consume_front();
-    IsPastBranch |= MI->isTerminator();
+    IsPastBranch |=
+        MI->isTerminator() || (MI->getOpcode() == TargetOpcode::INLINEASM_BR &&
+                               !jumpsFromMiddle(X, *MI));
   }
   assert(Edits.empty() && Sources.empty() && "the plan is out of order");
   return Events;

@@ -22,8 +22,14 @@ MaskPlanner::MaskPlanner(const Target &X, const MaskRules &Rules,
     : X(X), Rules(Rules), Block(Block) {
   for (MachineInstr &MI : make_range(Block.begin(), Block.end()))
     // Empty inline assembly has no code, but it does claim registers.
-    if (!MI.isDebugInstr() && !MI.isPosition())
-      Steps.push_back({&MI, transferOf(X, MI), effectsOf(X, MI), {}});
+    if (!MI.isDebugInstr() && !MI.isPosition()) {
+      bool RunsOn =
+          MI.getOpcode() == TargetOpcode::INLINEASM && Rules.modelOf(MI);
+      Steps.push_back({&MI,
+                       RunsOn ? Transfer::None : transferOf(X, MI),
+                       effectsOf(X, MI),
+                       {}});
+    }
   Steps.push_back({nullptr, Transfer::None, {}, liveOut(X, Block)});
   for (unsigned I = Steps.size() - 1; I-- != 0;) {
     Step &S = Steps[I];
@@ -107,6 +113,8 @@ bool MaskPlanner::endsRegion(unsigned I) const {
 void MaskPlanner::protect(unsigned I) {
   const Step &S = Steps[I];
   const OpcodeTraits &Traits = X.traits(S.MI->getOpcode());
+  if (const StatementModel *Model = Rules.modelOf(*S.MI))
+    return protectStatement(I, *Model);
   if (S.Kind != Transfer::None)
     return protectTransfer(I);
   if (Traits.Memory == Access::Unknown)
@@ -123,6 +131,14 @@ void MaskPlanner::protect(unsigned I) {
   }
   if (Rules.ProtectsRegisters && Traits.Time == Timing::Variable)
     protectTiming(I);
+}
+
+void MaskPlanner::protectStatement(unsigned I, const StatementModel &Model) {
+  if (Model.NeedsFence)
+    return fence(I);
+  for (const Address &A : Model.Addresses)
+    if (!isSafe(A) && !maskStatementAddress(I, A, Model.CanRedirect))
+      return fence(I);
 }
 
 /// Division and the like reveal their operands.

@@ -18,6 +18,20 @@
 
 namespace fenceline {
 
+/// An `asm` statement in which no wrong path can start.
+struct StatementModel {
+  /// Whether the rest of this model leaves out something that it may reveal.
+  bool NeedsFence = false;
+  /// No secret may be in the first. The second lose what they held.
+  RegisterSet Reads, Replaces;
+  /// Its accesses, but for some with constant addresses.
+  llvm::SmallVector<Address, 1> Addresses;
+  /// Whether the one address is that of all its operands in memory.
+  bool CanRedirect = false;
+};
+using StatementModels =
+    llvm::DenseMap<const llvm::MachineInstr *, StatementModel>;
+
 struct MaskRules {
   llvm::MCRegister State;
   /// Whether values that were in registers before the wrong path are secret.
@@ -46,6 +60,13 @@ struct MaskRules {
   Test PassesStateInStack;
   /// Whether a conditional jump can be guarded. Empty once it is too late.
   Test MayGuard;
+
+  StatementModels Statements;
+  /// Null for a statement that needs a fence at each end.
+  const StatementModel *modelOf(const llvm::MachineInstr &MI) const {
+    auto Found = Statements.find(&MI);
+    return Found == Statements.end() ? nullptr : &Found->second;
+  }
 };
 
 struct MaskEdit {

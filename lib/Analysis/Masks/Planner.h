@@ -51,6 +51,7 @@ private:
   // Plan.cpp
   void protect(unsigned I);
   void protectTransfer(unsigned I);
+  void protectStatement(unsigned I, const StatementModel &Model);
   void protectTiming(unsigned I);
   void protectFrame(unsigned I);
   void maskOperands(unsigned I, RegisterSet Exempt, RegisterSet Visible);
@@ -69,6 +70,7 @@ private:
   bool fitsInPlace(const Address &A) const;
   bool useMaskedCopy(unsigned I, const Address &A);
   bool maskAddress(unsigned I, const Address &A);
+  bool maskStatementAddress(unsigned I, const Address &A, bool CanRedirect);
   unsigned lastUseOf(unsigned I, const Address &A) const;
   void redirect(unsigned I, const Address &A, llvm::MCRegister Copy,
                 unsigned Position);

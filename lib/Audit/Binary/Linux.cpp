@@ -115,8 +115,13 @@ Error readAsLinux(Image &File) {
   });
   for (Symbol &S : File.Symbols)
     S.IsFunction = true;
-  for (const Symbol &S : File.Symbols)
+  for (const Symbol &S : File.Symbols) {
     noteThunk(File.Linux, S.Name, S.Address);
+    if (S.Name.starts_with("__SCT__"))
+      File.Linux.Trampolines.insert(S.Address);
+  }
+  if (const Section *Tests = File.sectionNamed(".altinstr_aux"))
+    File.Linux.TestsStart = Tests->Address, File.Linux.TestsEnd = Tests->end();
   for (auto [N, Name] : enumerate(File.Imports))
     noteThunk(File.Linux, Name, Image::addressOfImport(N));
   readFaultHandlers(File);

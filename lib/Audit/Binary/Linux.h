@@ -8,6 +8,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Error.h"
 #include <map>
+#include <set>
 
 namespace fenceline::audit {
 
@@ -34,6 +35,17 @@ struct LinuxText {
   uint64_t ReturnThunk = 0;
   std::map<uint64_t, Reg> Thunks;
 
+  /// The tests of CPU features that run until their sites are patched.
+  uint64_t TestsStart = 0, TestsEnd = 0;
+  /// The trampolines of static calls, which Linux points at any function.
+  std::set<uint64_t> Trampolines;
+
+  /// Whether \p Address is in code that belongs to the site that leads to it,
+  /// and to no function of its own.
+  bool isOutOfLine(uint64_t Address) const {
+    return patchAround(Address) ||
+           (Address >= TestsStart && Address < TestsEnd);
+  }
   const Patch *patchAround(uint64_t Address) const;
   /// Every place where the instruction at \p From may find the code of \p To.
   llvm::SmallVector<uint64_t, 2> formsOf(uint64_t From, uint64_t To) const;

@@ -94,8 +94,7 @@ static void addFunction(Program &P, const Section &S, Range Extent,
   F.IsExposed = Entry.IsExported;
   F.IsReplaceable = P.File.Kind == ImageKind::Object && Entry.HasWeakName &&
                     !Entry.HasFirmName;
-  // Linux points such a trampoline at any function.
-  F.IsReplaceable |= StringRef(F.Name).starts_with("__SCT__");
+  F.IsReplaceable |= P.File.Linux.Trampolines.count(Extent.Start) != 0;
   F.StandsForInnerEntry = Entry.StandsForInnerEntry;
   F.Purpose = S.isPLT() ? Role::Stub : Role::Ordinary;
 }
@@ -108,8 +107,7 @@ static bool isTypePrefix(const Program &P, Range Gap) {
 static void layOut(Program &P, const Starts &All) {
   P.Functions.clear();
   for (const Section &S : P.File.Sections) {
-    // A patch is checked where it would run.
-    if (!S.IsCode || P.File.Linux.patchAround(S.Address))
+    if (!S.IsCode || P.File.Linux.isOutOfLine(S.Address))
       continue;
     uint64_t At = S.Address;
     for (auto Next = All.lower_bound(At); At < S.end();) {

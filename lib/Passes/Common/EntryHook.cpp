@@ -14,6 +14,8 @@ void exposeEntryHook(const Context &C) {
   });
   if (Hook == Entry.end() || C.isNaked())
     return;
+  if (C.P.Kernel.IsLinux)
+    return Hook->eraseFromParent();
   // The hook keeps the arguments, so the call has no register mask.
   RegisterSet Free = volatileRegisters(X, C.MF) - liveIn(X, Entry);
   MachineInstrBuilder Call =
@@ -25,6 +27,12 @@ void exposeEntryHook(const Context &C) {
     if (Free.contains(X.setOf(R)) || R == C.State.SLHState)
       Call.addReg(R, RegState::ImplicitDefine | RegState::Dead);
   Hook->eraseFromParent();
+}
+
+void restoreEntryHook(const Context &C) {
+  if (C.P.Kernel.IsLinux && !C.isNaked() &&
+      C.MF.getFunction().getFnAttribute("fentry-call").getValueAsBool())
+    Builder::atStart(C.X, C.MF.front()).emit(TargetOpcode::FENTRY_CALL);
 }
 
 } // namespace fenceline

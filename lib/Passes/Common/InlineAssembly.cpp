@@ -32,7 +32,9 @@ static constexpr StringLiteral ModuleMark = "# Hardened by Fenceline.\n";
 
 /// The directive's first operand has a letter for each of these that holds.
 static constexpr char Naked = 'n', Intel = 'i', Fenced = 'f',
-                      SparesScratch = 's';
+                      SparesScratch = 's', Covered = 'c', OutOfLine = 'o';
+/// Ends the text of a covered statement until then, with such a letter.
+static constexpr StringLiteral CoveredMark = "\n# Covered by Fenceline: ";
 
 const assembly::Hardener &threadHardener() {
   static thread_local const assembly::Hardener ForThisThread;
@@ -71,9 +73,10 @@ static bool skipDirective(MCAsmParserExtension *Target, StringRef, SMLoc) {
   return false;
 }
 
-/// Removes our directive from \p Text, and tells \p From what it said.
-static std::optional<Policy> takeDirective(std::string &Text,
-                                           assembly::Source &From) {
+/// Removes our directive from \p Text, and tells \p From what it said. Gives
+/// nothing if the text needs no hardening.
+static std::optional<Policy>
+takeDirective(std::string &Text, assembly::Source &From, MCContext &Earlier) {
   auto [Before, Rest] = StringRef(Text).rsplit(Directive);
   auto [Operands, After] = Rest.split('\n');
   auto [Letters, Digits] = Operands.split(',');
@@ -85,8 +88,14 @@ static std::optional<Policy> takeDirective(std::string &Text,
   From.IsIntel = Letters.contains(Intel);
   From.StartsFenced = Letters.contains(Fenced);
   From.SparesScratch = Letters.contains(SparesScratch);
+  // The plan was made from the statement alone, and left out its last fence.
+  bool WasCovered = Letters.contains(Covered) || Letters.contains(OutOfLine);
+  From.IsCovered =
+      WasCovered && !assembly::dependsOnEarlierText(Before, Earlier);
+  From.EndsWithFence = WasCovered && !From.IsCovered;
+  bool IsDone = From.IsCovered && !Letters.contains(OutOfLine);
   Text = (Before + "\n" + After).str();
-  return expectedToOptional(parseSelection(Selection));
+  return IsDone ? std::nullopt : expectedToOptional(parseSelection(Selection));
 }
 
 /// \p Parser is about to start on the newest buffer.
@@ -97,7 +106,7 @@ static void intercept(MCAsmParser &Parser, MCTargetAsmParser &Target,
   std::string Text =
       Files.getMemoryBuffer(Files.getNumBuffers())->getBuffer().str();
   assembly::Source From;
-  std::optional<Policy> P = takeDirective(Text, From);
+  std::optional<Policy> P = takeDirective(Text, From, Parser.getContext());
   From.Text = Text;
   From.Name = "<inline asm>";
   From.IncludeFolders = Options.IASSearchPaths;
@@ -105,6 +114,7 @@ static void intercept(MCAsmParser &Parser, MCTargetAsmParser &Target,
   // An external assembler may not accept LLVM's spelling of an instruction.
   From.IsCopied = !Parser.getContext().getAsmInfo()->useIntegratedAssembler() &&
                   !Out.isIntegratedAssemblerRequired();
+  Parser.addDirectiveHandler(Directive, {&Target, skipDirective});
   if (!P && !From.IsCopied)
     return;
 
@@ -125,8 +135,6 @@ static void intercept(MCAsmParser &Parser, MCTargetAsmParser &Target,
     replaceText(Parser, Outcome.Macros);
   } else if (Outcome.Text) {
     replaceText(Parser, *Outcome.Text);
-  } else {
-    Parser.addDirectiveHandler(Directive, {&Target, skipDirective});
   }
 }
 
@@ -217,6 +225,16 @@ static void startAtFunction(const Target &X, MachineInstr &First,
   Text = (".type " + Label + ", @function; " + Label + ": " + Text).str();
 }
 
+static void setText(MachineInstr &MI, const Twine &Text) {
+  MI.getOperand(InlineAsm::MIOp_AsmString)
+      .ChangeToES(MI.getMF()->createExternalSymbolName(Text.str()));
+}
+
+void noteAsCovered(MachineInstr &MI, bool HasOutOfLinePart) {
+  setText(MI, textOf(MI) + CoveredMark +
+                  Twine(HasOutOfLinePart ? OutOfLine : Covered));
+}
+
 void hardenInlineAssembly(const Context &C) {
   SmallVector<MachineInstr *> Statements = findStatements(C);
   if (Statements.empty() || !C.P.hasMitigation())
@@ -227,7 +245,8 @@ void hardenInlineAssembly(const Context &C) {
   });
   std::string Selection = toHex(selectionOf(C.MF.getFunction()));
   for (MachineInstr *MI : Statements) {
-    std::string Text = (textOf(*MI) + "\n" + Directive + " ").str();
+    auto [Own, Letter] = textOf(*MI).rsplit(CoveredMark);
+    std::string Text = (Own + "\n" + Directive + " " + Letter).str();
     if (C.isNaked() && MI == Statements.front())
       startAtFunction(C.X, *MI, Text);
     if (C.isNaked())
@@ -238,9 +257,7 @@ void hardenInlineAssembly(const Context &C) {
       Text += Fenced;
     if (C.isNaked() ? NoneNamesScratch : clobbersScratch(C.X, *MI))
       Text += SparesScratch;
-    Text += "," + Selection + "\n";
-    MI->getOperand(InlineAsm::MIOp_AsmString)
-        .ChangeToES(C.MF.createExternalSymbolName(Text));
+    setText(*MI, Text + "," + Selection + "\n");
   }
 }
 

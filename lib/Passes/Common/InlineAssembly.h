@@ -20,6 +20,9 @@ void reserveAssemblyScratch(const Context &C);
 /// On final code: replaces simple statements by their instructions.
 void liftSimpleAssembly(const Context &C);
 
+/// Says that the code around the straight statement \p MI protects it.
+void noteAsCovered(llvm::MachineInstr &MI, bool HasOutOfLinePart);
+
 /// Last of all: has each statement hardened when it is printed.
 void hardenInlineAssembly(const Context &C);
 

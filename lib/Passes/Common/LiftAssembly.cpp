@@ -8,10 +8,8 @@
 #include "Analysis/Liveness.h"
 #include "Asm/Harden.h"
 #include "Passes/Common/InlineAssembly.h"
+#include "Passes/Common/StatementOperands.h"
 #include "X86/Builder.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSwitch.h"
-#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Module.h"
 
@@ -22,116 +20,35 @@ namespace fenceline {
 namespace {
 class Lifter {
 public:
-  Lifter(const Context &C, MachineInstr &MI);
+  Lifter(const Context &C, MachineInstr &MI)
+      : C(C), X(C.X), MI(MI), Declared(X, MI) {}
   /// Returns false, and changes nothing, if the statement is not simple.
   bool run();
 
 private:
-  std::optional<std::string> spell(unsigned Number, StringRef Modifier) const;
-  std::optional<std::string> fillInOperands() const;
   bool keepsToDeclarations(ArrayRef<assembly::PlainInstruction> Code) const;
   void emit(const assembly::PlainInstruction &I, bool HasFlags) const;
 
   const Context &C;
   const Target &X;
   MachineInstr &MI;
-  /// For each of the statement's operands, the index of its flag word.
-  SmallVector<unsigned> Groups;
-  RegisterSet Given, Changeable, Expected;
+  StatementOperands Declared;
 };
 } // namespace
-
-Lifter::Lifter(const Context &C, MachineInstr &MI) : C(C), X(C.X), MI(MI) {
-  for (unsigned I = InlineAsm::MIOp_FirstOperand;
-       I < MI.getNumOperands() && MI.getOperand(I).isImm();
-       I +=
-       InlineAsm::Flag(MI.getOperand(I).getImm()).getNumOperandRegisters() +
-       1) {
-    Groups.push_back(I);
-    InlineAsm::Flag Group(MI.getOperand(I).getImm());
-    for (unsigned N = 1; N <= Group.getNumOperandRegisters(); ++N) {
-      const MachineOperand &Operand = MI.getOperand(I + N);
-      if (!Operand.isReg() || Operand.isUndef())
-        continue;
-      RegisterSet Set = X.setOf(Operand.getReg());
-      (Operand.isDef() ? Changeable : Given) |= Set;
-      if (Operand.isDef() && !Operand.isDead() && !Group.isClobberKind())
-        Expected |= Set;
-    }
-  }
-}
-
-std::optional<std::string> Lifter::spell(unsigned Number,
-                                         StringRef Modifier) const {
-  if (Number >= Groups.size())
-    return std::nullopt;
-  InlineAsm::Flag Group(MI.getOperand(Groups[Number]).getImm());
-  const MachineOperand &Operand = MI.getOperand(Groups[Number] + 1);
-  RegisterKind Width = StringSwitch<RegisterKind>(Modifier)
-                           .Case("b", RegisterKind::Byte)
-                           .Case("w", RegisterKind::Word)
-                           .Case("k", RegisterKind::Doubleword)
-                           .Case("q", RegisterKind::Quadword)
-                           .Default(RegisterKind::Other);
-  if (!Modifier.empty() && Width == RegisterKind::Other)
-    return std::nullopt;
-  if (Group.isMemKind())
-    return assembly::standInForAddress(Groups[Number] + 1);
-  if (Group.getNumOperandRegisters() != 1)
-    return std::nullopt;
-  if (Operand.isImm())
-    return "$" + itostr(Operand.getImm());
-  if (!Operand.isReg() || !X.isGeneral(Operand.getReg()))
-    return std::nullopt;
-  MCRegister R = Modifier.empty() ? Operand.getReg().asMCReg()
-                                  : X.resize(Operand.getReg(), Width);
-  if (!R)
-    return std::nullopt;
-  return "%" +
-         StringRef(C.MF.getSubtarget().getRegisterInfo()->getName(R)).lower();
-}
-
-std::optional<std::string> Lifter::fillInOperands() const {
-  std::string Text;
-  StringRef Rest = MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName();
-  while (true) {
-    StringRef Literal = Rest.take_until([](char C) { return C == '$'; });
-    Text += Literal;
-    Rest = Rest.drop_front(Literal.size());
-    if (!Rest.consume_front("$"))
-      return Text;
-    if (Rest.consume_front("$")) {
-      Text += '$';
-      continue;
-    }
-    bool HasBraces = Rest.consume_front("{");
-    unsigned Number = 0;
-    StringRef Modifier;
-    if (Rest.consumeInteger(10, Number))
-      return std::nullopt;
-    if (HasBraces)
-      std::tie(Modifier, Rest) = Rest.split('}');
-    Modifier.consume_front(":");
-    std::optional<std::string> Spelt = spell(Number, Modifier);
-    if (!Spelt)
-      return std::nullopt;
-    Text += *Spelt;
-  }
-}
 
 bool Lifter::keepsToDeclarations(
     ArrayRef<assembly::PlainInstruction> Code) const {
   constexpr RegisterSet Ordinary =
       RegisterSet::allGeneral() | RegisterSet::flags();
-  RegisterSet Known = Given;
+  RegisterSet Known = Declared.Given;
   for (const assembly::PlainInstruction &I : Code) {
     if (!(Known & Ordinary).contains(I.Facts.Needs) ||
-        !((Changeable & Ordinary) - frameRegisters(X, C.MF))
+        !((Declared.Changeable & Ordinary) - frameRegisters(X, C.MF))
              .contains(I.Facts.Writes))
       return false;
     Known |= I.Facts.Writes;
   }
-  return Known.contains(Expected);
+  return Known.contains(Declared.Expected);
 }
 
 void Lifter::emit(const assembly::PlainInstruction &I, bool HasFlags) const {
@@ -158,10 +75,11 @@ void Lifter::emit(const assembly::PlainInstruction &I, bool HasFlags) const {
 }
 
 bool Lifter::run() {
-  if (MI.getOpcode() != TargetOpcode::INLINEASM ||
-      MI.getInlineAsmDialect() != InlineAsm::AD_ATT)
+  StringRef Template = MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName();
+  // A number that is unique to the statement is not known yet.
+  if (MI.getOpcode() != TargetOpcode::INLINEASM || Template.contains("{:uid}"))
     return false;
-  std::optional<std::string> Text = fillInOperands();
+  std::optional<std::string> Text = Declared.fillIn();
   auto Code = Text ? threadHardener().readPlain(*Text) : std::nullopt;
   if (!Code || !keepsToDeclarations(*Code))
     return false;

@@ -1,7 +1,7 @@
 // Fences what the state does not cover. At the lfence level, and in a function
 // that cannot spare a register, that is every edge. Otherwise it is landing
-// pads, the far side of inline assembly, and any branch that LLVM made or
-// changed after the edges were traced.
+// pads, the far side of inline assembly that may branch, and any branch that
+// LLVM made or changed after the edges were traced.
 
 #include "Passes/Blocks.h"
 #include "Passes/Remarks.h"
@@ -38,9 +38,8 @@ static bool mayBeCalledIndirectly(const Function &F) {
 }
 
 static bool needsFence(const Context &C, const MachineBasicBlock &Block) {
-  // The unwinder, asm goto and __builtin_longjmp arrive with no state.
-  if (Block.isEHPad() || Block.isInlineAsmBrIndirectTarget() ||
-      Block.isMachineBlockAddressTaken())
+  // The unwinder and __builtin_longjmp arrive with no state.
+  if (Block.isEHPad() || Block.isMachineBlockAddressTaken())
     return true;
   if (Block.isEntryBlock())
     return !C.State.SLHState || C.P.SLH.FenceCalls ||
@@ -95,12 +94,20 @@ static bool leadsOnlyToTrap(const Target &X, const MachineInstr &MI) {
   return Next != MI.getParent()->instr_end() && Next->getOpcode() == X.Op.INT3;
 }
 
-void slh::fenceUntracedPaths(const Context &C) {
+void slh::fenceUntracedPaths(const Context &C,
+                             const StatementModels &Statements) {
   const Target &X = C.X;
-  SmallVector<MachineBasicBlock *> Fenced;
-  for (MachineBasicBlock &Block : C.MF)
+  SetVector<MachineBasicBlock *> Fenced;
+  for (MachineBasicBlock &Block : C.MF) {
     if (needsFence(C, Block))
-      Fenced.push_back(&Block);
+      Fenced.insert(&Block);
+    for (const MachineInstr &MI : Block)
+      if (MI.getOpcode() == TargetOpcode::INLINEASM_BR &&
+          !Statements.contains(&MI))
+        Fenced.insert_range(make_filter_range(
+            Block.successors(),
+            std::mem_fn(&MachineBasicBlock::isInlineAsmBrIndirectTarget)));
+  }
   for (MachineBasicBlock *Block : Fenced)
     fenceAndReset(C, Builder::atStart(X, *Block));
 
@@ -110,7 +117,7 @@ void slh::fenceUntracedPaths(const Context &C) {
       Transfer Kind = transferOf(X, MI);
       // The linker may remove a TLS call, so its return cannot be checked.
       if ((Kind == Transfer::Hidden || Kind == Transfer::TLSCall) &&
-          !C.isNaked() && !leadsOnlyToTrap(X, MI))
+          !Statements.contains(&MI) && !C.isNaked() && !leadsOnlyToTrap(X, MI))
         fenceAndReset(C, Builder::after(X, MI));
     }
 }

@@ -56,12 +56,13 @@ void hardenLoads(const Context &C) {
   separateConditionalJumps(C);
   if (C.State.SLHState)
     releaseReservation(C);
-  slh::fenceUntracedPaths(C);
+  StatementModels Statements = slh::modelStatements(C);
+  slh::fenceUntracedPaths(C, Statements);
   slh::checkReturns(C);
   slh::handOverState(C);
   if (C.State.SLHState) {
     slh::fenceUnreadStores(C);
-    slh::applyMasks(C);
+    slh::applyMasks(C, std::move(Statements));
     poisonRebuiltStack(C);
     slh::receiveState(C);
   }

@@ -2,6 +2,7 @@
 
 #include "Analysis/Liveness.h"
 #include "Analysis/Masks/Cut.h"
+#include "Passes/Common/StatementOperands.h"
 #include "Passes/PrintPlans.h"
 #include "Passes/Remarks.h"
 #include "Passes/SLH/SLH.h"
@@ -81,6 +82,13 @@ static void unfold(const Context &C, MachineInstr &Compare,
   Compare.dropMemRefs(C.MF);
 }
 
+static void redirect(const Target &X, MachineInstr &MI, const Address &To) {
+  if (!MI.isInlineAsm())
+    return To.write(MI, *X.traits(MI.getOpcode()).AddressIndex);
+  for (unsigned First : StatementOperands(X, MI).Addresses)
+    To.write(MI, First);
+}
+
 static void apply(const Context &C, MachineBasicBlock &Block,
                   const MaskEdit &Edit) {
   const Target &X = C.X;
@@ -103,7 +111,7 @@ static void apply(const Context &C, MachineBasicBlock &Block,
   case Action::ComputeAddress:
     return B.loadAddress(Edit.Reg, Edit.Where);
   case Action::Redirect:
-    return Edit.Where.write(*MI, *X.traits(MI->getOpcode()).AddressIndex);
+    return redirect(X, *MI, Edit.Where);
   case Action::MaskVector:
     return B.maskLanes(Edit.Reg, Edit.Source, State, Edit.Scratch);
   case Action::Unfold:
@@ -166,8 +174,9 @@ static void clearWhatIsDead(const Context &C, MachineBasicBlock &Block,
     }
 }
 
-void slh::applyMasks(const Context &C) {
+void slh::applyMasks(const Context &C, StatementModels Statements) {
   MaskRules Rules = maskRules(C);
+  Rules.Statements = std::move(Statements);
   MaskCut Cut = planMasks(C.X, Rules, C.MF);
   printPlan(C, "masks", Cut);
   if (Cut.IsOutOfBudget)

@@ -46,7 +46,7 @@ bool isTraced(const Context &C, const llvm::MachineBasicBlock &Block,
 void fenceUnreadStores(const Context &C);
 
 /// Fences each place that a wrong path can reach without the state showing it.
-void fenceUntracedPaths(const Context &C);
+void fenceUntracedPaths(const Context &C, const StatementModels &Statements);
 
 /// Whether the code runs in a kernel, whose stack pointer has its sign set.
 bool hasHighStack(const Context &C);
@@ -72,7 +72,8 @@ bool returnsStateInRegister(const llvm::Function &F);
 bool handsOverInRegister(const Target &X, const llvm::MachineInstr &MI);
 
 MaskRules maskRules(const Context &C);
-void applyMasks(const Context &C);
+StatementModels modelStatements(const Context &C);
+void applyMasks(const Context &C, StatementModels Statements);
 void explainEdit(const Context &C, llvm::MachineBasicBlock &Block,
                  const MaskEdit &Edit);
 
