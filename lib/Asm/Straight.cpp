@@ -139,7 +139,8 @@ std::optional<StraightCode> takeStraight(const Listing &L, const Policy &P) {
     Code.HasOutOfLinePart |= !runsInLine(L, S);
     if (runsInLine(L, S))
       InLine.push_back(&S);
-    if (S.Facts.IsFiller)
+    // `rep` counts only with a string instruction, which has a fence.
+    if (S.Facts.IsFiller || S.Facts.Kind == Control::Prefix)
       continue;
     Code.Needs |= S.Facts.Needs - (HasOneWay ? Code.Replaces : RegisterSet());
     Code.Writes |= S.Facts.Writes;

@@ -7,6 +7,7 @@
 #include "llvm/Object/Archive.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Parallel.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/SHA256.h"
 
 using namespace llvm;
@@ -69,10 +70,11 @@ static void complete(const Program &P, const BitVector &Scope, Findings &All) {
 
 static void describeLimits(const Program &P, FileReport &File) {
   File.BuildID = P.File.BuildID;
+  File.FunctionCount = P.Functions.size();
   for (const std::string &Import : P.File.Imports)
     File.Imports.push_back(printable(Import));
   sort(File.Imports);
-  for (const std::string &Library : P.File.NeededLibraries)
+  for (const std::string &Library : P.File.Needs.Libraries)
     File.Libraries.push_back(printable(Library));
   size_t RegisterHops = 0;
   for (auto [N, F] : enumerate(P.Functions)) {
@@ -92,6 +94,21 @@ static void describeLimits(const Program &P, FileReport &File) {
                             "weak functions. Audit the linked file too.");
 }
 
+SmallVector<unsigned> Auditor::matchLines(const FileReport &File,
+                                          uint32_t Function,
+                                          const SourceLine &Source) {
+  Describer &Describe = *File.Describe;
+  StringRef Linked = Describe.Objects.objectAt(
+      Describe.program().Functions[Function].Extent.Start);
+  auto [Archive, Member] = Linked.ends_with(")")
+                               ? Linked.drop_back().rsplit('(')
+                               : std::pair(Linked, StringRef());
+  return Ignored.match(
+      {{Describe.symbolOf(Function), Describe.nameOf(Function)},
+       {Source.File, Source.Unit},
+       {File.Path, File.Member, Archive, Member}});
+}
+
 std::vector<Verdict> Auditor::judge(const FileReport &File, uint32_t Function,
                                     const Requirement &Against,
                                     ArrayRef<Finding> Found) {
@@ -107,10 +124,7 @@ std::vector<Verdict> Auditor::judge(const FileReport &File, uint32_t Function,
             Ignored.empty() ? SourceLine() : Describe.lineOf(One.Address);
         !Ignored.empty() && (!Matched || Matched->File != Source.File)) {
       Matched = Source;
-      Lines = Ignored.match(
-          {{Describe.symbolOf(Function), Describe.nameOf(Function)},
-           {Source.File, Source.Unit},
-           {File.Path, File.Member}});
+      Lines = matchLines(File, Function, Source);
     }
     const IgnoreLine *Line = Ignored.findExcuse(Lines, Against, One.Broken);
     if (IsStartUp)
@@ -183,6 +197,7 @@ void Auditor::collect(const Program &P, FileReport &File) {
 
       FunctionFindings &Group = File.Found.emplace_back(FunctionFindings{
           uint32_t(N), uint32_t(Number), std::move(All[N]), {}});
+      Group.ShowsMitigation = showsMitigation(P.bodyOf(N), Required);
       Group.Verdicts.reserve(Verdicts.size());
       for (const Verdict &Judged : Verdicts) {
         auto [Known, IsNew] =
@@ -210,6 +225,17 @@ Error Auditor::addImage(std::unique_ptr<MemoryBuffer> Bytes, FileReport File) {
   File.Describe =
       std::make_shared<Describer>(std::move(Bytes), std::move(*Loaded));
   Program &P = File.Describe->program();
+  if (P.File.Kind == ImageKind::Object)
+    File.Describe->OwnName = File.name();
+  else
+    File.Describe->Objects = LinkMap(std::exchange(MapText, {}), P.File);
+  File.GetsVDSO =
+      P.File.Entry && none_of(Out.Requirements, [](auto &R) {
+        return R.Options.Kernel.isKernel() || R.What == Property::KernelEntry;
+      });
+  Needs = P.File.Needs;
+  Checked.insert(Needs.OwnName);
+  Checked.insert(sys::path::filename(File.Path).str());
   if (Error E = readUnwindTables(P.File).moveInto(P.Unwind))
     return E;
   findFunctions(P);
@@ -222,6 +248,9 @@ Error Auditor::addImage(std::unique_ptr<MemoryBuffer> Bytes, FileReport File) {
 
   describeLimits(P, File);
   collect(P, File);
+  // A line may also name code that has no finding.
+  for (size_t N = 0; N != P.Functions.size() && !Ignored.empty(); ++N)
+    matchLines(File, N, File.Describe->lineOf(P.Functions[N].Extent.Start));
   // The report needs only names and bytes, and those only for findings.
   P.Code = {};
   if (File.Found.empty() && FirstWithCode != Out.Files.size())
@@ -282,23 +311,28 @@ void Auditor::addBuffer(std::unique_ptr<MemoryBuffer> Buffer) {
     Out.Errors.push_back(describeError(File.Path, std::move(E)));
 }
 
-void Auditor::addFile(StringRef Path) {
+Dependencies Auditor::addFile(StringRef Path) {
+  Needs = {};
   // A device or a pipe might never end.
   if (bool IsSpecial = false; !sys::fs::is_other(Path, IsSpecial) && IsSpecial)
-    return Out.Errors.push_back(printable(Path) + ": not a regular file");
-  auto Buffer = MemoryBuffer::getFile(Path, /*IsText=*/false,
-                                      /*RequiresNullTerminator=*/false);
-  if (Buffer)
+    Out.Errors.push_back(printable(Path) + ": not a regular file");
+  else if (auto Buffer = MemoryBuffer::getFile(
+               Path, /*IsText=*/false, /*RequiresNullTerminator=*/false))
     addBuffer(std::move(*Buffer));
   else
     Out.Errors.push_back(
         describeError(Path, errorCodeToError(Buffer.getError())));
+  return Needs;
 }
 
 void Auditor::finish() {
   requireSomeGate();
-  Ignored.listUnused(Out.UnusedExcuses);
+  Ignored.listUnused(Out);
   Accepted.listUnused(Out.UnusedExcuses);
+  for (const FileReport &File : Out.Files)
+    for (const std::string &Library : File.Libraries)
+      if (!Checked.count(Library))
+        Out.UncheckedLibraries.insert(Library);
 }
 
 } // namespace fenceline::audit

@@ -17,13 +17,18 @@ public:
   explicit Auditor(Report &Into) : Out(Into) {}
 
   /// A file that cannot be checked adds to the report's errors.
-  void addFile(llvm::StringRef Path);
+  /// Gives what the file needs, if it could be read.
+  Dependencies addFile(llvm::StringRef Path);
   void addBuffer(std::unique_ptr<llvm::MemoryBuffer> Bytes);
+  /// Notes that the library of this name is among the files.
+  void countAsChecked(llvm::StringRef Name) { Checked.insert(printable(Name)); }
   /// Call once, after the last file.
   void finish();
 
   IgnoreList Ignored;
   Baseline Accepted;
+  /// The linker's map of the next linked file, if there is one.
+  std::string MapText;
   /// Told the file and the stage as each begins.
   std::function<void(const llvm::Twine &)> OnProgress = [](const auto &) {};
 
@@ -35,11 +40,18 @@ private:
   Findings findInVault(const Program &P, FileReport &File,
                        llvm::BitVector &Scope);
   void requireSomeGate();
+  llvm::SmallVector<unsigned> matchLines(const FileReport &File,
+                                         uint32_t Function,
+                                         const SourceLine &Source);
   std::vector<Verdict> judge(const FileReport &File, uint32_t Function,
                              const Requirement &Against,
                              llvm::ArrayRef<Finding> Found);
 
   Report &Out;
+  /// Those of the last file.
+  Dependencies Needs;
+  /// The names by which other files may ask for those that were checked.
+  std::set<std::string> Checked;
   bool HasGate = false;
   /// The file that is blamed if none has a gate.
   std::optional<size_t> FirstWithCode;

@@ -1,6 +1,7 @@
 #include "Policy/IgnoreList.h"
 #include "Policy/Mitigations.h"
 #include "Policy/Selection.h"
+#include "Policy/Symbols.h"
 #include "Policy/TextFile.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
@@ -201,8 +202,8 @@ std::string IgnoreLists::editsFor(StringRef Symbol,
                                   StringRef SourceFile) const {
   if (Lines.empty())
     return "";
-  std::string Demangled = demangle(Symbol);
-  SmallVector<unsigned> Found = match({{Symbol, Demangled}, {SourceFile}, {}});
+  SmallVector<unsigned> Found = match(
+      {{Symbol, readableName(Symbol), demangle(Symbol)}, {SourceFile}, {}});
   SmallVector<std::string> Edits;
   for (const Mitigation &M : allMitigations()) {
     std::string &Edit = Edits.emplace_back();

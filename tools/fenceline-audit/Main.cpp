@@ -1,8 +1,9 @@
 // fenceline-audit: checks on finished ELF files that the hardening is there.
 
 #include "../Installation.h"
-#include "Audit/Audit.h"
-#include "llvm/ADT/StringExtras.h"
+#include "Audit/Inputs.h"
+#include "Options.h"
+#include "Policy/TextFile.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Parallel.h"
 #include "llvm/Support/Process.h"
@@ -14,16 +15,22 @@ using namespace llvm;
 using namespace fenceline::audit;
 
 static constexpr StringLiteral Help =
-    R"(usage: fenceline-audit [--require=LIST] [OPTION]... FILE...
+    R"(usage: fenceline-audit [--require=LIST] [OPTION]... PATH...
 
 Proves from machine code that executables, shared libraries, objects and
-archives are hardened. Without --require, prints what each mitigation covers.
+archives are hardened. A folder stands for all of those below it. Without
+--require, prints what each mitigation covers.
 
   fenceline-audit --require=slh=strong,randpoline a.out
 
   --require=LIST         the list that fenceline-cc takes, or lvi
+  --with-libraries       also audit what each program loads when it starts
   --strict               let the C library's start-up files fail too
+  --verbose              list all that the summary only counts
+  --quiet                print no text for a pass, except warnings
+
   --ignore-list=FILE     excuse functions, sources or objects; repeatable
+  --link-map=FILE        the linker's -Map, which names each function's object
   --baseline=FILE        excuse the findings recorded in FILE
   --write-baseline=FILE  record the findings in FILE, and accept them
   --format=FORMAT        text (default), json or sarif
@@ -39,15 +46,6 @@ Exits 0 when clean, 1 with findings, and 2 when it could not check.
 enum ExitStatus { Clean, HasFindings, CouldNotCheck };
 
 namespace {
-struct Options {
-  std::vector<StringRef> Files;
-  std::vector<std::string> Lists, IgnoreLists;
-  StringRef Baseline, NewBaseline;
-  StringRef Format = "text", Color = "auto", Progress = "auto";
-  unsigned MostFindings = 20, Threads = 0;
-  bool IsStrict = false;
-};
-
 /// Shows the current stage on standard error.
 class ProgressLine {
 public:
@@ -75,66 +73,6 @@ private:
 };
 } // namespace
 
-static Error setOption(Options &O, StringRef Name, StringRef Value) {
-  auto Choose = [&](StringRef &Out, ArrayRef<StringRef> Choices) -> Error {
-    Out = Value;
-    if (is_contained(Choices, Value))
-      return Error::success();
-    return createStringError(Name + " takes one of " + join(Choices, ", "));
-  };
-  auto Count = [&](unsigned &Out, unsigned Most) -> Error {
-    if (!Value.getAsInteger(10, Out) && Out <= Most)
-      return Error::success();
-    return createStringError(Name + " takes a number up to " + Twine(Most));
-  };
-  if (Name == "--format")
-    return Choose(O.Format, {"text", "json", "sarif"});
-  if (Name == "--color" || Name == "--progress")
-    return Choose(Name == "--color" ? O.Color : O.Progress,
-                  {"auto", "always", "never"});
-  if (Name == "--max-findings")
-    return Count(O.MostFindings, UINT_MAX);
-  if (Name == "--threads")
-    return Count(O.Threads, 1024);
-  if (Name == "--require")
-    O.Lists.push_back(Value.str());
-  else if (Name == "--ignore-list")
-    O.IgnoreLists.push_back(Value.str());
-  else if (Name == "--baseline")
-    O.Baseline = Value;
-  else if (Name == "--write-baseline")
-    O.NewBaseline = Value;
-  else
-    return createStringError("unknown option " + Name + "; see --help");
-  return Value.empty() ? createStringError(Name + " needs a value")
-                       : Error::success();
-}
-
-static Expected<Options> parseArguments(ArrayRef<char *> Arguments) {
-  Options O;
-  while (!Arguments.empty()) {
-    StringRef Argument = Arguments.consume_front();
-    if (Argument == "--") {
-      append_range(O.Files, std::exchange(Arguments, {}));
-    } else if (!Argument.starts_with("-")) {
-      O.Files.push_back(Argument);
-    } else if (Argument == "--strict") {
-      O.IsStrict = true;
-    } else {
-      auto [Name, Value] = Argument.split('=');
-      if (Name == Argument && !Arguments.empty())
-        Value = Arguments.consume_front();
-      if (Error E = setOption(O, Name, Value))
-        return E;
-    }
-  }
-  if (O.Files.empty())
-    return createStringError("no file to audit; see --help");
-  if (O.Lists.empty() && !(O.Baseline.empty() && O.NewBaseline.empty()))
-    return createStringError("a baseline needs --require");
-  return O;
-}
-
 /// Made beforehand, since nothing can be allocated once memory has run out.
 static std::string FileInHand;
 
@@ -156,6 +94,18 @@ static void failCleanlyWithoutMemory() {
       [](void *, const char *Cause, bool) { giveUp(Cause); });
 }
 
+static Error readExcuses(const Options &O, const Report &R, Auditor &A) {
+  bool IsLinux = R.Requirements.front().Options.Kernel.IsLinux;
+  if (Error E = A.Ignored.read(
+          O.IgnoreLists,
+          IsLinux ? fenceline::findInstallation().linuxIgnoreList() : ""))
+    return E;
+  if (!O.LinkMap.empty())
+    if (Error E = fenceline::readText(O.LinkMap).moveInto(A.MapText))
+      return E;
+  return O.Baseline.empty() ? Error::success() : A.Accepted.read(O.Baseline);
+}
+
 static Error runAudit(const Options &O, Report &R) {
   R.IsStrict = O.IsStrict;
   R.IsRequired = !O.Lists.empty();
@@ -165,25 +115,29 @@ static Error runAudit(const Options &O, Report &R) {
     return createStringError("--require: " + toString(std::move(E)));
 
   Auditor A(R);
-  std::vector<std::string> IgnoreLists = O.IgnoreLists;
-  if (R.Requirements.front().Options.Kernel.IsLinux)
-    IgnoreLists.insert(IgnoreLists.begin(),
-                       fenceline::findInstallation().linuxIgnoreList());
-  if (Error E = A.Ignored.read(IgnoreLists))
+  if (Error E = readExcuses(O, R, A))
     return E;
-  if (Error E =
-          O.Baseline.empty() ? Error::success() : A.Accepted.read(O.Baseline))
+  std::vector<std::string> Files;
+  if (Error E = expandFolders(O.Files).moveInto(Files))
     return E;
+  if (!O.LinkMap.empty() && Files.size() != 1)
+    return createStringError(
+        "--link-map describes one file, so give only that");
   ProgressLine Line(O.Progress);
   size_t Started = 0;
   A.OnProgress = [&](const Twine &Stage) {
-    Line.show("[" + Twine(Started) + "/" + Twine(O.Files.size()) + "] " +
-              Stage);
+    Line.show("[" + Twine(Started) + "/" + Twine(Files.size()) + "] " + Stage);
   };
-  for (StringRef Path : O.Files) {
-    ++Started;
+  FileWalk Walk(A, R, [&A](StringRef Path) {
     FileInHand = printable(Path);
-    A.addFile(Path);
+    return A.addFile(Path);
+  });
+  for (StringRef Path : Files) {
+    ++Started;
+    if (O.WithLibraries)
+      Walk.addWithLibraries(Path);
+    else
+      Walk.add(Path);
   }
   A.finish();
   if (O.NewBaseline.empty() || !R.Errors.empty())
@@ -200,30 +154,32 @@ static void writeReport(const Options &O, const Report &R) {
     return writeJSON(R, outs());
   if (O.Format == "sarif")
     return writeSARIF(R, outs());
+  if (O.IsQuiet && R.IsRequired && !R.countOpen()) {
+    for (const std::string &Line : R.UnmatchedLines)
+      WithColor::warning(errs(), "fenceline-audit")
+          << Line << " matches nothing in " << printable(O.Files[0]) << "\n";
+    return;
+  }
   bool HasColor = O.Color == "always" ||
                   (O.Color == "auto" && outs().has_colors() &&
                    sys::Process::GetEnv("NO_COLOR").value_or("").empty());
   outs().enable_colors(HasColor);
   WithColor::setAutoDetectFunction(
       [](const raw_ostream &OS) { return OS.colors_enabled(); });
-  writeText(R, O.MostFindings ? O.MostFindings : SIZE_MAX, outs());
+  writeText(R, {O.MostFindings ? O.MostFindings : SIZE_MAX, O.IsVerbose},
+            outs());
 }
 
 int main(int Argc, char **Argv) {
   InitLLVM Setup(Argc, Argv);
   failCleanlyWithoutMemory();
-  ArrayRef<char *> Arguments(Argv + 1, Argv + Argc);
-  for (StringRef Argument : Arguments) {
-    if (Argument == "--")
-      break;
-    if (Argument == "--help" || Argument == "-h" || Argument == "--version") {
-      outs() << (Argument == "--version" ? "fenceline-audit " FENCELINE_VERSION
-                                           "\n"
-                                         : Help.data());
-      return Clean;
-    }
+  Expected<Options> O =
+      parseOptions(ArrayRef<const char *>(Argv + 1, Argv + Argc));
+  if (O && (O->WantsHelp || O->WantsVersion)) {
+    outs() << (O->WantsHelp ? Help.data()
+                            : "fenceline-audit " FENCELINE_VERSION "\n");
+    return Clean;
   }
-  Expected<Options> O = parseArguments(Arguments);
   if (O)
     parallel::strategy = hardware_concurrency(O->Threads);
   Report R;

@@ -39,6 +39,16 @@ struct Symbol {
   bool IsWeak = false;
   /// Whether code in another file may call it.
   bool IsExported = false;
+  /// For a local symbol, the source file that the table lists it under.
+  llvm::StringRef File = {};
+};
+
+/// What a file tells the dynamic loader.
+struct Dependencies {
+  std::vector<std::string> Libraries;
+  std::string Loader, OwnName;
+  /// DT_RPATH and DT_RUNPATH.
+  std::string InheritedPath, OwnPath;
 };
 
 enum class ImageKind : uint8_t { Object, FixedAddress, PositionIndependent };
@@ -59,7 +69,7 @@ struct Image {
   std::vector<std::string> Imports;
   /// The made-up addresses of those that are known to be variables.
   std::set<uint64_t> ImportedData;
-  std::vector<std::string> NeededLibraries;
+  Dependencies Needs;
   std::string BuildID;
   /// Those that source lines need, unpacked and relocated.
   std::map<llvm::StringRef, llvm::ArrayRef<uint8_t>> DebugSections;

@@ -46,6 +46,10 @@ LineTable::LineTable(const Image &File) {
     std::map<uint64_t, uint32_t> Numbers;
     uint32_t Unit = Files.size();
     Files.push_back(nameOfFile(Table.Prologue, 0));
+    const auto &Folders = Table.Prologue.IncludeDirectories;
+    Files.emplace_back(Table.Prologue.getVersion() >= 5 && !Folders.empty()
+                           ? dwarf::toStringRef(Folders[0])
+                           : "");
     for (const DWARFDebugLine::Sequence &S : Table.Sequences) {
       // A linker leaves the lines of discarded code at a low address.
       if (File.codeAt(S.LowPC).empty())
@@ -61,7 +65,8 @@ LineTable::LineTable(const Image &File) {
         auto [Known, IsNew] = Numbers.try_emplace(R.File, Files.size());
         if (IsNew)
           Files.push_back(nameOfFile(Table.Prologue, R.File));
-        Rows.push_back({R.Address.Address, End, Known->second, R.Line, Unit});
+        Rows.push_back(
+            {R.Address.Address, End, Known->second, R.Line, R.Column, Unit});
       }
     }
   }
@@ -76,8 +81,8 @@ SourceLine LineTable::find(uint64_t Address) const {
       Rows, [Address](const Row &R) { return R.Start <= Address; });
   if (After == Rows.begin() || Address >= std::prev(After)->End)
     return {};
-  return {Files[std::prev(After)->File], std::prev(After)->Line,
-          Files[std::prev(After)->Unit]};
+  const Row &R = *std::prev(After);
+  return {Files[R.File], R.Line, Files[R.Unit], Files[R.Unit + 1], R.Column};
 }
 
 } // namespace fenceline::audit

@@ -14,6 +14,9 @@ struct SourceLine {
   unsigned Line = 0;
   /// The file that was being compiled, as it was named. Only DWARF 5 has it.
   std::string Unit = {};
+  /// Where the compiler ran, which also takes DWARF 5.
+  std::string Folder = {};
+  unsigned Column = 0;
 };
 
 class LineTable {
@@ -26,7 +29,8 @@ public:
 private:
   struct Row {
     uint64_t Start, End;
-    uint32_t File, Line, Unit;
+    /// The unit's folder follows it among the files.
+    uint32_t File, Line, Column, Unit;
   };
 
   std::vector<Row> Rows;

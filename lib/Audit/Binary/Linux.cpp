@@ -45,8 +45,10 @@ static Error readAlternatives(Image &File) {
         Size > Room)
       return createStringError("an alternative lies outside the code");
     // That patch calls directly what the original calls through a pointer.
-    if (*File.read(At + 8, 4) & DirectCall)
+    if (*File.read(At + 8, 4) & DirectCall) {
+      File.Linux.DirectCalls.insert(Site);
       continue;
+    }
     File.Linux.Variants.emplace(Site, Size ? Start : Site + Room);
     if (Size)
       File.Linux.Patches[Start] = {Start + Size, Site + Room};
@@ -108,6 +110,9 @@ static void sealConstants(Image &File) {
 
 Error readAsLinux(Image &File) {
   sealConstants(File);
+  for (const Symbol &S : File.Symbols)
+    if (!S.Size)
+      File.Linux.Bounds.insert(S.Address);
   // Linux gives all its code a size. Other symbols mark a place in it, or the
   // padding before a function.
   erase_if(File.Symbols, [](const Symbol &S) {

@@ -39,6 +39,11 @@ struct LinuxText {
   uint64_t TestsStart = 0, TestsEnd = 0;
   /// The trampolines of static calls, which Linux points at any function.
   std::set<uint64_t> Trampolines;
+  /// The calls through a pointer that become direct at boot.
+  std::set<uint64_t> DirectCalls;
+  /// Where a stretch of code starts, such as the scheduler's. Linux compares
+  /// with that address, which is no pointer to the stretch's first function.
+  std::set<uint64_t> Bounds;
 
   /// Whether \p Address is in code that belongs to the site that leads to it,
   /// and to no function of its own.

@@ -212,7 +212,10 @@ Error Loader::addSymbols(unsigned Index) {
   SymbolTable Table;
   if (Error E = symbolTable(Index).moveInto(Table))
     return E;
+  StringRef Source;
   for (const Sym &S : Table.Entries) {
+    if (S.getType() == STT_FILE)
+      Source = expectedToOptional(S.getName(Table.Names)).value_or("");
     Symbol Entry;
     Entry.Address = addressOf(Table, S);
     if (!sectionOf(Table, S) || S.getType() == STT_SECTION ||
@@ -232,6 +235,9 @@ Error Loader::addSymbols(unsigned Index) {
                        (S.getType() == STT_NOTYPE && !Entry.IsLocal);
     Entry.IsExported =
         !Entry.IsLocal && (isObject() || Headers[Index].sh_type == SHT_DYNSYM);
+    // A linker may list what it has hidden under whichever file came last.
+    if (isObject() || (Entry.IsLocal && S.getVisibility() == STV_DEFAULT))
+      Entry.File = Source;
     Out.Symbols.push_back(Entry);
   }
   return Error::success();
@@ -311,9 +317,15 @@ Error Loader::addNeeded(const Shdr &Header) {
     if (D.getTag() == DT_TEXTREL)
       return createStringError("the dynamic linker changes its code; build it "
                                "with -fPIC");
+    auto Text = [&] { return Names.substr(D.getVal()).split('\0').first; };
     if (D.getTag() == DT_NEEDED)
-      Out.NeededLibraries.emplace_back(
-          Names.substr(D.getVal()).split('\0').first);
+      Out.Needs.Libraries.emplace_back(Text());
+    else if (D.getTag() == DT_SONAME)
+      Out.Needs.OwnName = Text();
+    else if (D.getTag() == DT_RPATH)
+      Out.Needs.InheritedPath = Text();
+    else if (D.getTag() == DT_RUNPATH)
+      Out.Needs.OwnPath = Text();
   }
   return Error::success();
 }
@@ -388,6 +400,8 @@ Expected<Image> Loader::run() && {
       none_of(Out.Sections, [](const Section &S) { return S.IsCode; }))
     return createStringError("it holds GCC's LTO bytecode and no machine code; "
                              "audit the linked program");
+  if (const Section *Name = Out.sectionNamed(".interp"))
+    Out.Needs.Loader = toStringRef(Name->Bytes).split('\0').first;
   Linker.addGOT();
   return std::move(Out);
 }

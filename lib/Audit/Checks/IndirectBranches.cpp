@@ -41,7 +41,7 @@ static PackedFindings checkSites(const Program &P, const Body &F,
     return {};
   FindingList List(F);
   for (const Instruction &I : F.Code)
-    if (I.isIndirect())
+    if (I.isIndirect() && !P.File.Linux.DirectCalls.count(I.Address))
       if (std::optional<Rule> Broken = judge(I.Through, R))
         List.add(*Broken, F.indexOf(I));
   return List.take();

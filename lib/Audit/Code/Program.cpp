@@ -1,6 +1,7 @@
 #include "Audit/Code/Program.h"
 #include "Audit/Code/Decoder.h"
 #include "Audit/Code/DepthIdioms.h"
+#include "Audit/Code/StartUp.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Parallel.h"
 
@@ -177,8 +178,10 @@ void recoverFunctions(Program &P) {
                  all_of(F.Callers, [N = N](uint32_t C) { return C == N; }) &&
                  !onlyReturns(P, F.Extent.Start);
     F.IsExposed |= F.IsUnused;
+    F.IsUnused |= P.File.Linux.Bounds.count(F.Extent.Start) != 0;
     F.IsExposed &= !isOurReturnThunk(P, F);
   }
+  findFeatureDetection(P);
   attributeStubs(P);
 }
 

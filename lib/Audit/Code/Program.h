@@ -66,7 +66,8 @@ struct Function {
   bool IsExposed = false;
   /// Whether the linker may take another object's definition in its place.
   bool IsReplaceable = false;
-  /// Whether it is exposed only because nothing calls it.
+  /// Whether it may be exposed only because nothing calls it, or because its
+  /// address also marks a stretch of code.
   bool IsUnused = false;
   /// In an object: it takes the place of another file's inner entry.
   bool StandsForInnerEntry = false;

@@ -162,4 +162,33 @@ void findStartUpCode(Program &P) {
   findNamelessCrtbegin(P);
 }
 
+void findFeatureDetection(Program &P) {
+  auto First = find_if(P.Functions, [](const Function &F) {
+    return F.Name == "__cpu_indicator_init";
+  });
+  if (First == P.Functions.end() || P.File.Kind == ImageKind::Object)
+    return;
+  SmallSetVector<uint32_t, 8> Members;
+  Members.insert(First - P.Functions.begin());
+  for (size_t N = 0; N != Members.size(); ++N) {
+    Body F = P.bodyOf(Members[N]);
+    if (any_of(F.Code, [](const Instruction &I) {
+          return I.Import != NoIndex || I.Transfer == Flow::IndirectCall ||
+                 I.Operation == Op::Opaque;
+        }))
+      return;
+    Members.insert_range(F.Callees);
+    Members.insert_range(F.Parts);
+  }
+  // What it calls must be its own.
+  auto IsMember = [&Members](uint32_t N) { return Members.contains(N); };
+  if (all_of(drop_begin(Members), [&](uint32_t N) {
+        const Function &F = P.Functions[N];
+        return F.Purpose == Role::Part ||
+               (!F.IsExposed && all_of(F.Callers, IsMember));
+      }))
+    for (uint32_t N : Members)
+      P.Functions[N].From = Origin::StartUp;
+}
+
 } // namespace fenceline::audit

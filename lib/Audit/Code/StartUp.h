@@ -11,6 +11,10 @@ std::vector<uint64_t> listConstructors(const Image &File);
 /// Marks the functions of a linked file that come from the start-up files.
 void findStartUpCode(Program &P);
 
+/// __builtin_cpu_supports() brings in a constructor that asks the CPU for its
+/// features. This needs the functions' callers.
+void findFeatureDetection(Program &P);
+
 } // namespace fenceline::audit
 
 #endif

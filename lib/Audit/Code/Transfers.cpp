@@ -69,7 +69,8 @@ void resolveTransfer(const Program &P, const Function &F, Instruction &I) {
     resolveCallee(P, I);
   } else if (I.Transfer == Flow::Call) {
     bool IsLocal = P.functionAt(I.target()) == NoIndex &&
-                   (F.Extent.contains(I.target()) || F.Purpose == Role::Stub);
+                   (F.Extent.contains(I.target()) || F.Purpose == Role::Stub ||
+                    P.File.Linux.isOutOfLine(I.target()));
     if (IsLocal && isTrap(P, I.end()) && !findThunk(P, I.target())) {
       I.Transfer = Flow::Stuff;
       // GCC can write a retpoline in line.

@@ -1,7 +1,7 @@
 #include "Audit/Report/Describer.h"
 #include "Audit/Code/Decoder.h"
+#include "Policy/Symbols.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace llvm;
@@ -14,14 +14,15 @@ static constexpr size_t LongestMangledName = 1024;
 static constexpr size_t MostBackReferences = 24;
 
 static std::string displayName(StringRef Symbol) {
+  bool IsRust = Symbol.starts_with("_R");
+  StringRef Marks = IsRust ? "B" : "ST";
   size_t BackReferences = 0;
   for (auto [N, C] : enumerate(Symbol.take_front(LongestMangledName)))
-    BackReferences +=
-        (C == 'S' || C == 'T') && Symbol.substr(N, 4).contains('_');
-  bool IsTame = Symbol.starts_with("_Z") &&
+    BackReferences += Marks.contains(C) && Symbol.substr(N, 4).contains('_');
+  bool IsTame = (IsRust || Symbol.starts_with("_Z")) &&
                 Symbol.size() <= LongestMangledName &&
                 BackReferences <= MostBackReferences;
-  return printable(IsTame ? demangle(Symbol) : Symbol.str());
+  return printable(IsTame ? readableName(Symbol) : Symbol.str());
 }
 
 uint64_t Describer::fileAddress(uint64_t Address) const {
@@ -53,20 +54,36 @@ SourceLine Describer::lineOf(uint64_t Address) {
   if (!Lines)
     Lines.emplace(P.File);
   SourceLine Found = Lines->find(Address);
-  return {printable(Found.File), Found.Line, printable(Found.Unit)};
+  return {printable(Found.File), Found.Line, printable(Found.Unit),
+          printable(Found.Folder), Found.Column};
 }
 
-static StringRef fixFor(const Function &F, Rule Broken) {
-  switch (F.From) {
-  case Origin::Linker:
-    return "compile and link with fenceline-cc, so that no call uses the PLT";
-  case Origin::Compiler:
-    return "link a hardened copy of this helper, or avoid the operation";
-  case Origin::StartUp:
-    return "link hardened start-up files, or leave out --strict";
-  default:
-    return audit::describe(Broken).Fix;
+const Provenance &Describer::provenanceOf(uint32_t Function) {
+  auto [Known, IsNew] = Provenances.try_emplace(Function);
+  Provenance &Made = Known->second;
+  if (!IsNew)
+    return Made;
+  Range Extent = P.Functions[Function].Extent;
+  Made.Object =
+      OwnName.empty() ? printable(Objects.objectAt(Extent.Start)) : OwnName;
+  Made.Source = lineOf(Extent.Start).Unit;
+  if (!Sources) {
+    Sources.emplace();
+    for (const Symbol &S : File.Symbols)
+      if (!S.File.empty())
+        Sources->emplace(S.Address, S.File);
   }
+  if (auto Inside = Sources->lower_bound(Extent.Start);
+      Made.Source.empty() && Inside != Sources->end() &&
+      Extent.contains(Inside->first))
+    Made.Source = printable(Inside->second);
+  return Made;
+}
+
+std::string Describer::fixFor(const FunctionFindings &Group, Rule Broken,
+                              const Requirement &Against) {
+  return adviseOn(Broken, Against, P.Functions[Group.Function].From,
+                  provenanceOf(Group.Function), Group.ShowsMitigation);
 }
 
 std::string Describer::symbolOf(uint32_t Function) const {
@@ -79,11 +96,13 @@ const std::string &Describer::nameOf(uint32_t Function) {
   return LastName;
 }
 
-ReportedFinding Describer::describe(uint32_t Function, const Finding &Found,
+ReportedFinding Describer::describe(const FunctionFindings &Group,
+                                    const Finding &Found,
                                     const Requirement &Against,
                                     unsigned Ordinal) {
   static constexpr StringLiteral Parts[] = {"start", "source", "carrier",
                                             "sink", "here"};
+  uint32_t Function = Group.Function;
   const audit::Function &F = P.Functions[Function];
   std::string Identity =
       join_items('\0', F.Name, Against.name(), audit::describe(Found.Broken).ID,
@@ -98,9 +117,10 @@ ReportedFinding Describer::describe(uint32_t Function, const Finding &Found,
       fileAddress(Found.Address),
       placeOf(Found.Address),
       Found.Detail,
-      fixFor(F, Found.Broken).str(),
+      fixFor(Group, Found.Broken, Against),
       utohexstr(xxh3_64bits(Identity), /*LowerCase=*/true, 16),
       lineOf(Found.Address)};
+  Entry.Object = provenanceOf(Function).name();
   for (Finding::Step S : Found.Steps)
     Entry.Steps.push_back({Parts[size_t(S.Plays)], placeOf(S.Address),
                            instructionAt(S.Address), lineOf(S.Address)});

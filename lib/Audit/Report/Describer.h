@@ -3,6 +3,8 @@
 #ifndef FENCELINE_AUDIT_REPORT_DESCRIBER_H
 #define FENCELINE_AUDIT_REPORT_DESCRIBER_H
 
+#include "Audit/Binary/LinkMap.h"
+#include "Audit/Report/Advice.h"
 #include "Audit/Report/Report.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -19,12 +21,19 @@ public:
   Program &program() { return P; }
 
   /// \p Ordinal counts the function's earlier findings of the same rule.
-  ReportedFinding describe(uint32_t Function, const Finding &Found,
+  ReportedFinding describe(const FunctionFindings &Group, const Finding &Found,
                            const Requirement &Against, unsigned Ordinal);
   std::string symbolOf(uint32_t Function) const;
   /// The demangled name, fit to print.
   const std::string &nameOf(uint32_t Function);
   SourceLine lineOf(uint64_t Address);
+  const Provenance &provenanceOf(uint32_t Function);
+  std::string fixFor(const FunctionFindings &Group, Rule Broken,
+                     const Requirement &Against);
+
+  /// For a linked file, and for an object.
+  LinkMap Objects;
+  std::string OwnName;
 
 private:
   uint64_t fileAddress(uint64_t Address) const;
@@ -38,6 +47,9 @@ private:
   std::optional<LineTable> Lines;
   uint32_t LastFunction = NoIndex;
   std::string LastName;
+  std::map<uint32_t, Provenance> Provenances;
+  /// The source files that the symbol table names, by address.
+  std::optional<std::map<uint64_t, llvm::StringRef>> Sources;
 };
 
 } // namespace fenceline::audit

@@ -13,13 +13,27 @@ static constexpr int BaselineVersion = 1;
 static constexpr StringLiteral BaselineFields[] = {"file", "symbol",
                                                    "requirement", "id"};
 
-Error IgnoreList::read(ArrayRef<std::string> Paths) {
-  if (Error E = IgnoreLists::read(Paths).moveInto(Lists))
+Error IgnoreList::read(ArrayRef<std::string> Paths, StringRef Shipped) {
+  std::vector<std::string> All = Paths;
+  if (!Shipped.empty())
+    All.insert(All.begin(), Shipped.str());
+  if (Error E = IgnoreLists::read(All).moveInto(Lists))
     return E;
-  // A line that asks for hardening is not meant to excuse anything.
-  for (const IgnoreLine &Line : Lists.lines())
-    IsUsed.push_back(!Line.Category.empty());
+  for (const IgnoreLine &Line : Lists.lines()) {
+    bool IsShipped =
+        !Shipped.empty() && StringRef(Line.Description).starts_with(Shipped);
+    IsMatched.push_back(IsShipped);
+    // A line that asks for hardening is not meant to excuse anything.
+    IsUsed.push_back(IsShipped || !Line.Category.empty());
+  }
   return Error::success();
+}
+
+SmallVector<unsigned> IgnoreList::match(const CodeNames &Code) {
+  SmallVector<unsigned> Lines = Lists.match(Code);
+  for (unsigned N : Lines)
+    IsMatched[N] = true;
+  return Lines;
 }
 
 const IgnoreLine *IgnoreList::findExcuse(ArrayRef<unsigned> Lines,
@@ -41,10 +55,13 @@ const IgnoreLine *IgnoreList::findExcuse(ArrayRef<unsigned> Lines,
   return Excuse;
 }
 
-void IgnoreList::listUnused(std::vector<std::string> &Out) const {
-  for (auto [Line, Used] : zip(Lists.lines(), IsUsed))
+void IgnoreList::listUnused(Report &Out) const {
+  for (auto [Line, Matched, Used] : zip(Lists.lines(), IsMatched, IsUsed)) {
+    if (!Matched)
+      Out.UnmatchedLines.push_back(printable(Line.Description));
     if (!Used)
-      Out.push_back(printable(Line.Description));
+      Out.UnusedExcuses.push_back(printable(Line.Description));
+  }
 }
 
 Baseline::Key Baseline::keyOf(const FileReport &File, uint32_t Function,

@@ -10,20 +10,19 @@ namespace fenceline::audit {
 
 class IgnoreList {
 public:
-  llvm::Error read(llvm::ArrayRef<std::string> Paths);
+  /// No line of \p Shipped, which may be empty, is reported as idle.
+  llvm::Error read(llvm::ArrayRef<std::string> Paths, llvm::StringRef Shipped);
   bool empty() const { return Lists.lines().empty(); }
   /// The lines that name some code.
-  llvm::SmallVector<unsigned> match(const CodeNames &Code) const {
-    return Lists.match(Code);
-  }
+  llvm::SmallVector<unsigned> match(const CodeNames &Code);
   /// Of those \p Lines, the one that excuses a finding, if any does.
   const IgnoreLine *findExcuse(llvm::ArrayRef<unsigned> Lines,
                                const Requirement &Against, Rule Broken);
-  void listUnused(std::vector<std::string> &Out) const;
+  void listUnused(Report &Out) const;
 
 private:
   IgnoreLists Lists;
-  std::vector<bool> IsUsed;
+  std::vector<bool> IsMatched, IsUsed;
 };
 
 class Baseline {

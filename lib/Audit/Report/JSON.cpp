@@ -19,6 +19,8 @@ void writeRequirements(const Report &R, json::OStream &J) {
       });
   });
   J.attribute("unusedExcuses", json::Array(R.UnusedExcuses));
+  J.attribute("unmatchedLines", json::Array(R.UnmatchedLines));
+  J.attribute("uncheckedLibraries", json::Array(R.UncheckedLibraries));
 }
 
 void writeFileFacts(const Report &R, const FileReport &File, json::OStream &J) {
@@ -35,7 +37,8 @@ void writeFileFacts(const Report &R, const FileReport &File, json::OStream &J) {
   });
   J.attribute("notChecked",
               json::Object{{"imports", json::Array(File.Imports)},
-                           {"libraries", json::Array(File.Libraries)}});
+                           {"libraries", json::Array(File.Libraries)},
+                           {"vdso", File.GetsVDSO}});
   J.attributeArray("outsideUserCode", [&] {
     for (const auto &[From, Name] : File.Foreign)
       J.value(json::Object{{"function", Name}, {"origin", nameOf(From)}});
@@ -57,6 +60,7 @@ static void writeFinding(const Report &R, const ReportedFinding &F,
   J.attribute("function", F.Function);
   J.attribute("symbol", F.Symbol);
   J.attribute("origin", nameOf(F.From));
+  J.attribute("object", F.Object);
   J.attribute("address", F.Address);
   J.attribute("place", F.Place);
   writeSource(F.Source, J);
@@ -77,6 +81,18 @@ static void writeFinding(const Report &R, const ReportedFinding &F,
                                        {"reason", F.Reason}});
 }
 
+void writeFindings(const Report &R, const FileReport &File, bool AreOpen,
+                   size_t Most, json::OStream &J) {
+  J.attributeArray(AreOpen ? "findings" : "exempt", [&] {
+    File.forEachFinding(
+        R.Requirements, [=](const Verdict &V) { return V.isOpen() == AreOpen; },
+        [&](const ReportedFinding &F) {
+          J.object([&] { writeFinding(R, F, J); });
+        },
+        Most);
+  });
+}
+
 static void writeFile(const Report &R, const FileReport &File,
                       json::OStream &J) {
   J.attribute("path", File.Path);
@@ -84,15 +100,8 @@ static void writeFile(const Report &R, const FileReport &File,
     J.attribute("member", File.Member);
   J.attribute("sha256", File.SHA256);
   writeFileFacts(R, File, J);
-  for (bool IsExempt : {false, true})
-    J.attributeArray(IsExempt ? "exempt" : "findings", [&] {
-      File.forEachFinding(
-          R.Requirements,
-          [=](const Verdict &V) { return V.isOpen() != IsExempt; },
-          [&](const ReportedFinding &F) {
-            J.object([&] { writeFinding(R, F, J); });
-          });
-    });
+  writeFindings(R, File, /*AreOpen=*/true, SIZE_MAX, J);
+  writeFindings(R, File, /*AreOpen=*/false, SIZE_MAX, J);
 }
 
 void writeJSON(const Report &R, raw_ostream &OS) {

@@ -12,6 +12,8 @@ namespace fenceline::audit {
 void writeRequirements(const Report &R, llvm::json::OStream &J);
 void writeFileFacts(const Report &R, const FileReport &File,
                     llvm::json::OStream &J);
+void writeFindings(const Report &R, const FileReport &File, bool AreOpen,
+                   size_t Most, llvm::json::OStream &J);
 
 } // namespace fenceline::audit
 

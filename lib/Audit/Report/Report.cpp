@@ -21,8 +21,8 @@ void FileReport::forEachFinding(
         continue;
       if (Most-- == 0)
         return;
-      ReportedFinding Entry = Describe->describe(
-          Group.Function, One, Requirements[Group.Against], Ordinal);
+      ReportedFinding Entry =
+          Describe->describe(Group, One, Requirements[Group.Against], Ordinal);
       static_cast<Verdict &>(Entry) = Verdicts[Number];
       Entry.Against = Group.Against;
       Visit(Entry);

@@ -10,6 +10,7 @@
 #include "llvm/Support/raw_ostream.h"
 #include <array>
 #include <memory>
+#include <set>
 
 namespace fenceline::audit {
 
@@ -42,6 +43,8 @@ struct ReportedFinding : Verdict {
   std::string Fingerprint;
   SourceLine Source = {};
   std::vector<Step> Steps = {};
+  /// The object or the source file that the function came from, if known.
+  std::string Object = {};
 };
 
 /// The findings of one function against one requirement. A plain library can
@@ -52,6 +55,7 @@ struct FunctionFindings {
   PackedFindings Found;
   /// For each finding, an index into the file's verdicts.
   std::vector<uint32_t> Verdicts;
+  bool ShowsMitigation = false;
 };
 
 class Describer;
@@ -69,9 +73,11 @@ struct FileReport {
   std::vector<FunctionFindings> Found;
   /// The first stands for an open finding.
   std::vector<Verdict> Verdicts = {{}};
-  size_t OpenCount = 0, ExemptCount = 0;
+  size_t FunctionCount = 0, OpenCount = 0, ExemptCount = 0;
   std::shared_ptr<Describer> Describe;
   std::vector<std::string> Imports, Libraries;
+  /// Whether it is a program, into which Linux maps code of its own.
+  bool GetsVDSO = false;
   /// The functions that the user did not write.
   std::vector<std::pair<Origin, std::string>> Foreign;
   std::vector<std::string> Notes;
@@ -96,6 +102,10 @@ struct Report {
   std::vector<std::string> Errors;
   /// Entries of the ignore list or the baseline that excused nothing.
   std::vector<std::string> UnusedExcuses;
+  /// The lines of the ignore list that name no code in any file.
+  std::vector<std::string> UnmatchedLines;
+  /// Those that some file needs, and that are not among the files.
+  std::set<std::string> UncheckedLibraries;
 
   size_t countOpen() const;
 };
@@ -108,8 +118,13 @@ llvm::StringRef nameOf(Coverage::Column Column);
 /// reorder a line.
 std::string printable(llvm::StringRef Text);
 
-/// Shows at most \p MostFindings for each file in full, and the rest by name.
-void writeText(const Report &R, size_t MostFindings, llvm::raw_ostream &OS);
+struct TextOptions {
+  /// How many findings of each file are shown in full.
+  size_t MostFindings;
+  /// Whether to list what the summary only counts.
+  bool IsVerbose;
+};
+void writeText(const Report &R, TextOptions How, llvm::raw_ostream &OS);
 void writeJSON(const Report &R, llvm::raw_ostream &OS);
 void writeSARIF(const Report &R, llvm::raw_ostream &OS);
 

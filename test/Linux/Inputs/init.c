@@ -4,12 +4,16 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
 #include <sys/reboot.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -59,6 +63,67 @@ static unsigned long costOf(long (*Job)(void)) {
   return Least;
 }
 
+static void mountNew(const char *Type, const char *Folder) {
+  mkdir(Folder, 0755);
+  mount(Type, Folder, Type, 0, NULL);
+}
+
+static void runSelftests(void) {
+  glob_t Tests;
+  mountNew("proc", "/proc");
+  mkdir("/tmp", 0777);
+  glob("/selftests/*", 0, NULL, &Tests);
+  for (size_t N = 0; N != Tests.gl_pathc; ++N) {
+    int Status = 0;
+    fflush(stdout);
+    pid_t Child = fork();
+    if (!Child) {
+      execl(Tests.gl_pathv[N], Tests.gl_pathv[N], NULL);
+      _exit(127);
+    }
+    waitpid(Child, &Status, 0);
+    printf("result: %s %d\n", Tests.gl_pathv[N], Status);
+  }
+}
+
+static void put(const char *Path, const char *Text) {
+  int File = open(Path, O_WRONLY | O_TRUNC);
+  if (write(File, Text, strlen(Text)) < 0)
+    printf("result: no %s\n", Path);
+  close(File);
+}
+
+/// Prints how many lines of the trace have \p Word, after one system call.
+static void printTrace(const char *Word) {
+  put("trace", "\n");
+  long Parent = callNothing();
+  FILE *Trace = fopen("trace", "r");
+  char Line[256];
+  int Count = 0;
+  while (Trace && fgets(Line, sizeof Line, Trace))
+    Count += strstr(Line, Word) != NULL;
+  printf("result: %d of '%s' in the trace, parent %ld\n", Count, Word, Parent);
+  if (Trace)
+    fclose(Trace);
+}
+
+/// The graph tracer and a return probe both replace a return address.
+static void trace(void) {
+  mountNew("tracefs", "/tracing");
+  if (chdir("/tracing"))
+    return;
+  put("set_ftrace_filter", "__task_pid_nr_ns");
+  put("current_tracer", "function");
+  printTrace("__task_pid_nr_ns");
+  put("current_tracer", "function_graph");
+  printTrace("__task_pid_nr_ns");
+  put("current_tracer", "nop");
+  put("kprobe_events", "p:entered __task_pid_nr_ns\nr:left __task_pid_nr_ns\n");
+  put("events/kprobes/enable", "1");
+  printTrace("entered:");
+  printTrace("left:");
+}
+
 static void printResults(void) {
   cpu_set_t CPUs;
   sched_getaffinity(0, sizeof CPUs, &CPUs);
@@ -79,6 +144,8 @@ static void printResults(void) {
   for (size_t Size = 1; Size <= 4096; Size *= 8)
     printf("result: bad address %d\n",
            syscall(SYS_write, Pipe[1], 8, Size) < 0 ? errno : 0);
+  runSelftests();
+  trace();
 }
 
 int main(int Count, char **Arguments) {

@@ -1,0 +1,37 @@
+// Turns the paths that the user gave into the files to audit.
+
+#ifndef FENCELINE_AUDIT_INPUTS_H
+#define FENCELINE_AUDIT_INPUTS_H
+
+#include "Audit/Audit.h"
+#include "llvm/Support/FileSystem/UniqueID.h"
+
+namespace fenceline::audit {
+
+/// A folder stands for the ELF files and the archives anywhere below it.
+llvm::Expected<std::vector<std::string>>
+expandFolders(llvm::ArrayRef<std::string> Paths);
+
+/// Hands each file to the auditor once, whatever names it goes by.
+class FileWalk {
+public:
+  /// \p AddFile is to call Auditor::addFile().
+  FileWalk(Auditor &A, Report &Out,
+           std::function<Dependencies(llvm::StringRef)> AddFile)
+      : A(A), Out(Out), AddFile(std::move(AddFile)) {}
+
+  const Dependencies &add(llvm::StringRef Path);
+  /// Also adds all that the file loads when it starts.
+  void addWithLibraries(llvm::StringRef Path);
+
+private:
+  Auditor &A;
+  Report &Out;
+  std::function<Dependencies(llvm::StringRef)> AddFile;
+  std::map<llvm::sys::fs::UniqueID, Dependencies> Seen;
+  const Dependencies Nothing;
+};
+
+} // namespace fenceline::audit
+
+#endif

@@ -1,0 +1,74 @@
+#include "Audit/Report/Advice.h"
+#include "Audit/Checks/Leaks.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+
+namespace fenceline::audit {
+
+bool showsMitigation(const Body &F, const Requirement &Against) {
+  auto Has = [&F](auto Test) { return any_of(F.Code, Test); };
+  switch (Against.What) {
+  case Property::SLHLoads:
+  case Property::SLHStrong:
+    // An internal function has the state in %r10, and a kernel's moves %rsp.
+    return showsHardening(F) || (F.LiveIn & setOf(R10)) ||
+           Has([](const Instruction &I) {
+             return I.Operation == Op::MoveIf && I.Result == RSP;
+           });
+  case Property::Randpoline:
+  case Property::Retpoline:
+    return Has([](const Instruction &I) { return I.Through > Guard::Fence; });
+  case Property::DepthStuff:
+  case Property::DepthConfuse:
+    return Has(
+        [](const Instruction &I) { return I.UsesCounter || I.ChoosesReturn; });
+  default:
+    return Has([](const Instruction &I) { return I.Operation == Op::Fence; });
+  }
+}
+
+/// NASM and YASM have a syntax of their own, and their files are named so.
+static bool isForeignAssembly(const Provenance &Made) {
+  StringRef Object = StringRef(Made.Object).rtrim(')');
+  Object.consume_back(".o");
+  return any_of(std::array{Object, StringRef(Made.Source)}, [](StringRef Name) {
+    return is_contained({".asm", ".nasm", ".yasm"}, sys::path::extension(Name));
+  });
+}
+
+static std::string adviseOnAssembly(const Provenance &Made) {
+  StringRef Object = StringRef(Made.Object).rtrim(')');
+  Object = Object.substr(Object.find_last_of("/(") + 1);
+  return "Fenceline cannot harden what NASM or YASM assembles: have the "
+         "project use its C code instead, or review the file and put " +
+         (Object.empty() ? "'fun:NAME' for each function"
+                         : "'obj:" + Object.str() + "'") +
+         " in an ignore list";
+}
+
+std::string adviseOn(Rule Broken, const Requirement &Against, Origin From,
+                     const Provenance &Made, bool ShowsMitigation) {
+  if (From == Origin::Linker)
+    return "compile and link with fenceline-cc, so that no call uses the PLT";
+  if (From == Origin::Compiler)
+    return "link with --fenceline-sysroot, which has a hardened copy of this "
+           "helper, or avoid the operation";
+  if (From == Origin::StartUp)
+    return "link with --fenceline-sysroot, or leave out --strict";
+  if (!ShowsMitigation && isForeignAssembly(Made))
+    return adviseOnAssembly(Made);
+  if (StringRef Fix = describe(Broken).Fix; !Fix.empty())
+    return Fix.str();
+  std::string Name = Against.name().str();
+  if (ShowsMitigation)
+    return "this is hardened, but not as " + Name +
+           " requires: compare the level, the options and the release that it "
+           "was built with";
+  return "this shows no sign of " + Name +
+         ": if it is exempt on purpose, name it in an ignore list; if not, its "
+         "file needs --fenceline=" +
+         (Against.What == Property::LVI ? "seses=lvi" : Name);
+}
+
+} // namespace fenceline::audit
