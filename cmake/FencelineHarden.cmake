@@ -1,6 +1,6 @@
 # What find_package(Fenceline) and FetchContent give a project:
 #
-#   fenceline_harden(<target> [MITIGATIONS <item>...] [IGNORE_LISTS <file>...])
+#   fenceline_harden(<target> [MITIGATIONS <item>...] [IGNORE_LISTS <file>...] [VERIFY])
 #   fenceline_audit(<target> [REQUIRE <item>...] [OPTIONS <option>...])
 
 include_guard(GLOBAL)
@@ -60,8 +60,25 @@ ${CMAKE_CXX_FLAGS_${type}}" MATCHES "-flto")
   endif()
 endfunction()
 
+# The audit is part of the link's own step, so a failed one is run again.
+function(_fenceline_verify_link target selection ignore_lists)
+  get_target_property(kind ${target} TYPE)
+  if(kind MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+    message(FATAL_ERROR "fenceline_harden: '${target}' is never linked on its own; "
+      "give VERIFY to the programs and shared libraries that use it")
+  endif()
+  set(map "${CMAKE_CURRENT_BINARY_DIR}/${target}.$<CONFIG>.fenceline-map")
+  target_link_options(${target} PRIVATE "SHELL:-Xlinker \"-Map=${map}\"")
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${ignore_lists})
+  list(TRANSFORM ignore_lists PREPEND --ignore-list=)
+  add_custom_command(TARGET ${target} POST_BUILD
+    COMMAND Fenceline::audit --quiet --max-findings=5 "--require=${selection}"
+      "--link-map=${map}" ${ignore_lists} "$<TARGET_FILE:${target}>"
+    VERBATIM)
+endfunction()
+
 function(fenceline_harden target)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "MITIGATIONS;IGNORE_LISTS")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "VERIFY" "" "MITIGATIONS;IGNORE_LISTS")
   _fenceline_check_arguments(fenceline_harden "${target}")
   get_target_property(earlier ${target} FENCELINE_SELECTION)
   if(earlier)
@@ -105,6 +122,9 @@ function(fenceline_harden target)
       "new build folder with CC=clang-22 CXX=clang++-22")
   endif()
   _fenceline_add_link_options(${target} "${selection}")
+  if(ARG_VERIFY)
+    _fenceline_verify_link(${target} "${selection}" "${ignore_lists}")
+  endif()
 endfunction()
 
 function(fenceline_audit target)

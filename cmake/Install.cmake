@@ -5,7 +5,7 @@ set(commands fenceline-cc fenceline-as fenceline-audit)
 set(generated "")
 
 set(manuals "${PROJECT_BINARY_DIR}/share/man/man1")
-foreach(command IN LISTS commands ITEMS fenceline-c++)
+foreach(command IN LISTS commands ITEMS fenceline-c++ fenceline-sysroot)
   add_custom_command(OUTPUT "${manuals}/${command}.1"
     COMMAND "${CMAKE_COMMAND}" "-DPROGRAM=${PROJECT_BINARY_DIR}/bin/${command}"
       "-DVERSION=${PROJECT_VERSION}" "-DOUTPUT=${manuals}/${command}.1"
@@ -38,6 +38,7 @@ install(TARGETS Fenceline FencelineHeaders ${commands} EXPORT FencelineTargets
 foreach(link c++ clang-scan-deps llvm-ar llvm-ranlib)
   install(FILES "${PROJECT_BINARY_DIR}/bin/fenceline-${link}" DESTINATION bin)
 endforeach()
+install(PROGRAMS "${PROJECT_BINARY_DIR}/bin/fenceline-sysroot" DESTINATION bin)
 install(DIRECTORY include/ DESTINATION include)
 # The wrapper's own copy: /usr/include on its path would defeat --sysroot.
 install(DIRECTORY include/ DESTINATION share/fenceline/include)
@@ -62,5 +63,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS clang-22 libllvm22 lld-22 llvm-22)
 list(JOIN CPACK_DEBIAN_PACKAGE_DEPENDS ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3, cmake, ninja-build, make, xz-utils")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 include(CPack)

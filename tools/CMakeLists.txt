@@ -28,5 +28,13 @@ foreach(file ccache.h linux.ignore)
   configure_file(../share/${file} "${PROJECT_BINARY_DIR}/share/fenceline/${file}" COPYONLY)
 endforeach()
 
+configure_file(fenceline-sysroot/fenceline-sysroot "${PROJECT_BINARY_DIR}/bin" COPYONLY)
+file(GLOB modules CONFIGURE_DEPENDS fenceline-sysroot/fenceline_sysroot/*.py)
+foreach(module IN LISTS modules)
+  cmake_path(GET module FILENAME name)
+  configure_file("${module}"
+    "${PROJECT_BINARY_DIR}/share/fenceline/fenceline_sysroot/${name}" COPYONLY)
+endforeach()
+
 add_subdirectory(fenceline-as)
 add_subdirectory(fenceline-audit)

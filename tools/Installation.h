@@ -12,6 +12,7 @@ struct Installation {
   std::string Prefix;
 
   std::string plugin() const { return Prefix + "/lib/Fenceline.so"; }
+  std::string audit() const { return Prefix + "/bin/fenceline-audit"; }
   std::string includeFolder() const {
     return Prefix + "/share/fenceline/include";
   }

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from .system import capture, require_tool
+from fenceline_sysroot.tools import capture, require_tool
 
 OBJDUMP = "llvm-objdump-22"
 

@@ -11,17 +11,9 @@ from pathlib import Path
 
 from .configurations import CONTROL, PLAIN, Configuration
 from .recipes import Program, Stage
-from .sources import fetch
-from .system import (
-    BENCHMARKS,
-    Failure,
-    Usage,
-    execute,
-    file_digest,
-    locked,
-    require_tool,
-    telling_line,
-)
+from fenceline_sysroot.sources import fetch
+from fenceline_sysroot.tools import Failure, file_digest, locked, require_tool, telling_line
+from .system import BENCHMARKS, Usage, execute
 from .toolchain import Toolchain
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from .builder import Builder
-from .system import ROOT, Failure, usable_cores
+from fenceline_sysroot.tools import Failure
+from .system import ROOT, usable_cores
 
 
 class Parser(argparse.ArgumentParser):

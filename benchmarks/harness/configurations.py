@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .system import Failure
+from fenceline_sysroot.tools import Failure
 
 
 @dataclass(frozen=True)

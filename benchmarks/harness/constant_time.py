@@ -3,7 +3,8 @@
 import os
 
 from .builder import Build
-from .system import Failure, execute, require_tool
+from fenceline_sysroot.tools import Failure, require_tool
+from .system import execute
 
 _CONTROL = "control"
 

@@ -19,9 +19,10 @@ from .builder import Build, Builder
 from .configurations import PLAIN, Configuration, expand
 from .constant_time import check_constant_time
 from .recipes import BORINGSSL, BORINGSSL_C, BORINGSSL_FOR_VALGRIND, POCO, REAL_PROGRAMS, Program
-from .sources import fetch
+from fenceline_sysroot.sources import fetch
 from .suites import CRYPTO_TEST, SUITES, Suite, difference, plain_verdicts, run_suite
-from .system import Failure, execute
+from fenceline_sysroot.tools import Failure
+from .system import execute
 from .workloads import run_workload
 
 # The first is the wrapper's own default.

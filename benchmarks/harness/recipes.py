@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from .sources import Source
+from fenceline_sysroot.sources import Source
 from .system import BENCHMARKS
 from .toolchain import CLANG, Toolchain
 

@@ -26,7 +26,8 @@ from .builder import Build, Builder
 from .configurations import CONTROL, OURS, STOCK, Configuration, expand, with_baselines
 from .recipes import PROGRAMS, REAL_PROGRAMS
 from .results import Measurement, Table, mean_of, summarise
-from .system import Failure, usable_cores
+from fenceline_sysroot.tools import Failure
+from .system import usable_cores
 from .timing import collect, pinned
 from .toolchain import compiler_version
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from . import cli
 from .shapes import GENERATED, Shape, interpreter_copies
-from .system import Failure, Usage, execute, telling_line
+from fenceline_sysroot.tools import Failure, telling_line
+from .system import Usage, execute
 
 _SELECTIONS = ("slh,randpoline", "slh=strong,retpoline,call-depth", "seses=minimal")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .system import capture
+from fenceline_sysroot.tools import capture
 from .toolchain import CLANG
 
 

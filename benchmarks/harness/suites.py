@@ -10,7 +10,8 @@ from functools import partial
 
 from .builder import Build
 from .recipes import BORINGSSL, POCO, SQLITE_FIXTURE, Program
-from .system import Failure, execute
+from fenceline_sysroot.tools import Failure
+from .system import execute
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from .configurations import Configuration
-from .system import BENCHMARKS, Failure, capture, file_digest, require_tool, telling_line
+from fenceline_sysroot.tools import Failure, capture, file_digest, require_tool, telling_line
+from .system import BENCHMARKS
 
 CLANG = "clang-22"
 CLANGXX = "clang++-22"

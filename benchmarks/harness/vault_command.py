@@ -17,7 +17,8 @@ from statistics import median
 
 from . import cli
 from .stats import estimate
-from .system import BENCHMARKS, ROOT, Failure, capture, usable_cores
+from fenceline_sysroot.tools import Failure, capture
+from .system import BENCHMARKS, ROOT, usable_cores
 from .toolchain import CLANG
 
 # The build of the example, and whether it is denied a protection key.

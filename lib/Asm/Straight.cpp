@@ -79,7 +79,8 @@ static bool isStraight(const Listing &L, const Statement &S, const Policy &P) {
   case Control::ConditionalJump:
     return !runsInLine(L, S) && staysInFunction(L, S);
   default:
-    return Facts.IsTrap;
+    // Linux goes on after a warning's trap, with every register as it was.
+    return P.Kernel.IsLinux && Facts.IsTrap;
   }
 }
 

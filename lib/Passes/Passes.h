@@ -45,7 +45,7 @@ void spellOutTypeChecks(const Context &C);
 void suppressSideEffects(const Context &C);
 
 // Hardened copies of the compiler's helper functions.
-void useHardenedDivision(const Context &C);
+void useHardenedArithmetic(const Context &C);
 
 // What the passes cannot protect.
 void refuseUnsupported(const Context &C);

@@ -12,7 +12,7 @@ endfunction()
 
 fenceline_glob(assembly user/*.s)
 fenceline_glob(sources *.c)
-fenceline_glob(headers *.h kernel/*.inc "${PROJECT_SOURCE_DIR}/include/*.h")
+fenceline_glob(headers *.h *.inc "${PROJECT_SOURCE_DIR}/include/*.h")
 
 # The parts written in C are hardened too, by a plugin that does not hold them.
 fenceline_embed_runtime(FencelineThunks ${assembly})
@@ -43,6 +43,10 @@ foreach(source IN LISTS sources)
   set(flags ${runtime_flags})
   if(stem MATCHES "^kernel_")
     list(APPEND flags -mno-red-zone)
+  elseif(stem MATCHES "^float_")
+    list(REMOVE_ITEM flags -mgeneral-regs-only)
+    # A comparison may take two jumps, and SESES fences only the first.
+    list(APPEND flags -ffp-contract=off -mllvm -fenceline-slh=lfence)
   elseif(stem MATCHES "^vault_")
     list(APPEND flags -Wno-c23-extensions -Wno-deprecated-non-prototype)
   endif()

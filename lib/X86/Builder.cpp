@@ -168,10 +168,13 @@ const MachineInstrBuilder &addAddress(const MachineInstrBuilder &MIB,
 MachineBasicBlock::iterator firstInsertionPoint(const Target &X,
                                                 MachineBasicBlock &Block) {
   auto Point = Block.begin();
-  bool MayPassLabel = Block.isEHPad();
-  for (MachineInstr &MI : Block) {
+  // The unwinder arrives at the label, and skips any pop of the x87 stack that
+  // LLVM has put before it.
+  if (auto Label = find_if(Block, std::mem_fn(&MachineInstr::isEHLabel));
+      Block.isEHPad() && Label != Block.end())
+    Point = std::next(Label);
+  for (MachineInstr &MI : make_range(Point, Block.end())) {
     bool StaysFirst = MI.isCFIInstruction() ||
-                      (MI.isEHLabel() && MayPassLabel) ||
                       is_contained<unsigned>(
                           {X.Op.ENDBR64, TargetOpcode::PATCHABLE_FUNCTION_ENTER,
                            TargetOpcode::PATCHABLE_OP},
@@ -180,7 +183,6 @@ MachineBasicBlock::iterator firstInsertionPoint(const Target &X,
       Point = std::next(MI.getIterator());
     else if (!MI.isDebugInstr())
       break;
-    MayPassLabel &= !MI.isEHLabel();
   }
   return Point;
 }

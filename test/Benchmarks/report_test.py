@@ -15,7 +15,8 @@ from harness.configurations import PLAIN, expand, parse, with_baselines
 from harness.recipes import SQLITE
 from harness.report import to_json, to_markdown
 from harness.results import Measurement, Table, mean_of, summarise
-from harness.system import Failure, Usage
+from fenceline_sysroot.tools import Failure
+from harness.system import Usage
 from harness.timing import Sample
 from harness.workloads import run_workload
 

@@ -2,7 +2,9 @@
 #include "Assembly.h"
 #include "Linux.h"
 #include "Policy/IgnoreList.h"
+#include "Policy/Mitigations.h"
 #include "Policy/Targets.h"
+#include "Sysroot.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -80,13 +82,23 @@ static std::vector<std::string> listWarnings(const Request &R, const Setup &S) {
   return Warnings;
 }
 
-static Expected<Setup> chooseSetup(const Request &R,
-                                   StringRef FromEnvironment) {
+static Expected<Setup> chooseSetup(const Request &R, StringRef FromEnvironment,
+                                   StringRef Default) {
   if (!R.Selections.empty())
     return makeSetup(R.Selections, R.IgnoreLists);
-  StringRef List =
-      FromEnvironment.trim().empty() ? DefaultSelection : FromEnvironment;
+  StringRef List = FromEnvironment.trim().empty() ? Default : FromEnvironment;
   return makeSetup(List.str(), R.IgnoreLists);
+}
+
+static void warnOfWeakerSysroot(const Sysroot &Libraries, const Setup &S,
+                                std::vector<std::string> &Warnings) {
+  auto Canonical = [](StringRef List) {
+    return expectedToOptional(editSelection(List, "vault=false")).value_or("");
+  };
+  if (!covers(Canonical(Libraries.Selection), Canonical(S.Selection)))
+    Warnings.push_back("the sysroot's libraries have only '" +
+                       Libraries.Selection +
+                       "', where this command asks for '" + S.Selection + "'");
 }
 
 /// For assembly files that are for another target.
@@ -107,13 +119,21 @@ static Error refuseUnlessExempt(const Request &R, const Setup &S) {
 Expected<ClangCommand> translate(const Request &R, StringRef FromEnvironment,
                                  const Installation &Files) {
   ClangCommand Command;
-  if (Error E = chooseSetup(R, FromEnvironment).moveInto(Command.Chosen))
+  Sysroot Libraries = {DefaultSelection.str(), ""};
+  if (Error E = R.Sysroot ? openSysroot(*R.Sysroot).moveInto(Libraries)
+                          : Error::success())
     return E;
+  if (Error E = chooseSetup(R, FromEnvironment, Libraries.Selection)
+                    .moveInto(Command.Chosen))
+    return E;
+  Command.Chosen.SysrootConfig = Libraries.Config;
   if (Command.Chosen.P.Kernel.IsLinux)
     if (Error E = fitToLinux(R, Command.Chosen, Files).moveInto(Command.Chosen))
       return E;
   const Setup &S = Command.Chosen;
   Command.Warnings = listWarnings(R, S);
+  if (R.Sysroot && R.links())
+    warnOfWeakerSysroot(Libraries, S, Command.Warnings);
 
   std::vector<std::string> &Out = Command.Arguments;
   // Ours go first, so that the user's override them.

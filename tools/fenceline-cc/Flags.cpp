@@ -61,6 +61,8 @@ std::vector<std::string> compileFlags(const Setup &S,
                                       const Installation &Files) {
   std::vector<std::string> Out = {"-fpass-plugin=" + Files.plugin(),
                                   "-idirafter", Files.includeFolder()};
+  if (!S.SysrootConfig.empty())
+    Out.push_back("--config=" + S.SysrootConfig);
   addMacros(S, Out);
   // Plain -mllvm would also reach the assembler, which has not loaded us.
   auto ToCompiler = [&Out](std::initializer_list<std::string> Arguments) {

@@ -17,6 +17,8 @@ struct Setup {
   std::vector<std::string> IgnoreLists;
   /// Whether the list seems to ask for hardening, but has only 'kernel'.
   bool IsOnlyKernel = false;
+  /// Clang's configuration file for a hardened sysroot, or nothing.
+  std::string SysrootConfig;
 };
 
 /// \p Lists add up. An empty sum is a mistake, and "none" is not.

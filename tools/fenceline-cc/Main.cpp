@@ -6,6 +6,7 @@
 #include "Assembly.h"
 #include "CommandLine.h"
 #include "Policy/Selection.h"
+#include "Verify.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -32,6 +33,11 @@ Options:
       only functions that ask for it are hardened.
   --fenceline-ignore-list=FILE
       Exempt the functions and files that FILE names; repeatable
+  --fenceline-verify
+      Audit what is linked, and fail the link on a finding
+  --fenceline-sysroot=DIR
+      Use the hardened libraries that fenceline-sysroot has built in DIR, and
+      their selection by default
   --fenceline-print-config
       Print a file for clang's --config= that does as this command would
   --fenceline-print-flags
@@ -160,6 +166,9 @@ static Expected<int> run(StringRef Name, ArrayRef<const char *> Given,
   if (Only == "--version")
     return printVersion(clangFor(Name), Command->Chosen, Files);
   Command->Arguments.insert(Command->Arguments.begin(), clangFor(Name));
+  if (R->Verifies && R->links())
+    return linkAndVerify(std::move(Command->Arguments), R->Output,
+                         Command->Chosen, Files);
   return become(std::move(Command->Arguments));
 }
 

@@ -100,6 +100,14 @@ static bool defines(const opt::ArgList &All, StringRef Macro) {
   return IsDefined;
 }
 
+static bool onlyPrints(const Arg *A) {
+  StringRef Name = A->getOption().getName();
+  return Name.starts_with("print-") || Name.starts_with("dump") ||
+         is_contained({"###", "version", "help"}, Name) ||
+         (A->getOption().matches(OPT_Wl_COMMA) &&
+          (A->containsValue("--version") || A->containsValue("--help")));
+}
+
 static void readOptions(const opt::ArgList &All, Request &R) {
   readInputs(All, R);
   readLinkerOptions(All, R);
@@ -108,6 +116,8 @@ static void readOptions(const opt::ArgList &All, Request &R) {
            : All.hasArg(OPT_S, OPT_fsyntax_only) ? Phase::Compile
            : All.hasArg(OPT_c)                   ? Phase::Assemble
                                                  : Phase::Link;
+  if (none_of(All, onlyPrints))
+    R.Output = All.getLastArgValue(OPT_o, "a.out");
   R.AsksForPLT = All.hasFlag(OPT_fplt, OPT_fno_plt, false);
   R.HashesOwnCode = defines(All, "BORINGSSL_FIPS");
   R.BuildsVDSO = defines(All, "BUILD_VDSO");
@@ -124,6 +134,10 @@ static bool takeOwnFlag(StringRef Flag, Request &R) {
     R.Selections.push_back(Flag.str());
   else if (Flag.consume_front("--fenceline-ignore-list="))
     R.IgnoreLists.push_back(Flag.str());
+  else if (Flag.consume_front("--fenceline-sysroot="))
+    R.Sysroot = Flag.str();
+  else if (Flag == "--fenceline-verify")
+    R.Verifies = true;
   else if (Flag == "--fenceline-print-config")
     R.Wanted = Action::PrintConfig;
   else if (Flag == "--fenceline-print-flags")

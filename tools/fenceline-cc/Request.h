@@ -29,10 +29,14 @@ struct Request {
   /// The value of each --fenceline flag, in order.
   std::vector<std::string> Selections;
   std::vector<std::string> IgnoreLists;
+  std::optional<std::string> Sysroot;
+  bool Verifies = false;
 
   llvm::Triple Target;
   Phase Last = Phase::Link;
   std::vector<std::string> Inputs, AssemblyFiles;
+  /// Empty if the command only prints something.
+  std::string Output;
   bool HasBitcode = false;
   /// Whether there is any input but a header to precompile.
   bool HasLinkerInput = false;
@@ -48,6 +52,10 @@ struct Request {
   bool HashesOwnCode = false;
   bool BuildsVDSO = false;
   std::string CodeModel;
+
+  bool links() const {
+    return Last == Phase::Link && HasLinkerInput && !Output.empty();
+  }
 };
 
 /// Reads each response file once, so it may be a pipe.

@@ -1,5 +1,5 @@
 #include "Audit/Binary/Image.h"
-#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
 
@@ -52,6 +52,15 @@ bool Image::isInGOT(uint64_t Address) const {
   return S && S->Name.starts_with(".got");
 }
 
+/// The last three letters of a string, and the zeros that pad it, often spell
+/// an address in a small program.
+static bool endsString(const Section &S, uint64_t At) {
+  constexpr uint64_t Before = 4, Letters = 3;
+  return !S.IsWritable && At - S.Address >= Before &&
+         all_of(S.Bytes.slice(At - S.Address - Before, Before + Letters),
+                isPrint);
+}
+
 void Image::forEachPointer(function_ref<void(uint64_t, uint64_t)> Visit) const {
   for (auto [Place, Value] : Pointers)
     Visit(Place, Value);
@@ -60,7 +69,8 @@ void Image::forEachPointer(function_ref<void(uint64_t, uint64_t)> Visit) const {
     for (const Section &S : Sections)
       if (!S.IsCode && S.Name != ".eh_frame" && !S.Name.starts_with(".rela"))
         for (uint64_t At = alignTo(S.Address, 8); At + 8 <= S.end(); At += 8)
-          if (uint64_t Word = *read(At, 8); !codeAt(Word).empty())
+          if (uint64_t Word = *read(At, 8);
+              !codeAt(Word).empty() && !endsString(S, At))
             Visit(At, Word);
 }
 

@@ -109,6 +109,7 @@ static void sealConstants(Image &File) {
 }
 
 Error readAsLinux(Image &File) {
+  File.Linux.IsLinux = true;
   sealConstants(File);
   for (const Symbol &S : File.Symbols)
     if (!S.Size)

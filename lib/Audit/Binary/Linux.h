@@ -23,6 +23,7 @@ struct LinuxText {
     uint64_t GoesOnAt;
   };
 
+  bool IsLinux = false;
   /// Where else control may go that arrives at an address: into a patch, past
   /// the site, or to the other side of a static key.
   std::multimap<uint64_t, uint64_t> Variants;

@@ -402,10 +402,10 @@ std::vector<Range> Recovery::findGaps() const {
 
 /// A compiler carries on after assembly that ends in ud2, hlt or iret, and
 /// after a breakpoint. If a jump has no table, that code may as well be its
-/// target, and only a fence serves both.
+/// target, and only a fence serves both. Linux names each such target.
 bool Recovery::followsResumableTrap(uint64_t Address) const {
   return TrapEnds.count(Address) && !binary_search(P.Referenced, Address) &&
-         (Unresolved.empty() || isTrap(P, Address));
+         (Unresolved.empty() || P.File.Linux.IsLinux || isTrap(P, Address));
 }
 
 /// The end of the instruction at \p Address, if that is in the loop in which a

@@ -15,6 +15,7 @@
 #include <sys/reboot.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -72,12 +73,15 @@ static void runSelftests(void) {
   glob_t Tests;
   mountNew("proc", "/proc");
   mkdir("/tmp", 0777);
+  mkdir("/dev", 0755);
+  mknod("/dev/null", S_IFCHR | 0666, makedev(1, 3));
   glob("/selftests/*", 0, NULL, &Tests);
   for (size_t N = 0; N != Tests.gl_pathc; ++N) {
     int Status = 0;
     fflush(stdout);
     pid_t Child = fork();
     if (!Child) {
+      dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
       execl(Tests.gl_pathv[N], Tests.gl_pathv[N], NULL);
       _exit(127);
     }
@@ -112,6 +116,8 @@ static void trace(void) {
   mountNew("tracefs", "/tracing");
   if (chdir("/tracing"))
     return;
+  // One of KUnit's tests faults on purpose, which stops all tracing.
+  put("tracing_on", "1");
   put("set_ftrace_filter", "__task_pid_nr_ns");
   put("current_tracer", "function");
   printTrace("__task_pid_nr_ns");

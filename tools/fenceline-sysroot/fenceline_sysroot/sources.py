@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from .system import Failure, capture, file_digest, locked, require_tool
+from .tools import Failure, capture, file_digest, locked, require_tool
 
 # The Debian release that carries the pinned versions. The machine may run a later one.
 SUITE = "bookworm"
@@ -28,19 +28,21 @@ class Source:
     version: str
     compression: str
     sha256: str
+    # The folders to unpack, if not all.
+    parts: tuple[str, ...] = ()
 
     @property
     def tarball(self) -> str:
         return f"{self.package}_{self.version}.orig.tar.{self.compression}"
 
 
-def fetch(source: Source, cache: Path) -> Path:
+def fetch(source: Source, cache: Path, downloads: Path | None = None) -> Path:
     """Return the unpacked tree of `source`, downloading it first if needed."""
     tree = cache / "sources" / f"{source.package}-{source.version}"
     with locked(tree):
         if tree.is_dir():
             return tree
-        tarball = cache / "downloads" / source.tarball
+        tarball = (downloads or cache / "downloads") / source.tarball
         if not tarball.exists():
             _download(source, tarball, cache / "apt")
         if file_digest(tarball) != source.sha256:
@@ -49,7 +51,9 @@ def fetch(source: Source, cache: Path) -> Path:
         partial = tree.with_name(f"{tree.name}.partial")
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
-        capture(["tar", "-xf", str(tarball), "--strip-components=1", "--no-same-owner"], partial)
+        unpack = ["tar", "-xf", str(tarball), "--strip-components=1", "--no-same-owner"]
+        patterns = ["--wildcards", "--no-wildcards-match-slash"]
+        capture([*unpack, *patterns, *(f"*/{part}" for part in source.parts)], partial)
         partial.rename(tree)
     return tree
 

@@ -1,0 +1,1 @@
+"""Builds the C and C++ libraries under a selection. It needs only the standard library."""
