@@ -11,10 +11,10 @@ from pathlib import Path
 
 from .configurations import CONTROL, PLAIN, Configuration
 from .recipes import Program, Stage
-from fenceline_sysroot.sources import fetch
-from fenceline_sysroot.tools import Failure, file_digest, locked, require_tool, telling_line
 from .system import BENCHMARKS, Usage, execute
 from .toolchain import Toolchain
+from fenceline_sysroot.sources import fetch
+from fenceline_sysroot.tools import Failure, file_digest, locked, require_tool, telling_line
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,10 @@ class Builder:
     def require_compilers(self, configurations: Iterable[Configuration]) -> None:
         """Fail now on a missing plugin or a misspelt list, not after minutes of other builds."""
         for configuration in configurations:
-            Toolchain(configuration, self.plugin_build).try_out()
+            toolchain = Toolchain(configuration, self.plugin_build)
+            if configuration.has_sysroot:
+                toolchain.build_sysroot(self.cache / "downloads")
+            toolchain.try_out()
 
     def build(
         self,

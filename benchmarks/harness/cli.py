@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from .builder import Builder
-from fenceline_sysroot.tools import Failure
 from .system import ROOT, usable_cores
+from fenceline_sysroot.tools import Failure
 
 
 class Parser(argparse.ArgumentParser):

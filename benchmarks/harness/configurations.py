@@ -16,6 +16,8 @@ class Configuration:
     selection: str | None = None
     # The name of the stock configuration that this one competes with.
     peer: str | None = None
+    # Whether the program is linked statically against libraries from fenceline-sysroot.
+    has_sysroot: bool = False
 
 
 PLAIN = Configuration("plain")
@@ -34,6 +36,18 @@ STOCK = (
     Configuration(
         "stock-retpoline-plt",
         ("-mretpoline", "-fuse-ld=lld", "-Wl,-z,retpolineplt,-z,now", "-Qunused-arguments"),
+    ),
+)
+# What a sysroot is measured against: the same C library, with nothing hardened.
+MUSL = Configuration(
+    "plain-musl",
+    (
+        "-nostdlibinc",
+        "-isystem/usr/include/x86_64-linux-musl",
+        "-B/usr/lib/x86_64-linux-musl",
+        "-L/usr/lib/x86_64-linux-musl",
+        "-static",
+        "-Qunused-arguments",
     ),
 )
 
@@ -64,7 +78,7 @@ _PEERS = {
     "retpoline": "stock-retpoline-plt",
 }
 
-_NAMED = {configuration.name: configuration for configuration in (PLAIN, CONTROL, *STOCK)}
+_NAMED = {configuration.name: configuration for configuration in (PLAIN, CONTROL, MUSL, *STOCK)}
 _GROUPS = {"stock": tuple(configuration.name for configuration in STOCK), "ours": OURS}
 _ITEM = re.compile(r"[a-z][a-z0-9-]*(=[^,]+)?")
 
@@ -74,6 +88,8 @@ def parse(name: str) -> Configuration:
     name = name.removeprefix("asm+")
     if name in _NAMED:
         return _NAMED[name]
+    if (selection := name.removeprefix("sysroot+")) != name and parse(selection).selection:
+        return Configuration(name, selection=selection, peer=MUSL.name, has_sysroot=True)
     if name.startswith("stock-") or not all(_ITEM.fullmatch(item) for item in name.split(",")):
         raise Failure(
             f"{name!r} is neither a Fenceline list such as slh=strong,randpoline "

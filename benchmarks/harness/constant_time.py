@@ -3,8 +3,8 @@
 import os
 
 from .builder import Build
-from fenceline_sysroot.tools import Failure, require_tool
 from .system import execute
+from fenceline_sysroot.tools import Failure, require_tool
 
 _CONTROL = "control"
 

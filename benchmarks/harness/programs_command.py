@@ -3,32 +3,42 @@
   fetch           download the pinned sources and print their folders
   build           print the path of each binary, building it unless it is cached
   check           compare each workload's answer with the plain build's, and run crypto_test
-  suites          compare SQLite's, BoringSSL's and POCO's own tests with the plain build's,
-                  and audit their binaries
+  suites          run the tests of SQLite, BoringSSL, OpenSSL, libsodium, nginx and POCO,
+                  compare with the plain build, and audit their binaries
   constant-time   run BoringSSL's primitives under Valgrind, with secrets marked undefined
 
 Example: benchmarks/programs check --program lua --selection slh=strong,randpoline
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from . import cli
 from .builder import Build, Builder
 from .configurations import PLAIN, Configuration, expand
 from .constant_time import check_constant_time
-from .recipes import BORINGSSL, BORINGSSL_C, BORINGSSL_FOR_VALGRIND, POCO, REAL_PROGRAMS, Program
-from fenceline_sysroot.sources import fetch
+from .recipes import (
+    BORINGSSL,
+    BORINGSSL_C,
+    BORINGSSL_FOR_VALGRIND,
+    LIBSODIUM,
+    NGINX,
+    OPENSSL,
+    POCO,
+    REAL_PROGRAMS,
+    Program,
+)
 from .suites import CRYPTO_TEST, SUITES, Suite, difference, plain_verdicts, run_suite
-from fenceline_sysroot.tools import Failure
 from .system import execute
 from .workloads import run_workload
+from fenceline_sysroot.sources import fetch
+from fenceline_sysroot.tools import Failure
 
 # The first is the wrapper's own default.
 _SELECTIONS = ("slh,randpoline", "slh=strong,randpoline,call-depth", "seses=minimal")
 _BUILDABLE = REAL_PROGRAMS | {BORINGSSL_C.name: BORINGSSL_C}
-_FETCHABLE = _BUILDABLE | {POCO.name: POCO}
+_FETCHABLE = _BUILDABLE | {each.name: each for each in (OPENSSL, LIBSODIUM, NGINX, POCO)}
 _PROGRAMS_OF = {
     "fetch": list(_FETCHABLE),
     "build": list(_BUILDABLE),
@@ -50,7 +60,7 @@ def _parser() -> cli.Parser:
         "--selection",
         action="append",
         metavar="LIST",
-        help="a Fenceline list, plain, or a stock peer such as stock-slh. Repeatable "
+        help="a Fenceline list, sysroot+LIST, plain, or a stock peer such as stock-slh. Repeatable "
         f"(default: {_SELECTIONS[0]}; for suites and constant-time, {' '.join(_SELECTIONS)})",
     )
     parser.add_argument(
@@ -70,6 +80,9 @@ def _check(builder: Builder, tests: bool, program: Program, configuration: Confi
     build = builder.build(program, configuration)
     run_workload(build, expected=run_workload(builder.build(program, PLAIN)))
     summary = "same answer as plain"
+    if configuration.has_sysroot:
+        _audit(builder, build, "strict", ["--strict", str(build.binary)])
+        summary += "; passes --strict"
     if tests and program in (BORINGSSL, BORINGSSL_C):
         builder.build(program, configuration, extra="tests")
         verdicts = run_suite(CRYPTO_TEST, build, builder.jobs)
@@ -79,25 +92,27 @@ def _check(builder: Builder, tests: bool, program: Program, configuration: Confi
     return f"ok: {build.title}: {summary} ({build.binary})"
 
 
-def _audit(builder: Builder, suite: Suite, build: Build) -> None:
+def _audit(builder: Builder, build: Build, name: str, arguments: Sequence[str]) -> None:
     audit = builder.plugin_build / "bin/fenceline-audit"
-    command = [str(audit), f"--require={build.configuration.selection}", *suite.binaries]
-    log = build.folder / f"{suite.name}.audit.log"
+    command = [str(audit), f"--require={build.configuration.selection}", *arguments]
+    log = build.folder / f"{name}.audit.log"
     with log.open("wb") as output:
         if execute(command, build.folder, output, os.environ).status:
-            raise Failure(f"{build.title}: {suite.name} fails the audit (see {log})")
+            raise Failure(f"{build.title}: {name} fails the audit (see {log})")
 
 
 def _compare(builder: Builder, suite: Suite, configuration: Configuration) -> str:
-    plain = plain_verdicts(suite, builder.build(suite.program, PLAIN, extra="tests"), builder.jobs)
     build = builder.build(suite.program, configuration, extra="tests")
-    verdicts = plain if configuration == PLAIN else run_suite(suite, build, builder.jobs)
-    if problem := difference(verdicts, plain):
-        raise Failure(f"{build.title}: {suite.name} has {problem} (see {build.folder})")
+    verdicts = run_suite(suite, build, builder.jobs)
+    # A runner's verdicts stand by themselves if they are all good.
+    if verdicts.failed or not suite.runner:
+        plain = builder.build(suite.program, PLAIN, extra="tests")
+        if problem := difference(verdicts, plain_verdicts(suite, plain, builder.jobs)):
+            raise Failure(f"{build.title}: {suite.name} has {problem} (see {build.folder})")
     if configuration.selection:
-        _audit(builder, suite, build)
-    counts = f"{plain.total} tests, {len(plain.failed)} failing"
-    return f"ok: {build.title}: {suite.name} as in the plain build: {counts}"
+        _audit(builder, build, suite.name, suite.binaries)
+    counts = f"{verdicts.total} tests, {len(verdicts.failed)} failing as in the plain build"
+    return f"ok: {build.title}: {suite.name}: {counts}"
 
 
 def _constant_time(builder: Builder, configuration: Configuration) -> str:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from fenceline_sysroot.sources import Source
 from .system import BENCHMARKS
 from .toolchain import CLANG, Toolchain
+from fenceline_sysroot.sources import Source
 
 Command = tuple[str, ...]
 
@@ -132,6 +132,31 @@ def _poco(_: Toolchain) -> Recipe:
     return Recipe(stage, binary="bin/Foundation-testrunner")
 
 
+def _openssl(_: Toolchain) -> Recipe:
+    # Its tests look for the tree by paths that do not survive a link.
+    prepare = (
+        ("cp", "-R", "source/.", "."),
+        ("./Configure", "linux-x86_64", "enable-ec_nistp_64_gcc_128"),
+    )
+    return Recipe(Stage(("make", "build_sw"), prepare=prepare), binary="apps/openssl")
+
+
+def _libsodium(_: Toolchain) -> Recipe:
+    # Debian's tarball is a Git export, without the generated scripts.
+    prepare = (("cp", "-R", "source/.", "."), ("autoreconf", "-fi"), ("./configure",))
+    tests = Stage(("make", "-C", "test/default", "check", "TESTS="))
+    library = "src/libsodium/.libs/libsodium.so"
+    return Recipe(Stage(("make",), prepare=prepare), binary=library, extras={"tests": tests})
+
+
+def _nginx(_: Toolchain) -> Recipe:
+    options = ("--with-threads", "--with-http_ssl_module", "--with-http_v2_module")
+    # The rewrite module needs PCRE, and the warnings are of a newer compiler than its authors had.
+    options += ("--without-http_rewrite_module", "--with-cc-opt=-O2 -Wno-error")
+    prepare = (("cp", "-R", "source/.", "."), ("./configure", *options))
+    return Recipe(Stage(("make",), prepare=prepare), binary="objs/nginx")
+
+
 def _micro(toolchain: Toolchain) -> Recipe:
     source = "micro/Micro.cpp"
     command = (*toolchain.cxx, "-O2", "-std=c++17", f"benchmarks/{source}", "-lbenchmark")
@@ -205,6 +230,39 @@ POCO = Program(
     ),
     _poco,
     {"cmake": "cmake", "ninja": "ninja-build"},
+)
+OPENSSL = Program(
+    "openssl",
+    "OpenSSL",
+    Source(
+        "openssl",
+        "3.0.20",
+        "gz",
+        "c80a01dfc70ece4dc21168932c37739042d404d46ccc81a5986dd75314ecda6f",
+    ),
+    _openssl,
+    {"make": "make", "perl": "perl"},
+)
+LIBSODIUM = Program(
+    "libsodium",
+    "libsodium",
+    Source(
+        "libsodium",
+        "1.0.18",
+        "gz",
+        "d59323c6b712a1519a5daf710b68f5e7fde57040845ffec53850911f10a5d4f4",
+    ),
+    _libsodium,
+    {"make": "make", "autoreconf": "autoconf", "automake": "automake", "libtoolize": "libtool"},
+)
+NGINX = Program(
+    "nginx",
+    "nginx",
+    Source(
+        "nginx", "1.22.1", "gz", "9ebb333a9e82b952acd3e2b4aeb1d4ff6406f72491bab6cd9fe69f0dea737f31"
+    ),
+    _nginx,
+    {"curl": "curl", "/usr/include/zlib.h": "zlib1g-dev", "/usr/include/openssl": "libssl-dev"},
 )
 MICRO = Program(
     "micro", "Micro-benchmarks", None, _micro, {"/usr/include/benchmark": "libbenchmark-dev"}

@@ -26,10 +26,10 @@ from .builder import Build, Builder
 from .configurations import CONTROL, OURS, STOCK, Configuration, expand, with_baselines
 from .recipes import PROGRAMS, REAL_PROGRAMS
 from .results import Measurement, Table, mean_of, summarise
-from fenceline_sysroot.tools import Failure
 from .system import usable_cores
 from .timing import collect, pinned
 from .toolchain import compiler_version
+from fenceline_sysroot.tools import Failure
 
 DEFAULT_CONFIGURATIONS = (CONTROL.name, "ours", "stock")
 
@@ -48,7 +48,7 @@ def _parser() -> cli.Parser:
         action="append",
         metavar="NAME",
         help=f"any Fenceline list; ours (for {'; '.join(OURS)}); stock (for "
-        f"{'; '.join(each.name for each in STOCK)}); or control. Repeatable "
+        f"{'; '.join(each.name for each in STOCK)}); sysroot+LIST; or control. Repeatable "
         f"(default: {', '.join(DEFAULT_CONFIGURATIONS)})",
     )
     parser.add_argument(

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from . import cli
 from .shapes import GENERATED, Shape, interpreter_copies
-from fenceline_sysroot.tools import Failure, telling_line
 from .system import Usage, execute
+from fenceline_sysroot.tools import Failure, telling_line
 
 _SELECTIONS = ("slh,randpoline", "slh=strong,retpoline,call-depth", "seses=minimal")
 

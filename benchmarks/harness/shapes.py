@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from fenceline_sysroot.tools import capture
 from .toolchain import CLANG
+from fenceline_sysroot.tools import capture
 
 
 def _lookup(n: int, index: str) -> str:

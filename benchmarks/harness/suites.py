@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 from .builder import Build
-from .recipes import BORINGSSL, POCO, SQLITE_FIXTURE, Program
-from fenceline_sysroot.tools import Failure
+from .recipes import BORINGSSL, LIBSODIUM, NGINX, OPENSSL, POCO, SQLITE_FIXTURE, Program
 from .system import execute
+from fenceline_sysroot.tools import Failure
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,17 @@ def read_cppunit(log: str) -> Verdicts | None:
     return ran and Verdicts(int(ran[1]), sorted(failed))
 
 
+def read_perl_harness(log: str) -> Verdicts | None:
+    ran = re.search(r"^Files=\d+, Tests=(\d+)", log, re.MULTILINE)
+    failed = re.findall(r"^(\S+\.t) +\(Wstat", log, re.MULTILINE)
+    return ran and Verdicts(int(ran[1]), sorted(failed))
+
+
+def read_automake(log: str) -> Verdicts | None:
+    ran = re.findall(r"^(PASS|FAIL|ERROR): (.*)", log, re.MULTILINE)
+    return Verdicts(len(ran), sorted(name for verdict, name in ran if verdict != "PASS"))
+
+
 @dataclass(frozen=True)
 class Suite:
     name: str
@@ -47,6 +58,8 @@ class Suite:
     read: Callable[[str], Verdicts | None]
     arguments: tuple[str, ...] = ()
     folder: str = "."
+    # What runs the tests, if not the first binary.
+    runner: tuple[str, ...] = ()
 
 
 CRYPTO_TEST = Suite("crypto_test", BORINGSSL, ("crypto/crypto_test",), read_googletest)
@@ -61,6 +74,34 @@ SUITES = {
         )
     ],
     "boringssl": [CRYPTO_TEST, Suite("ssl_test", BORINGSSL, ("ssl/ssl_test",), read_googletest)],
+    "openssl": [
+        Suite(
+            "test",
+            OPENSSL,
+            ("apps/openssl", "libcrypto.so", "libssl.so", "engines", "providers/legacy.so"),
+            read_perl_harness,
+            runner=("make", "run_tests"),
+        )
+    ],
+    "libsodium": [
+        Suite(
+            "check",
+            LIBSODIUM,
+            ("src/libsodium/.libs/libsodium.so",),
+            read_automake,
+            runner=("make", "-C", "test/default", "check"),
+        )
+    ],
+    # Its own tests are not in its tarball.
+    "nginx": [
+        Suite(
+            "requests",
+            NGINX,
+            ("objs/nginx",),
+            read_automake,
+            runner=("benchmarks/workloads/nginx-requests", "objs/nginx"),
+        )
+    ],
     "poco": [
         Suite(
             "Foundation",
@@ -83,17 +124,19 @@ def heeding_permissions(command: list[str]) -> tuple[list[str], dict[str, str]]:
     return ["/usr/bin/setpriv", "--bounding-set=-dac_override,-dac_read_search", *command], omit
 
 
-def _run_shard(suite: Suite, build: Build, shards: int, index: int) -> Verdicts:
+def _run_shard(suite: Suite, build: Build, jobs: int, shards: int, index: int) -> Verdicts:
     folder = build.folder / suite.folder
     environment = {
         "PATH": f"{folder}:{os.defpath}",
         "LD_LIBRARY_PATH": str(folder),
         "HOME": str(folder),
         "POCO_BASE": str(build.folder / "source"),
+        "HARNESS_JOBS": str(jobs),
         "GTEST_TOTAL_SHARDS": str(shards),
         "GTEST_SHARD_INDEX": str(index),
     }
-    command, more = heeding_permissions([str(build.folder / suite.binaries[0]), *suite.arguments])
+    runner = suite.runner or (str(build.folder / suite.binaries[0]),)
+    command, more = heeding_permissions([*runner, *suite.arguments])
     log = build.folder / f"{suite.name}.{index}.log"
     with log.open("wb") as output:
         usage = execute(command, folder, output, environment | more)
@@ -106,7 +149,7 @@ def _run_shard(suite: Suite, build: Build, shards: int, index: int) -> Verdicts:
 def run_suite(suite: Suite, build: Build, jobs: int) -> Verdicts:
     shards = jobs if suite.read is read_googletest else 1
     with ThreadPoolExecutor(shards) as pool:
-        parts = list(pool.map(partial(_run_shard, suite, build, shards), range(shards)))
+        parts = list(pool.map(partial(_run_shard, suite, build, jobs, shards), range(shards)))
     failed = sorted(name for part in parts for name in part.failed)
     return Verdicts(sum(part.total for part in parts), failed)
 

@@ -1,14 +1,15 @@
 """Turns a configuration into compilers, an environment, and an identity for the cache."""
 
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from .configurations import Configuration
-from fenceline_sysroot.tools import Failure, capture, file_digest, require_tool, telling_line
 from .system import BENCHMARKS
+from fenceline_sysroot.tools import Failure, capture, file_digest, require_tool, telling_line
 
 CLANG = "clang-22"
 CLANGXX = "clang++-22"
@@ -38,7 +39,22 @@ class Toolchain:
         return self._compiler("fenceline-c++", CLANGXX)
 
     def _compiler(self, wrapper: str, clang: str) -> tuple[str, ...]:
+        if self.configuration.has_sysroot:
+            return (wrapper, f"--fenceline-sysroot={self.sysroot}", "-static")
         return (wrapper,) if self.configuration.selection else (clang, *self.configuration.flags)
+
+    @property
+    def sysroot(self) -> Path:
+        """Named after all that shapes it, since a sysroot is never rebuilt in place."""
+        plugin = file_digest(self.plugin_build / _PLUGIN_FILES[0])[:16]
+        selection = re.sub("[=,]", "-", self.configuration.selection or "")
+        return self.plugin_build / "sysroots" / f"{selection}-{plugin}"
+
+    def build_sysroot(self, downloads: Path) -> None:
+        options = [f"--fenceline={self.configuration.selection}", f"--sources={downloads}"]
+        command = [self.plugin_build / "bin/fenceline-sysroot", *options, self.sysroot]
+        if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode != 0:
+            raise Failure(f"cannot build the sysroot of {self.configuration.name}")
 
     def environment(self) -> dict[str, str]:
         result = {name: os.environ[name] for name in _INHERITED if name in os.environ}

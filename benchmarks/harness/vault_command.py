@@ -17,9 +17,9 @@ from statistics import median
 
 from . import cli
 from .stats import estimate
-from fenceline_sysroot.tools import Failure, capture
 from .system import BENCHMARKS, ROOT, usable_cores
 from .toolchain import CLANG
+from fenceline_sysroot.tools import Failure, capture
 
 # The build of the example, and whether it is denied a protection key.
 _SERVERS = {

@@ -10,8 +10,8 @@ from typing import IO
 
 from .builder import Build
 from .suites import heeding_permissions
-from fenceline_sysroot.tools import Failure, telling_line
 from .system import BENCHMARKS, Usage, reap, start
+from fenceline_sysroot.tools import Failure, telling_line
 
 # CPU seconds for each separately timed part of a workload.
 Times = dict[str, float]

@@ -13,9 +13,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
 from harness.builder import Builder, build_key, stage_key
 from harness.configurations import CONTROL, PLAIN, parse
 from harness.recipes import LUA, Program, Recipe, Stage
+from harness.toolchain import Toolchain
+
 from fenceline_sysroot.sources import Source, fetch, find_mirror
 from fenceline_sysroot.tools import Failure
-from harness.toolchain import Toolchain
 
 PLUGIN_FILES = ("lib/Fenceline.so", "bin/fenceline-cc", "bin/fenceline-c++", "bin/fenceline-as")
 

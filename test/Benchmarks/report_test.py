@@ -15,10 +15,11 @@ from harness.configurations import PLAIN, expand, parse, with_baselines
 from harness.recipes import SQLITE
 from harness.report import to_json, to_markdown
 from harness.results import Measurement, Table, mean_of, summarise
-from fenceline_sysroot.tools import Failure
 from harness.system import Usage
 from harness.timing import Sample
 from harness.workloads import run_workload
+
+from fenceline_sysroot.tools import Failure
 
 # The machine's speed in each round, which pairing must cancel.
 DRIFT = (1, 2, 1.5, 3, 1.1, 4)

@@ -10,6 +10,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
 from harness.constant_time import judge
 from harness.scale_command import our_seconds
 from harness.suites import Verdicts, difference, read_cppunit, read_googletest, read_sqlite
+
 from fenceline_sysroot.tools import Failure
 
 

@@ -15,6 +15,11 @@ using namespace llvm;
 
 namespace fenceline::audit {
 
+static bool storesToTop(const Instruction &I) {
+  return I.Stores && !I.Loads && I.Base == RSP && I.Index == NoReg &&
+         I.Displacement == 0;
+}
+
 namespace {
 struct Frame {
   /// The registers that a prologue may yet save. None once the frame is made.
@@ -42,15 +47,13 @@ struct Frame {
     } else if (I.isCall() || MovesStack) {
       Pushed = 0;
       Unsaved &= I.isCall() ? AllRegs : 0;
+    } else if (storesToTop(I) && I.A == Imm && I.Immediate == 0) {
+      // A probe of a new page, after which a push may round the frame off.
+      Unsaved |= setOf(RAX);
     }
   }
 };
 } // namespace
-
-static bool storesToTop(const Instruction &I) {
-  return I.Stores && !I.Loads && I.Base == RSP && I.Index == NoReg &&
-         I.Displacement == 0;
-}
 
 /// Whether the instruction \p At may read the top \p Size bytes of the stack,
 /// or take their address.

@@ -22,6 +22,14 @@ struct Group {
 using GroupKey = std::tuple<std::string, size_t, std::string>;
 } // namespace
 
+/// The names of templates can fill a screen. Their ends tell the most.
+static std::string shorten(StringRef Text) {
+  constexpr size_t EachEnd = 32;
+  if (Text.size() <= 2 * EachEnd + 3 || !isASCII(Text))
+    return Text.str();
+  return (Text.take_front(EachEnd) + "..." + Text.take_back(EachEnd)).str();
+}
+
 static std::vector<std::pair<GroupKey, Group>>
 groupFindings(const Report &R, const FileReport &File) {
   std::map<GroupKey, Group> Groups;
@@ -55,7 +63,7 @@ static void writeGroup(const Report &R, const FileReport &File,
   std::vector<std::string> Names(G.Functions.size());
   for (auto [Name, Function] :
        zip(Names, ArrayRef(G.Functions).take_front(MostNames)))
-    Name = File.Describe->nameOf(Function);
+    Name = shorten(File.Describe->nameOf(Function));
   OS << "  " << File.name()
      << (Object.empty() || Object == File.name() ? "" : ", from " + Object)
      << ": " << countOf(G.Count, "finding") << " in "
@@ -82,10 +90,10 @@ static void writeFinding(const Report &R, const FileReport &File,
   OS << " [" << R.Requirements[F.Against].name() << "]\n";
   size_t Width = 0;
   for (const ReportedFinding::Step &S : F.Steps)
-    Width = std::max(Width, S.Place.size());
+    Width = std::max(Width, shorten(S.Place).size());
   for (const ReportedFinding::Step &S : F.Steps) {
-    OS << "  " << left_justify(S.Part, 8) << left_justify(S.Place, Width + 2)
-       << S.Text;
+    OS << "  " << left_justify(S.Part, 8)
+       << left_justify(shorten(S.Place), Width + 2) << shorten(S.Text);
     if (S.Source.Line && S.Source.Line != F.Source.Line)
       OS << "  # line " << S.Source.Line;
     OS << "\n";
