@@ -30,6 +30,9 @@ config.substitutions += [
     ("%cases", "%python %S/Inputs/run_cases.py %fenceline-cc %fenceline-cxx %audit %t"),
     ("%fenceline-cc", quoted(build / "bin/fenceline-cc")),
     ("%fenceline-cxx", quoted(build / "bin/fenceline-c++")),
+    # The audit exits with 1 for a finding, and with 2 if it could not check.
+    ("%finding", "sh -c '\"$@\"; test $? = 1' -"),
+    ("%unchecked", "sh -c '\"$@\"; test $? = 2' -"),
     ("%audit", quoted(build / "bin/fenceline-audit")),
     ("%clang", quoted(Path(config.llvm_bin) / "clang")),
     ("%plugin", plugin),

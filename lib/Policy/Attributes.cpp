@@ -92,6 +92,7 @@ void removeLinkGuard(Module &M) {
   // they were freed, a new global could take over one. A declaration that
   // nothing uses leaves no trace in the object.
   for (Constant *Reference : References) {
+    Reference->removeDeadConstantUsers();
     cast<GlobalVariable>(Reference)->setInitializer(nullptr);
     cast<GlobalVariable>(Reference)->setLinkage(GlobalValue::ExternalLinkage);
   }

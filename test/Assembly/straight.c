@@ -13,7 +13,7 @@
 //
 // RUN: %fenceline-cc --fenceline=slh -O2 -S %s -o - \
 // RUN:   | sed '/^count:/,/retq/{/%r10, %rdi/d}' | %clang -c -xassembler - -o %t.o
-// RUN: not %audit --require=slh %t.o | grep 'slh-store in count'
+// RUN: %finding %audit --require=slh %t.o | grep 'slh-store in count'
 
 #define KEPT __attribute__((noinline))
 #define LISTED_LOCK                                                            \

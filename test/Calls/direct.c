@@ -43,11 +43,11 @@
 
 // The audit sees through the default to the hop, and checks the comparison.
 // RUN: %fenceline-cc --fenceline=randpoline -O2 -c %s -o %t.o
-// RUN: not %audit --require=retpoline %t.o | grep 'indirect-hop in start'
+// RUN: %finding %audit --require=retpoline %t.o | grep 'indirect-hop in start'
 // RUN: %fenceline-cc --fenceline=slh -O2 -S %s -o - \
 // RUN:   | sed '/^start:/,/callq/{/cmov/d}' > %t.s
 // RUN: %clang -c %t.s -o %t.o
-// RUN: not %audit --require=slh %t.o | grep 'slh-edge in start'
+// RUN: %finding %audit --require=slh %t.o | grep 'slh-edge in start'
 
 int answer(const int *P);
 

@@ -4,11 +4,11 @@
 
 // The audit sees what was turned off and what was turned on.
 // RUN: %fenceline-cc --fenceline=slh,randpoline -O2 %s -o %t && %t
-// RUN: not %audit --require=slh %t | FileCheck %s --check-prefix=OPEN \
+// RUN: %finding %audit --require=slh %t | FileCheck %s --check-prefix=OPEN \
 // RUN:   --implicit-check-not=' in usual' --implicit-check-not=' in direct'
 // OPEN-DAG: slh-address in fast
 // OPEN-DAG: slh-address in plain
-// RUN: not %audit --require=seses %t | FileCheck %s --check-prefix=FENCED \
+// RUN: %finding %audit --require=seses %t | FileCheck %s --check-prefix=FENCED \
 // RUN:   --implicit-check-not=' in fenced'
 // FENCED: in usual
 

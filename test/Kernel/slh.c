@@ -9,12 +9,12 @@
 // RUN: %kernel --fenceline=slh,kernel -c %s -o %t.kernel.o
 // RUN: %kernel --fenceline=slh -c %s -o %t.user.o
 // RUN: %audit --require=slh,kernel %t.kernel.o
-// RUN: not %audit --require=slh %t.kernel.o
-// RUN: not %audit --require=slh,kernel %t.user.o
+// RUN: %finding %audit --require=slh %t.kernel.o
+// RUN: %finding %audit --require=slh,kernel %t.user.o
 // RUN: %{asm} --fenceline=slh,kernel | grep -v 'cmovneq.*%%rsp' | %clang -c -x assembler - -o %t.o
-// RUN: not %audit --require=slh,kernel %t.o
+// RUN: %finding %audit --require=slh,kernel %t.o
 // RUN: %{asm} --fenceline=slh,kernel | grep -v cmovns | %clang -c -x assembler - -o %t.o
-// RUN: not %audit --require=slh,kernel %t.o
+// RUN: %finding %audit --require=slh,kernel %t.o
 
 // CHECK-LABEL: fetch:
 // CHECK-NOT:   lfence

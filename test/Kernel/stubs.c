@@ -15,7 +15,7 @@
 // RUN: %kernel --fenceline=kernel-entry -fno-integrated-as %{audit}
 // RUN: %kernel --fenceline=kernel-entry,kernel-entry-switch=false -c %s -o %t.o 2>&1 \
 // RUN:   | grep 'drops the guarantee'
-// RUN: not %audit --require=kernel-entry %t.o | grep -c ': kernel-exit in ' | grep -x 4
+// RUN: %finding %audit --require=kernel-entry %t.o | grep -c ': kernel-exit in ' | grep -x 4
 //
 // What stays mapped holds no absolute address.
 // RUN: %kernel --fenceline=kernel-entry -fno-pic -mcmodel=kernel -c %s -o %t.o

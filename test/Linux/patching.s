@@ -7,12 +7,12 @@
 #
 # The site is empty, so only the patch needs this fence.
 # RUN: sed '0,/^lfence; 1:/s//1:/' %t.s | %clang -c -xassembler - -o %t.o
-# RUN: not %audit --require=slh=strong,linux %t.o | grep slh-edge
+# RUN: %finding %audit --require=slh=strong,linux %t.o | grep slh-edge
 #
 # A static key may be switched to the side that the file does not show.
 # RUN: sed '/rdx/s/lfence;//; s/^lfence; 6:/6:/' %t.s \
 # RUN:   | %clang -c -xassembler - -o %t.o
-# RUN: not %audit --require=slh=strong,linux %t.o | grep 'slh-edge in keyed'
+# RUN: %finding %audit --require=slh=strong,linux %t.o | grep 'slh-edge in keyed'
 
 	.macro	alternative old, new
 1:	\old

@@ -7,7 +7,7 @@
 // REDEFINE: %{list} = slh,randpoline
 // RUN: %{check}
 // RUN: llvm-nm %t | not grep -E ' __(mul|div|float|fix|powi)'
-// RUN: not %audit --require=slh --strict %t | grep __cpu_indicator_init
+// RUN: %finding %audit --require=slh --strict %t | grep __cpu_indicator_init
 // REDEFINE: %{list} = slh=strong,seses,retpoline,call-depth
 // RUN: %{check}
 

@@ -2,10 +2,10 @@
 // RUN: %asm --fenceline=seses=lvi -O2 %s | FileCheck %s
 // RUN: %fenceline-cc --fenceline=seses=lvi -O2 -c %s -o %t.o
 // RUN: %audit --require=lvi %t.o && %audit --require=seses=lvi %t.o
-// RUN: not %audit --require=seses=minimal %t.o > /dev/null
+// RUN: %finding %audit --require=seses=minimal %t.o > /dev/null
 // RUN: %fenceline-cc --fenceline=seses=lvi -O2 -S %s -o - \
 // RUN:   | sed '/^passes:/,/callq/{/lfence/d}' | %clang -xassembler -c - -o %t.o
-// RUN: not %audit --require=lvi %t.o | grep 'fence-access in chase'
+// RUN: %finding %audit --require=lvi %t.o | grep 'fence-access in chase'
 
 // CHECK-LABEL: guarded:
 // CHECK-NOT:  lfence

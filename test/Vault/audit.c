@@ -6,7 +6,7 @@
 //
 // DEFINE: %{fault} =
 // DEFINE: %{try} = %fenceline-cc --fenceline=vault -O2 -D%{fault} %s %t.o -o %t \
-// DEFINE:   && not %audit --require=vault %t | FileCheck %s --check-prefix=%{fault}
+// DEFINE:   && %finding %audit --require=vault %t | FileCheck %s --check-prefix=%{fault}
 // RUN: echo 'int plain(char *p, int i) { return i < 9 ? p[p[i]] : 0; }' \
 // RUN:   | %clang -O2 -xc -c - -o %t.o
 //
@@ -26,7 +26,7 @@
 // OPENER-DAG: vault-opener in main{{.*}}pkey_set
 //
 // RUN: echo 'int main(void) {}' | %fenceline-cc --fenceline=vault -xc - -o %t
-// RUN: not %audit --require=vault %t | FileCheck %s --check-prefix=NONE
+// RUN: %finding %audit --require=vault %t | FileCheck %s --check-prefix=NONE
 // NONE: vault-none
 //
 // Each step of the gate's sequence is needed, and so is a mask behind it.

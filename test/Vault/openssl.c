@@ -1,7 +1,7 @@
 // What the system's OpenSSL allocates behind a gate lies in the vault. That
 // library is not hardened, and the audit says so.
 // RUN: %vault-cc -O2 %s -lcrypto -o %t && %t && %pages %t
-// RUN: not %audit --require=vault %t | FileCheck %s
+// RUN: %finding %audit --require=vault %t | FileCheck %s
 // CHECK: BN_mod_exp
 
 #include "Inputs/probe.h"

@@ -133,11 +133,15 @@ static bool neverGoesOn(const Program &P, uint64_t Site) {
   return I && isTrap(P, I->Operation == Op::Fence ? I->end() : Site);
 }
 
-/// As where `asm goto` comes back from another section.
-static bool isInsideDeclared(const Program &P, uint64_t Address) {
-  uint32_t N = P.functionAround(Address);
-  return N != NoIndex && P.Functions[N].IsDeclared &&
-         P.Functions[N].Extent.Start != Address;
+/// As where `asm goto` comes back from another section, or where two functions
+/// in assembly share their ends.
+static bool jumpsIntoMiddle(const Program &P, const Function &From,
+                            uint64_t To) {
+  uint32_t N = P.functionAround(To);
+  if (N == NoIndex || P.Functions[N].Extent.Start == To)
+    return false;
+  return P.Functions[N].IsDeclared ||
+         (!From.Name.empty() && !P.Functions[N].Name.empty());
 }
 
 static Sweep sweep(const Program &P, const Function &F) {
@@ -172,7 +176,7 @@ static Sweep sweep(const Program &P, const Function &F) {
       Result.JumpedTo.push_back(I->target());
     // Code with no symbols, such as crtbegin's, also tail-calls itself.
     if (I->Transfer == Flow::Jump && !F.IsDeclared && !IsInside &&
-        !isInsideDeclared(P, I->target()))
+        !jumpsIntoMiddle(P, F, I->target()))
       Result.Called.push_back(I->target());
   }
   Result.MayReturn |= RunsOn;

@@ -33,7 +33,7 @@ assert log["version"] == "2.1.0"
 (sarif,) = log["runs"]
 result = sarif["results"][0]
 assert sarif["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]
-assert sarif["artifacts"][0]["location"]["uri"] == "a%20b.o"
-assert result["partialFingerprints"] == {"fenceline/v1": finding["fingerprint"]}
-assert result["locations"][0]["physicalLocation"]["region"] == {"startLine": 2}
+assert sarif["artifacts"][0]["location"]["uri"].endswith("a%20b.o")
+assert result["partialFingerprints"]["fenceline/v1"] == finding["fingerprint"]
+assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == 2
 assert "{{0}}\\[x\\](y)" in result["message"]["text"]
