@@ -1,19 +1,8 @@
-function(fenceline_glob variable)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
-  set(${variable} ${files} PARENT_SCOPE)
-endfunction()
+include(../cmake/Layers.cmake)
 
-# The wrapper shares the list syntax with the plugin.
-fenceline_glob(policy_sources Policy/*.cpp)
-list(FILTER policy_sources EXCLUDE REGEX "/Attributes\\.cpp$")
-add_library(FencelineSelection OBJECT ${policy_sources})
-target_link_libraries(FencelineSelection PUBLIC FencelineOptions)
-
-fenceline_glob(core_sources X86/*.cpp Analysis/*.cpp Asm/*.cpp Passes/*.cpp
-  Plugin/*.cpp)
-add_library(FencelineCore OBJECT Policy/Attributes.cpp ${core_sources})
-target_link_libraries(FencelineCore PUBLIC FencelineOptions)
-target_precompile_headers(FencelineCore PRIVATE
+fenceline_add_layer(Policy)
+fenceline_add_layer(X86)
+target_precompile_headers(FencelineX86 PRIVATE
   <llvm/CodeGen/MachineFunctionPass.h>
   <llvm/CodeGen/MachineInstrBuilder.h>
   <llvm/CodeGen/TargetInstrInfo.h>
@@ -21,25 +10,52 @@ target_precompile_headers(FencelineCore PRIVATE
   <llvm/IR/DiagnosticInfo.h>
   <llvm/IR/Module.h>
   <llvm/Target/TargetMachine.h>)
+set(for_compiler PRECOMPILED_AS FencelineX86)
+fenceline_add_layer(Internals ${for_compiler})
+fenceline_add_layer(Analysis USES X86 ${for_compiler})
+fenceline_add_layer(Asm USES Policy X86 Runtime ${for_compiler})
+fenceline_add_layer(Passes USES Internals Policy X86 Analysis Asm Runtime ${for_compiler})
+fenceline_add_layer(Plugin USES Internals Policy X86 Passes ${for_compiler})
 
-# Links a plugin from the passes and the object library RUNTIME, which holds
-# the embedded run-time. The host supplies LLVM. References to it are made
-# weak, so that a host of another version gets as far as our version check
-# and does not stop at a missing symbol.
+# The audit shares only the list syntax with those, so that one mistake cannot hide in both.
+fenceline_add_layer(Audit/Instructions)
+target_precompile_headers(FencelineAuditInstructions PRIVATE
+  <llvm/ADT/BitVector.h>
+  <llvm/ADT/DenseMap.h>
+  <llvm/ADT/StringExtras.h>
+  <llvm/Support/Error.h>
+  <llvm/Support/JSON.h>
+  <llvm/Support/Parallel.h>
+  <map>
+  <set>)
+set(for_audit PRECOMPILED_AS FencelineAuditInstructions)
+fenceline_add_layer(Audit/Binary USES Audit/Instructions ${for_audit})
+fenceline_add_layer(Audit/Code USES Audit/Instructions Audit/Binary ${for_audit})
+fenceline_add_layer(Audit/Flow USES Audit/Instructions Audit/Code ${for_audit})
+fenceline_add_layer(Audit/Recovery USES Audit/Code Audit/Flow ${for_audit})
+fenceline_add_layer(Audit/Checks USES Policy Audit/Instructions Audit/Code Audit/Flow ${for_audit})
+fenceline_add_layer(Audit/Report USES Policy Audit/Instructions Audit/Binary Audit/Checks
+  ${for_audit})
+fenceline_add_layer(Audit/Driver USES Audit/Binary Audit/Flow Audit/Recovery Audit/Checks
+  Audit/Report ${for_audit})
+
+# Links a plugin from the passes and the object library RUNTIME, which holds the embedded
+# run-time. The host supplies LLVM: Internals/WeakSymbols.cpp says why references to it are weak.
 function(fenceline_add_plugin name runtime)
   set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.weak.o")
-  # The precompiled header is listed among the objects.
-  set(inputs $<TARGET_OBJECTS:FencelineSelection> $<TARGET_OBJECTS:${runtime}>
-    "$<FILTER:$<TARGET_OBJECTS:FencelineCore>,EXCLUDE,cmake_pch>")
+  set(layers Policy X86 Internals Analysis Asm Passes Plugin)
+  list(TRANSFORM layers PREPEND Fenceline)
+  list(TRANSFORM layers REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
   add_custom_command(OUTPUT "${object}"
-    COMMAND "${CMAKE_LINKER}" -r ${inputs} -o "${object}"
+    COMMAND "${CMAKE_LINKER}" -r $<TARGET_OBJECTS:${runtime}> --whole-archive ${archives}
+      -o "${object}"
     COMMAND "${FENCELINE_OBJCOPY}" --wildcard --weaken-symbol=*4llvm* "${object}"
-    DEPENDS FencelineSelection FencelineCore ${runtime} ${inputs}
+    DEPENDS ${layers} ${runtime} $<TARGET_OBJECTS:${runtime}>
     COMMAND_EXPAND_LISTS VERBATIM)
   add_library(${name} MODULE "${object}")
+  target_link_options(${name} PRIVATE LINKER:--hash-style=gnu)
   set_target_properties(${name} PROPERTIES PREFIX "" LINKER_LANGUAGE CXX)
 endfunction()
 
 add_subdirectory(Runtime)
 fenceline_add_plugin(Fenceline FencelineRuntime)
-add_subdirectory(Audit)

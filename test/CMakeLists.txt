@@ -1,9 +1,7 @@
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
-# It shares the plugin's objects for the classifiers that test/Opcodes checks.
-add_executable(list-opcodes Opcodes/Inputs/ListOpcodes.cpp
-  "$<FILTER:$<TARGET_OBJECTS:FencelineCore>,INCLUDE,/(ValueFlow|X86/(Assembly|Instructions|OpcodeTraits|Target))[.]cpp[.]o$>")
-target_link_libraries(list-opcodes PRIVATE FencelineAudit)
+add_executable(list-opcodes Opcodes/Inputs/ListOpcodes.cpp)
+target_link_libraries(list-opcodes PRIVATE FencelineAnalysis FencelineAuditInstructions LLVM)
 target_compile_options(list-opcodes PRIVATE -O0)
 set_target_properties(list-opcodes PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}>")

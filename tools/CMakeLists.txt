@@ -2,7 +2,7 @@ fenceline_glob(wrapper_sources fenceline-cc/*.cpp)
 add_executable(fenceline-cc ${wrapper_sources})
 # The archives themselves: loading libLLVM would add to every compilation, and
 # the targets ask for compression libraries that we do not use.
-target_link_libraries(fenceline-cc PRIVATE FencelineSelection
+target_link_libraries(fenceline-cc PRIVATE FencelinePolicy
   "${FENCELINE_CLANG_OPTIONS}" $<TARGET_FILE:LLVMOption> $<TARGET_FILE:LLVMTargetParser>
   $<TARGET_FILE:LLVMSupport> $<TARGET_FILE:LLVMDemangle>)
 target_link_options(fenceline-cc PRIVATE -Wl,--gc-sections -Wl,--as-needed)
@@ -35,6 +35,11 @@ foreach(module IN LISTS modules)
   configure_file("${module}"
     "${PROJECT_BINARY_DIR}/share/fenceline/fenceline_sysroot/${name}" COPYONLY)
 endforeach()
+
+add_executable(pack-runtime pack-runtime/Main.cpp)
+target_link_libraries(pack-runtime PRIVATE FencelineAsm FencelineThunks LLVM)
+set_target_properties(pack-runtime PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}>")
 
 add_subdirectory(fenceline-as)
 add_subdirectory(fenceline-audit)

@@ -16,14 +16,12 @@ static bool isContent(const Statement &S) { return S.isData(); }
 
 /// Such as .type, which may stand anywhere.
 static bool declaresSymbol(const Statement &S) {
-  StringRef Name = StringRef(S.Text).take_until(isSpace);
-  return is_contained({".globl", ".global", ".hidden", ".type"}, Name);
+  return is_contained({".globl", ".global", ".hidden", ".type"}, S.Directive);
 }
 
 /// Within a gap, this names the section that the text is in already.
 static bool selectsSection(const Statement &S) {
-  StringRef Name = StringRef(S.Text).take_until(isSpace);
-  return Name == ".text" || Name == ".section";
+  return S.Directive == ".text" || S.Directive == ".section";
 }
 
 /// The data in \p Gap, with the labels and the alignment that lead up to it.
@@ -164,8 +162,8 @@ static void moveIslands(Listing &L) {
 
     bool IsInside = false;
     for (const Statement &S : Gap) {
-      if (StringRef(S.Text).starts_with(".cfi_"))
-        IsInFunction = S.Text != ".cfi_endproc";
+      if (StringRef(S.Directive).starts_with(".cfi_"))
+        IsInFunction = S.Directive != ".cfi_endproc";
       IsInside |= IsInFunction && S.isData();
     }
     if (!IsInside && L.Sections[Section].IsOrdinaryText)

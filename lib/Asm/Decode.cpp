@@ -93,6 +93,10 @@ std::optional<MCInst> Decoder::disassemble(StringRef Bytes, uint64_t &Size) {
   if (!Disassembler)
     Disassembler.reset(
         L.MC.Registry.createMCDisassembler(*L.MC.STI, L.Context));
+  // LLVM does not know Zhaoxin's `rep xsha512`, which OpenSSL has. It uses its
+  // registers as `rep xsha256` does.
+  if (Bytes.starts_with("\xf3\x0f\xa6\xe0"))
+    Bytes = "\xf3\x0f\xa6\xd0";
   MCInst Inst;
   if (!Disassembler ||
       Disassembler->getInstruction(Inst, Size, arrayRefFromStringRef(Bytes), 0,
@@ -180,8 +184,7 @@ bool Decoder::isCalledOver(const Run &R, const Flow &F) const {
 /// Nobody writes instructions in units of more than a byte after a call.
 bool Decoder::mayBeArguments(const Run &R, const Flow &F) const {
   return F.Called && F.Labels.empty() && R.Ends.front() > 1 &&
-         !StringRef(R.Parts.front().Text).starts_with_insensitive(".byte") &&
-         !isCalledOver(R, F);
+         R.Parts.front().Directive != ".byte" && !isCalledOver(R, F);
 }
 
 Verdict Decoder::judge(const Run &R, const Flow &F) {

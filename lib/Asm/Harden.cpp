@@ -120,6 +120,13 @@ Hardener::readPlain(const std::string &Text) const {
   return takePlain(Reading(*MC, From).L);
 }
 
+void Hardener::read(const Source &From,
+                    function_ref<void(Listing &)> Visit) const {
+  Reading Read(*MC, From);
+  resolveReferences(Read.L);
+  Visit(Read.L);
+}
+
 /// Finds out what is code, and what each label stands for.
 static void understand(Listing &L, const Policy &P) {
   markPatches(L);
@@ -157,11 +164,10 @@ Result Hardener::harden(const Source &From, const Policy &P) const {
   if (From.IsCopied)
     exportSymbols(L);
   Result Outcome;
-  if (L.HasChanged && !hasErrors(L))
+  if ((L.HasChanged || From.IsAlwaysPrinted) && !hasErrors(L))
     Outcome.Text = print(L);
   for (const Statement &S : L.Statements)
-    if (StringRef(S.Text).starts_with_insensitive(".macro") ||
-        StringRef(S.Text).starts_with_insensitive(".purgem"))
+    if (S.Directive == ".macro" || S.Directive == ".purgem")
       Outcome.Macros += S.Text + "\n";
   Outcome.Diagnostics = std::move(L.Diagnostics);
   return Outcome;

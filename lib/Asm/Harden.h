@@ -49,6 +49,8 @@ struct Source {
   /// Whether the code around the text keeps nothing in %r11.
   bool SparesScratch = true;
   bool HasRedZone = true;
+  /// Whether the result is wanted even if nothing has been added.
+  bool IsAlwaysPrinted = false;
   std::vector<std::string> IncludeFolders = {};
   /// From --defsym.
   std::vector<std::pair<std::string, int64_t>> Constants = {};
@@ -119,6 +121,7 @@ struct StraightCode {
 /// Whether \p Text may mean something else after what \p Earlier has seen.
 bool dependsOnEarlierText(llvm::StringRef Text, llvm::MCContext &Earlier);
 
+struct Listing;
 struct Tools;
 
 /// Slow to make, and then good for many texts on one thread.
@@ -135,6 +138,9 @@ public:
   /// Nothing unless \p Text, a statement in AT&T syntax, is straight.
   std::optional<StraightCode> readStraight(const std::string &Text,
                                            const Policy &P) const;
+  /// Shows \p Visit the statements of \p From, with nothing added.
+  void read(const Source &From,
+            llvm::function_ref<void(Listing &)> Visit) const;
   /// Whether -x86-asm-syntax has made Intel's the default.
   bool defaultsToIntel() const;
 

@@ -41,9 +41,9 @@ static bool isForKbuild(const Statement &S) {
   return StringRef(S.Text).starts_with(".ascii \"->");
 }
 
-/// Makes a site as long as its patch.
+/// Makes a site as long as its patch, by a count that depends on both.
 static bool padsSite(const Statement &S) {
-  return S.What == Kind::Padding && StringRef(S.Text).contains("-(((");
+  return S.What == Kind::Padding && S.Pads == Pad::ByCount;
 }
 
 void markPatches(Listing &L) {

@@ -47,6 +47,10 @@ struct Statement {
   bool IsIntel = false;
   /// Exempted by its author, or not 64-bit code.
   bool IsLeftAlone = false;
+  /// A directive's name, in lower case.
+  std::string Directive;
+  /// What follows the '@' in an instruction's operand, in lower case.
+  std::string Relocation;
   /// The symbol that it defines, or gives a size to.
   const llvm::MCSymbol *Subject = nullptr;
   llvm::SmallVector<const llvm::MCSymbol *, 1> Uses;

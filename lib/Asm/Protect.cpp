@@ -21,6 +21,7 @@
 #include "Asm/Listing.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/MC/MCExpr.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
@@ -151,7 +152,7 @@ bool Protector::isFencedOnArrival(const MCSymbol *Target) const {
 /// through a pointer or to an import is taken to leave the file.
 bool Protector::canUseScratch(const Statement &S) const {
   bool Leaves = S.Facts.Kind == Control::IndirectCall || goesThroughPLT(S) ||
-                StringRef(S.Text).contains_insensitive("@gotpcrel");
+                StringRef(S.Relocation).starts_with("gotpcrel");
   return L.From.SparesScratch && S.LastOperand != 0 &&
          (Leaves && Function ? !UsingScratch.contains(Function)
                              : UsingScratch.empty());
@@ -160,7 +161,8 @@ bool Protector::canUseScratch(const Statement &S) const {
 bool Protector::goesThroughPLT(const Statement &S) const {
   SymbolFacts Callee = L.factsOf(S.Target);
   return S.Target && !Callee.IsDefined && !Callee.IsHidden &&
-         StringRef(S.Text).ends_with_insensitive("@plt");
+         S.Relocation == "plt" && S.LastOperand != 0 &&
+         isa<MCSymbolRefExpr>(S.Facts.Relative.getExpr());
 }
 
 std::string Protector::fenceIf(bool Needed) {
@@ -315,7 +317,8 @@ void Protector::protectConditional(Statement &S) {
 static std::string targetSlot(const Statement &S) {
   if (!S.Facts.isDirectBranch())
     return lastOperand(S).str();
-  std::string Entry = lastOperand(S).drop_back(4).str() + "@GOTPCREL";
+  std::string Entry =
+      lastOperand(S).rsplit('@').first.ltrim('(').str() + "@GOTPCREL";
   return S.IsIntel ? "[rip + " + Entry + "]" : Entry + "(%rip)";
 }
 
@@ -341,8 +344,7 @@ std::string Protector::branchThrough(Statement &S, Control Kind) {
 void Protector::protectIndirect(Statement &S, Control Kind) {
   if (!P.needsEveryIndirectBranch())
     return prepend(S, settleAll());
-  if (State->IsInTLSSequence ||
-      StringRef(S.Text).contains_insensitive("@tlscall"))
+  if (State->IsInTLSSequence || S.Relocation == "tlscall")
     return L.refuse(S,
                     "the linker rewrites this call, so it cannot be hardened",
                     "reach the variable through @gottpoff");
@@ -396,8 +398,7 @@ void Protector::visitInstruction(Statement &S) {
   case Control::Unmask:
     return prepend(S, settleAll());
   case Control::None:
-    if (StringRef(S.Text).contains_insensitive("@tlsgd") ||
-        StringRef(S.Text).contains_insensitive("@tlsld")) {
+    if (S.Relocation == "tlsgd" || S.Relocation == "tlsld") {
       State->IsInTLSSequence = true;
       return prepend(S, settleAll());
     }

@@ -294,6 +294,14 @@ bool Recorder::emitSymbolAttribute(MCSymbol *Symbol, MCSymbolAttr Attribute) {
   return true;
 }
 
+static unsigned specifierIn(const MCExpr &Value) {
+  if (const auto *Binary = dyn_cast<MCBinaryExpr>(&Value))
+    return std::max(specifierIn(*Binary->getLHS()),
+                    specifierIn(*Binary->getRHS()));
+  const auto *Symbol = dyn_cast<MCSymbolRefExpr>(&Value);
+  return Symbol ? Symbol->getSpecifier() : 0;
+}
+
 void Recorder::emitInstruction(const MCInst &Inst, const MCSubtargetInfo &STI) {
   Statement &S = current();
   S.What = Kind::Instruction;
@@ -305,8 +313,11 @@ void Recorder::emitInstruction(const MCInst &Inst, const MCSubtargetInfo &STI) {
   S.Size += Bytes.size();
   S.Bytes += Bytes;
   for (const MCOperand &Operand : Inst)
-    if (Operand.isExpr())
+    if (Operand.isExpr()) {
       S.Values.push_back(Operand.getExpr());
+      if (unsigned Specifier = specifierIn(*Operand.getExpr()))
+        S.Relocation = L.MC.MAI->getSpecifierName(Specifier).lower();
+    }
   // The assembler widens a small immediate that turns out not to fit.
   if (!S.Values.empty() && L.MC.MII->getName(Inst.getOpcode()).ends_with("i8"))
     S.Pads = Pad::Unknown;
@@ -392,6 +403,7 @@ ParseStatus Listener::parseDirective(AsmToken Directive) {
   std::string Lower = Directive.getString().lower();
   StringRef Name = Lower;
   Statement &S = Out.begin(Directive.getLoc());
+  S.Directive = Lower;
   if (is_contained({".rep", ".rept", ".irp", ".irpc", ".endr", ".endm",
                     ".endmacro", ".exitm", ".include", ".end"},
                    Name)) {

@@ -1,3 +1,6 @@
+// Finds what each statement names, and refuses an address that counts bytes of
+// code, as `jmp .+9` does: hardening would put it in another instruction.
+
 #include "Asm/Listing.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/MC/MCExpr.h"

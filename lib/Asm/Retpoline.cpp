@@ -19,15 +19,11 @@ std::string requireRetpoline(Listing &L, const Policy &P, Control Kind,
        Register + (Site.NoTrack ? "_notrack" : "") +
        (IsFenced ? "_fenced" : ""))
           .str();
-  const RuntimeParameter Parameters[] = {
-      {"NAME", Name},
-      {"REGISTER", "%" + Register.str()},
-      {"RED_ZONE", IsJump ? "128" : "0"},
-      // An assembler is not told of -fcf-protection.
-      {"SHADOW", "1"},
-      {"NOTRACK", Site.NoTrack ? "notrack" : ""},
-      {"FENCED", utostr(IsFenced)},
-      {"FENCE", IsFenced ? "lfence" : ""}};
+  // An assembler is not told of -fcf-protection, so it allows for a shadow
+  // stack.
+  std::vector<RuntimeParameter> Parameters =
+      parametersOf({Name, Register.str(), IsJump, /*ChecksShadowStack=*/true,
+                    Site.NoTrack, IsFenced});
   std::string Text = instantiateRuntime("retpoline.s", Parameters).Assembly;
   // Several `asm` statements of one module may each bring a copy.
   L.Appendices.insert(".ifndef " + Name + "\n.pushsection .text\n" + Text +

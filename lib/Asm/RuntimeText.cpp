@@ -33,7 +33,7 @@ static StringRef subjectOf(StringRef Line, StringRef Name) {
   return Directive == Name ? Operands.split(',').first.trim() : "";
 }
 
-static RuntimeText makeSymbolsUnique(StringRef Text) {
+RuntimeText makeSymbolsUnique(StringRef Text) {
   StringSet<> Weak, Labels;
   for (StringRef Line : split(Text, '\n')) {
     Weak.insert(subjectOf(Line, ".weak"));
@@ -70,14 +70,29 @@ std::string keepSymbolsWeak(StringRef Assembly) {
   return join(Lines, "\n");
 }
 
-RuntimeText instantiateRuntime(StringRef File,
-                               ArrayRef<RuntimeParameter> Parameters) {
+std::vector<RuntimeParameter> parametersOf(const RetpolineShape &Shape) {
+  return {{"NAME", Shape.Name},
+          {"REGISTER", "%" + Shape.Register},
+          {"RED_ZONE", Shape.IsJump ? "128" : "0"},
+          {"SHADOW", utostr(Shape.ChecksShadowStack)},
+          {"NOTRACK", Shape.IsNoTrack ? "notrack" : ""},
+          {"FENCED", utostr(Shape.IsFenced)},
+          {"FENCE", Shape.IsFenced ? "lfence" : ""}};
+}
+
+std::string fillInRuntime(StringRef File,
+                          ArrayRef<RuntimeParameter> Parameters) {
   std::string Text = runtimeSource(File).str();
   if (Text.empty())
     reportFatalInternalError("fenceline: no run-time file '" + File + "'");
   for (const RuntimeParameter &P : Parameters)
     Text = join(split(Text, ("@" + P.Name + "@").str()), P.Value);
-  return makeSymbolsUnique(Text);
+  return Text;
+}
+
+RuntimeText instantiateRuntime(StringRef File,
+                               ArrayRef<RuntimeParameter> Parameters) {
+  return makeSymbolsUnique(fillInRuntime(File, Parameters));
 }
 
 } // namespace fenceline

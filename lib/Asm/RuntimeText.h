@@ -25,6 +25,18 @@ struct RuntimeText {
 RuntimeText instantiateRuntime(llvm::StringRef File,
                                llvm::ArrayRef<RuntimeParameter> Parameters);
 
+/// The two steps of that: filling in the parameters, and binding the symbols.
+std::string fillInRuntime(llvm::StringRef File,
+                          llvm::ArrayRef<RuntimeParameter> Parameters);
+RuntimeText makeSymbolsUnique(llvm::StringRef Text);
+
+struct RetpolineShape {
+  std::string Name, Register;
+  bool IsJump, ChecksShadowStack, IsNoTrack, IsFenced;
+};
+/// For the file retpoline.s.
+std::vector<RuntimeParameter> parametersOf(const RetpolineShape &Shape);
+
 /// Takes back the unique binding that instantiateRuntime() gives to symbols.
 std::string keepSymbolsWeak(llvm::StringRef Assembly);
 

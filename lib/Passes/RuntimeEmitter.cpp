@@ -48,10 +48,11 @@ void RuntimeEmitter::require(Module &M, StringRef File,
   std::string Key = File.str();
   for (const RuntimeParameter &P : Parameters)
     Key += "," + P.Value;
-  if (!isFirst(Key))
-    return;
+  if (isFirst(Key))
+    emit(M, instantiateRuntime(File, Parameters));
+}
 
-  RuntimeText Text = instantiateRuntime(File, Parameters);
+void RuntimeEmitter::emit(Module &M, const RuntimeText &Text) {
   // Our headers declare some of them weak, and LLVM would say so last of all.
   for (const std::string &Name : Text.Shared)
     if (GlobalValue *Declared = M.getNamedValue(Name);

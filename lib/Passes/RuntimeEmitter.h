@@ -28,6 +28,7 @@ public:
   bool isFirst(llvm::StringRef Key) { return Emitted.insert(Key).second; }
 
   void emit(llvm::Module &M, llvm::StringRef Assembly);
+  void emit(llvm::Module &M, const RuntimeText &Text);
   void emitOnce(llvm::Module &M, llvm::StringRef Key,
                 llvm::function_ref<std::string()> Assembly);
 

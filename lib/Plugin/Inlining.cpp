@@ -1,4 +1,5 @@
 #include "Plugin/Inlining.h"
+#include "Internals/SampleLoader.h"
 #include "Policy/Attributes.h"
 #include "Policy/Mitigations.h"
 #include "llvm/ADT/SetVector.h"
@@ -7,8 +8,6 @@
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
-#include "llvm/IR/PassInstrumentation.h"
-#include "llvm/Transforms/IPO/SampleProfile.h"
 
 using namespace llvm;
 
@@ -101,10 +100,6 @@ void protectForcedInlining(Module &M) {
       forceDirectCallsOnly(*F);
 }
 
-/// Every inliner wants this attribute to be equal, and x86 has no use for it.
-/// The verifier rejects our values, so they last for one pass only.
-static constexpr StringLiteral MustBeEqual = "sign-return-address-key";
-
 static void beforeSampleLoader(Module &M) {
   if (all_of(M, [](const Function &F) { return selectionOf(F).empty(); }))
     return;
@@ -119,26 +114,12 @@ static void beforeSampleLoader(Module &M) {
       if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->isIndirectCall())
         Call->removeFnAttr(Attribute::AlwaysInline);
     if (!selectionOf(F).empty())
-      F.addFnAttr(MustBeEqual, selectionOf(F));
+      inlineOnlyAmongEquals(F, selectionOf(F));
   }
 }
 
-static void afterSampleLoader(Module &M) {
-  for (Function &F : M)
-    if (!selectionOf(F).empty())
-      F.removeFnAttr(MustBeEqual);
-}
-
-void guardSampleLoader(PassInstrumentationCallbacks &Callbacks) {
-  auto IfLoader = [](void (*Step)(Module &)) {
-    return [Step](StringRef Pass, const Any &Unit, const auto &...) {
-      if (Pass == SampleProfileLoaderPass::name())
-        Step(const_cast<Module &>(**any_cast<const Module *>(&Unit)));
-    };
-  };
-  Callbacks.registerBeforeNonSkippedPassCallback(IfLoader(beforeSampleLoader));
-  Callbacks.registerAfterPassCallback(IfLoader(afterSampleLoader),
-                                      /*ToFront=*/true);
+void restrainSampleLoader(PassInstrumentationCallbacks &Callbacks) {
+  runBeforeSampleLoader(Callbacks, beforeSampleLoader);
 }
 
 namespace {

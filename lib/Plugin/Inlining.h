@@ -23,7 +23,7 @@ void protectForcedInlining(llvm::Module &M);
 
 /// The sample profile's loader inlines without advice, and under ThinLTO before
 /// any extension point.
-void guardSampleLoader(llvm::PassInstrumentationCallbacks &Callbacks);
+void restrainSampleLoader(llvm::PassInstrumentationCallbacks &Callbacks);
 
 /// Holds the ordinary inliner back.
 void registerInlineAdvisor(llvm::ModuleAnalysisManager &MAM);

@@ -37,13 +37,13 @@ static void beforeOptimizing(Module &M) {
 /// Code generation may happen later, in the linker.
 static void afterOptimizing(Module &M) {
   if (applyOptions(M))
-    addLinkGuard(M);
+    addLinkTripwire(M);
 }
 
 static void registerCallbacks(PassBuilder &PB) {
   PB.registerAnalysisRegistrationCallback(registerInlineAdvisor);
   if (auto *Callbacks = PB.getPassInstrumentationCallbacks())
-    guardSampleLoader(*Callbacks);
+    restrainSampleLoader(*Callbacks);
   PB.registerPipelineStartEPCallback(
       [&PB](ModulePassManager &MPM, OptimizationLevel) {
         MPM.addPass(SelectionPass(beforeOptimizing));

@@ -37,7 +37,7 @@ bool prepareModule(Module &M, const MachineModuleInfo &Machine) {
   reconcileStockMitigations(M);
   warnAboutGaps(M);
   remarkOnExemptions(M);
-  removeLinkGuard(M);
+  removeLinkTripwire(M);
   claimVaultRuntime(M);
   if (!checkSelections(M, TM))
     return false;

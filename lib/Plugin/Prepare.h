@@ -1,3 +1,5 @@
+// The stage on the IR that comes before those on machine code.
+
 #ifndef FENCELINE_PLUGIN_PREPARE_H
 #define FENCELINE_PLUGIN_PREPARE_H
 

@@ -12,7 +12,7 @@ static constexpr StringLiteral AttributeName = "fenceline";
 static constexpr StringLiteral FileSelectionsName = "fenceline.files";
 
 /// The linker prints this name, so it is the error message.
-static constexpr StringLiteral GuardName =
+static constexpr StringLiteral TripwireName =
     "__fenceline_not_hardened: link with fenceline-cc, or with -fuse-ld=lld "
     "-Wl,--load-pass-plugin=Fenceline.so";
 
@@ -43,9 +43,9 @@ static void selectForTheRest(Module &M, StringRef Selection) {
 }
 
 void keepPlainFunctionsPlain(Module &M) {
-  // The part that ThinLTO splits off for CFI has the notes but no guard.
+  // The part that ThinLTO splits off for CFI has the notes but no tripwire.
   if (M.getNamedMetadata(FileSelectionsName))
-    addLinkGuard(M);
+    addLinkTripwire(M);
 }
 
 std::string selectionOfFiles(const Module &M) {
@@ -58,18 +58,18 @@ std::string selectionOfFiles(const Module &M) {
 }
 
 void selectForLateFunctions(Module &M) {
-  // ThinLTO also imports the notes into plain files, but never the guard.
-  if (M.getNamedMetadata(FileSelectionsName) && M.getNamedGlobal(GuardName))
+  // ThinLTO also imports the notes into plain files, but never the tripwire.
+  if (M.getNamedMetadata(FileSelectionsName) && M.getNamedGlobal(TripwireName))
     selectForTheRest(M, selectionOfFiles(M));
 }
 
-void addLinkGuard(Module &M) {
+void addLinkTripwire(Module &M) {
   selectForTheRest(M, "");
-  if (M.getNamedGlobal(GuardName))
+  if (M.getNamedGlobal(TripwireName))
     return;
   auto *Missing =
       new GlobalVariable(M, Type::getInt8Ty(M.getContext()), true,
-                         GlobalValue::ExternalLinkage, nullptr, GuardName);
+                         GlobalValue::ExternalLinkage, nullptr, TripwireName);
   // Hidden, so that a shared library cannot leave it for the loader.
   Missing->setVisibility(GlobalValue::HiddenVisibility);
   auto *Reference = new GlobalVariable(M, Missing->getType(), true,
@@ -78,8 +78,8 @@ void addLinkGuard(Module &M) {
   appendToUsed(M, Reference);
 }
 
-void removeLinkGuard(Module &M) {
-  GlobalVariable *Missing = M.getNamedGlobal(GuardName);
+void removeLinkTripwire(Module &M) {
+  GlobalVariable *Missing = M.getNamedGlobal(TripwireName);
   if (!Missing)
     return;
   // Full LTO merges modules, and each brings a reference of its own.

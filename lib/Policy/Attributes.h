@@ -35,11 +35,11 @@ void keepPlainFunctionsPlain(llvm::Module &M);
 /// Gives each function that LTO created the selections of all files in \p M.
 void selectForLateFunctions(llvm::Module &M);
 
-/// Makes \p M fail to link unless removeLinkGuard() runs first, so that code
+/// Makes \p M fail to link unless removeLinkTripwire() runs first, so that code
 /// generation without the plugin cannot give an unhardened program. Functions
 /// that have no selection by now stay plain.
-void addLinkGuard(llvm::Module &M);
-void removeLinkGuard(llvm::Module &M);
+void addLinkTripwire(llvm::Module &M);
+void removeLinkTripwire(llvm::Module &M);
 
 } // namespace fenceline
 

@@ -26,13 +26,13 @@ static Error setCounter(Policy &P, StringRef Value) {
 
 static constexpr Option Options[] = {
     {"call-depth",
-     "Guard against return stack underflow: stuff (default), "
-     "confuse",
+     "Keep the return stack from running empty: stuff (default), confuse",
      [](Policy &P, StringRef Value) {
        return parseChoice(P.CallDepth.Mode, Value,
                           {{"stuff", CallDepthMode::Stuff},
                            {"confuse", CallDepthMode::Confuse}});
-     }},
+     },
+     Audience::Everyone},
     {"call-depth-placement",
      "Where the accounting goes: inline (default), padding, thunk",
      [](Policy &P, StringRef Value) {
@@ -40,7 +40,8 @@ static constexpr Option Options[] = {
                           {{"inline", CallDepthPlacement::Inline},
                            {"padding", CallDepthPlacement::Padding},
                            {"thunk", CallDepthPlacement::Thunk}});
-     }},
+     },
+     Audience::Experiment},
     {"call-depth-when",
      "always (default), or affected: switch off at start-up on a safe machine",
      [](Policy &P, StringRef Value) {
@@ -57,9 +58,11 @@ static constexpr Option Options[] = {
     {"call-depth-paths", "Return paths of 'call-depth=confuse' (default 2)",
      [](Policy &P, StringRef Value) {
        return parseNumber(P.CallDepth.Paths.emplace(), Value, 2, 4);
-     }},
+     },
+     Audience::Experiment},
     {"call-depth-stats", "Count calls, returns and stuffings",
-     setFlag<&Policy::CallDepth, &CallDepthPolicy::Statistics>},
+     setFlag<&Policy::CallDepth, &CallDepthPolicy::Statistics>,
+     Audience::Experiment},
     {"call-depth-counter",
      "Keep the depth in [fs:|gs:]SYMBOL or fs:|gs:OFFSET, not in our TLS word",
      setCounter},
@@ -103,8 +106,6 @@ static Error validate(const Policy &P) {
   return Error::success();
 }
 
-OptionGroup callDepthOptions() {
-  return {Options, validate, [](const Policy &, std::vector<std::string> &) {}};
-}
+OptionGroup callDepthOptions() { return {Options, validate}; }
 
 } // namespace fenceline

@@ -1,3 +1,5 @@
+// The options of call-depth tracking.
+
 #ifndef FENCELINE_POLICY_CALLDEPTHPOLICY_H
 #define FENCELINE_POLICY_CALLDEPTHPOLICY_H
 

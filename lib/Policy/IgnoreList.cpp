@@ -22,7 +22,7 @@ static constexpr StringLiteral AuditSections[] = {
     "lvi",
     "kernel-entry",
 #define RULE(Name, ID, Problem, Fix) ID,
-#include "Audit/Checks/Rules.def"
+#include "Policy/Rules.def"
 #undef RULE
 };
 

@@ -15,7 +15,8 @@ static constexpr auto SetRandpolineFlag =
 
 static constexpr Option Options[] = {
     {"retpoline", "Turn indirect branches into returns; needs no run-time",
-     setFlag<&Policy::Indirect, &IndirectPolicy::Retpoline>},
+     setFlag<&Policy::Indirect, &IndirectPolicy::Retpoline>,
+     Audience::Everyone},
     {"retpoline-jump-tables",
      "Keep jump tables and computed gotos, in place of comparisons",
      setFlag<&Policy::Indirect, &IndirectPolicy::KeepsJumpTables>},
@@ -25,11 +26,26 @@ static constexpr Option Options[] = {
        return parseChoice(
            P.Indirect.Randpoline.Kind, Value,
            {{"direct", Hop::Direct}, {"register", Hop::Register}});
+     },
+     Audience::Everyone,
+     [](const Policy &P) {
+       return weakensIf(
+           P.Indirect.usesRandpoline() &&
+               P.Indirect.Randpoline.Kind == Hop::Register,
+           "randpoline=register",
+           "the hop is itself an indirect branch at a known address");
      }},
     {"randpoline-bits", "=N: the pad has 2^N slots (default 12)",
-     setNumber<&RandpolinePolicy::Bits, 9, 18>},
+     setNumber<&RandpolinePolicy::Bits, 9, 18>, Audience::Tuning,
+     [](const Policy &P) {
+       uint64_t Bits = P.Indirect.Randpoline.Bits;
+       return weakensIf(P.Indirect.usesRandpoline() &&
+                            Bits < RandpolinePolicy::DefaultBits,
+                        "randpoline-bits=" + Twine(Bits),
+                        "one guess in " + Twine(1 << Bits) + " finds a slot");
+     }},
     {"randpoline-levels", "=N: chain N random jumps (default 1)",
-     setNumber<&RandpolinePolicy::Levels, 1, 4>},
+     setNumber<&RandpolinePolicy::Levels, 1, 4>, Audience::Experiment},
     {"randpoline-seed", "=N: seed of the compile-time part (default 0)",
      setNumber<&RandpolinePolicy::Seed, 0, UINT64_MAX>},
     {"randpoline-rerandomize",
@@ -39,9 +55,11 @@ static constexpr Option Options[] = {
                           {{"process", Renewal::Process},
                            {"routine", Renewal::Routine},
                            {"branch", Renewal::Branch}});
-     }},
+     },
+     Audience::Experiment},
     {"randpoline-every", "=N: draw new slots every N indirect branches",
-     setNumber<&RandpolinePolicy::EveryBranches, 1, 65536>},
+     setNumber<&RandpolinePolicy::EveryBranches, 1, 65536>,
+     Audience::Experiment},
     {"randpoline-timer", "=N: draw new slots every N milliseconds",
      setNumber<&RandpolinePolicy::EveryMilliseconds, 1, 86'400'000>},
     {"randpoline-flush",
@@ -83,20 +101,6 @@ static Error validate(const Policy &P) {
   return Error::success();
 }
 
-static void listWeakenings(const Policy &P, std::vector<std::string> &Out) {
-  if (!P.Indirect.usesRandpoline())
-    return;
-  const RandpolinePolicy &R = P.Indirect.Randpoline;
-  if (R.Kind == Hop::Register)
-    Out.emplace_back("'randpoline=register' weakens the guarantee: the hop is "
-                     "itself an indirect branch at a known address");
-  if (R.Bits < RandpolinePolicy::DefaultBits)
-    Out.push_back(("'randpoline-bits=" + Twine(R.Bits) +
-                   "' weakens the guarantee: one guess in " +
-                   Twine(1 << R.Bits) + " finds a slot")
-                      .str());
-}
-
-OptionGroup indirectOptions() { return {Options, validate, listWeakenings}; }
+OptionGroup indirectOptions() { return {Options, validate}; }
 
 } // namespace fenceline

@@ -1,3 +1,5 @@
+// The options of the retpoline and the randpoline.
+
 #ifndef FENCELINE_POLICY_INDIRECTPOLICY_H
 #define FENCELINE_POLICY_INDIRECTPOLICY_H
 

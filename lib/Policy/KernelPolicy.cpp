@@ -8,12 +8,18 @@ static constexpr Option Options[] = {
     {"kernel", "The code runs in a kernel, in the upper half of memory",
      setFlag<&Policy::Kernel, &KernelPolicy::IsDeclared>},
     {"linux", "The code is Linux, built by its own makefiles",
-     setFlag<&Policy::Kernel, &KernelPolicy::IsLinux>},
+     setFlag<&Policy::Kernel, &KernelPolicy::IsLinux>, Audience::Everyone},
     {"kernel-entry",
      "Make entry and exit code that unmaps the kernel while user code runs",
      setFlag<&Policy::Kernel, &KernelPolicy::MakesEntries>},
     {"kernel-entry-switch", "=false: that code leaves the kernel mapped",
-     setFlag<&Policy::Kernel, &KernelPolicy::Switches>},
+     setFlag<&Policy::Kernel, &KernelPolicy::Switches>, Audience::Experiment,
+     [](const Policy &P) -> std::string {
+       return P.Kernel.Switches
+                  ? ""
+                  : "'kernel-entry-switch=false' drops the guarantee: the "
+                    "kernel stays mapped while user code runs";
+     }},
 };
 
 static Error validate(const Policy &P) {
@@ -53,12 +59,6 @@ static Error validate(const Policy &P) {
                                       : createStringError(Found->second);
 }
 
-static void listWeakenings(const Policy &P, std::vector<std::string> &Out) {
-  if (!P.Kernel.Switches)
-    Out.emplace_back("'kernel-entry-switch=false' drops the guarantee: the "
-                     "kernel stays mapped while user code runs");
-}
-
-OptionGroup kernelOptions() { return {Options, validate, listWeakenings}; }
+OptionGroup kernelOptions() { return {Options, validate}; }
 
 } // namespace fenceline

@@ -1,3 +1,5 @@
+// The options for code that runs in a kernel.
+
 #ifndef FENCELINE_POLICY_KERNELPOLICY_H
 #define FENCELINE_POLICY_KERNELPOLICY_H
 

@@ -75,25 +75,40 @@ static std::string write(const Items &All) {
   return join(Parts, ",");
 }
 
-static std::optional<Policy> judge(const Items &All) {
-  return expectedToOptional(parseSelection(write(All)));
+static Expected<Policy> policyOf(const Items &All) {
+  Policy P;
+  for (const Option *O : allOptions())
+    if (auto Item = All.find(O->Name); Item != All.end())
+      if (Error E = O->Apply(P, Item->second))
+        return E;
+  if (Error E = checkPolicy(P))
+    return E;
+  return P;
+}
+
+static bool isValid(const Items &All) {
+  return !errorToBool(policyOf(All).takeError());
 }
 
 /// Adds as many of \p Optional as go with what \p All already holds.
 static void addWhatFits(Items &All, const Items &Optional) {
   Items Together = All;
   Together.insert(Optional.begin(), Optional.end());
-  if (judge(Together)) {
+  if (isValid(Together)) {
     All = std::move(Together);
     return;
   }
   for (const auto &Item : Optional)
-    if (All.insert(Item).second && !judge(All))
+    if (All.insert(Item).second && !isValid(All))
       All.erase(Item.first);
 }
 
+static StringRef levelIn(const Items &All, const Mitigation &M) {
+  return All.count(M.Name) ? All.at(M.Name) : "";
+}
+
 StringRef levelIn(StringRef List, const Mitigation &M) {
-  return read(List)[M.Name];
+  return levelIn(read(List), M);
 }
 
 bool turnsOn(StringRef List, StringRef MitigationName) {
@@ -164,22 +179,16 @@ Expected<std::string> editSelection(StringRef Base, StringRef Edits) {
   Items Inherited;
   const Items Asked = read(Edits);
   for (const Mitigation &M : Mitigations)
-    if (All.count(M.Name) && All[M.Name] != levelIn(Base, M))
+    if (All.count(M.Name) && All[M.Name] != levelIn(Before, M))
       for (const auto &Item : Before)
         if (refines(Item.first, M) && !Asked.count(Item.first))
           Inherited.insert(All.extract(Item.first));
   addWhatFits(All, Inherited);
 
-  std::string Result = write(All);
-  Expected<Policy> P = parseSelection(Result);
+  Expected<Policy> P = policyOf(All);
   if (!P)
     return P.takeError();
-  return P->asksForAnything() ? Result : "";
-}
-
-static size_t countWeakenings(const Items &All) {
-  std::optional<Policy> P = judge(All);
-  return P ? listWeakenings(*P).size() : 0;
+  return P->asksForAnything() ? write(All) : "";
 }
 
 /// Whether \p Item of \p Owner takes protection away that \p Other asks for.
@@ -189,9 +198,11 @@ static bool weakens(const Items::value_type &Item, const Items &Owner,
         return refines(Item.first, M) && Other.count(M.Name);
       }))
     return false;
-  Items Without = Owner;
-  Without.erase(Item.first);
-  return countWeakenings(Without) < countWeakenings(Owner);
+  std::optional<Policy> P = expectedToOptional(policyOf(Owner));
+  return P && any_of(allOptions(), [&](const Option *O) {
+           return O->Name == Item.first && O->Weakening &&
+                  !O->Weakening(*P).empty();
+         });
 }
 
 static bool isGreaterNumber(StringRef A, StringRef B) {
@@ -208,7 +219,7 @@ std::string joinSelections(StringRef A, StringRef B) {
   Items All;
   for (const Mitigation &M : Mitigations)
     for (StringRef Level : M.Levels)
-      if (levelIn(A, M) == Level || levelIn(B, M) == Level)
+      if (levelIn(First, M) == Level || levelIn(Second, M) == Level)
         All[M.Name] = Level;
   // The retpoline stops all that the randpoline does.
   if (First.count("retpoline") && !First.count("randpoline"))

@@ -14,11 +14,18 @@ namespace fenceline {
 
 struct Policy;
 
+/// Who an option is for, which decides where --help shows it.
+enum class Audience : uint8_t { Everyone, Tuning, Experiment };
+
 struct Option {
   llvm::StringLiteral Name;
   llvm::StringLiteral Help;
   /// \p Value is empty for a bare item. An error says what was expected.
   llvm::Error (*Apply)(Policy &P, llvm::StringRef Value);
+  Audience For = Audience::Tuning;
+  /// How this option's value in \p P weakens the guarantee. Empty if it does
+  /// not.
+  std::string (*Weakening)(const Policy &P) = nullptr;
 };
 
 /// The options of one mitigation.
@@ -26,8 +33,6 @@ struct OptionGroup {
   llvm::ArrayRef<Option> Options;
   /// Refuses settings that contradict each other or would have no effect.
   llvm::Error (*Validate)(const Policy &P);
-  /// Adds one sentence for each setting that weakens the guarantee.
-  void (*ListWeakenings)(const Policy &P, std::vector<std::string> &Out);
 };
 
 template <typename T> struct Choice {
@@ -59,6 +64,13 @@ llvm::Error parseNumber(uint64_t &Out, llvm::StringRef Value, uint64_t Min,
 /// Applies a flag to the field at the end of \p Path, a chain of members.
 template <auto... Path> llvm::Error setFlag(Policy &P, llvm::StringRef Value) {
   return parseFlag((P.*....*Path), Value);
+}
+
+/// A sentence for Option::Weakening, if \p Applies.
+inline std::string weakensIf(bool Applies, const llvm::Twine &Item,
+                             const llvm::Twine &Opening) {
+  return Applies ? ("'" + Item + "' weakens the guarantee: " + Opening).str()
+                 : "";
 }
 
 } // namespace fenceline

@@ -13,53 +13,67 @@ static constexpr Option Options[] = {
                            {"minimal", SESESLevel::Minimal},
                            {"lvi", SESESLevel::LVI},
                            {"control-flow", SESESLevel::ControlFlow}});
-     }},
+     },
+     Audience::Everyone},
     {"seses-only-first-lfence", "Keep only the first fence of a block (weaker)",
-     setFlag<&Policy::SESES, &SESESPolicy::OnlyFirstFence>},
+     setFlag<&Policy::SESES, &SESESPolicy::OnlyFirstFence>,
+     Audience::Experiment,
+     [](const Policy &P) {
+       return weakensIf(
+           P.SESES.OnlyFirstFence, "seses-only-first-lfence",
+           "a value injected inside a block can reach an address or a branch");
+     }},
     {"seses-only-lfence-non-const", "No fence before a direct jump",
-     setFlag<&Policy::SESES, &SESESPolicy::OnlyNonConstantBranches>},
+     setFlag<&Policy::SESES, &SESESPolicy::OnlyNonConstantBranches>,
+     Audience::Experiment},
     {"seses-omit-branch-lfences", "No fence before direct branches (weaker)",
-     setFlag<&Policy::SESES, &SESESPolicy::OmitBranchFences>},
+     setFlag<&Policy::SESES, &SESESPolicy::OmitBranchFences>,
+     Audience::Experiment,
+     [](const Policy &P) {
+       return weakensIf(P.SESES.OmitBranchFences, "seses-omit-branch-lfences",
+                        "a branch can reveal a speculative value");
+     }},
     {"seses-do-not-lfence-bb-without-loads",
      "No fence in a block that loads nothing (weaker)",
-     setFlag<&Policy::SESES, &SESESPolicy::SkipBlocksWithoutLoads>},
+     setFlag<&Policy::SESES, &SESESPolicy::SkipBlocksWithoutLoads>,
+     Audience::Experiment,
+     [](const Policy &P) {
+       return weakensIf(
+           P.SESES.SkipBlocksWithoutLoads,
+           "seses-do-not-lfence-bb-without-loads",
+           "a store or a branch can reveal a value loaded in an earlier block");
+     }},
     {"seses-one-load-no-stores",
      "No fence in a block with one load and no store (weaker)",
-     setFlag<&Policy::SESES, &SESESPolicy::SkipBlocksWithOneLoad>},
+     setFlag<&Policy::SESES, &SESESPolicy::SkipBlocksWithOneLoad>,
+     Audience::Experiment,
+     [](const Policy &P) {
+       return weakensIf(P.SESES.SkipBlocksWithOneLoad,
+                        "seses-one-load-no-stores",
+                        "a load or a branch can reveal a speculative value");
+     }},
     {"seses-lfence-data-invariant",
      "=false: no fence before a load by a data-invariant instruction (weaker)",
-     setFlag<&Policy::SESES, &SESESPolicy::FenceDataInvariant>},
+     setFlag<&Policy::SESES, &SESESPolicy::FenceDataInvariant>,
+     Audience::Experiment,
+     [](const Policy &P) {
+       return weakensIf(
+           !P.SESES.FenceDataInvariant, "seses-lfence-data-invariant=false",
+           "a load can reveal a speculative value through its address");
+     }},
 };
 
-static void listWeakenings(const Policy &P, std::vector<std::string> &Out) {
-  auto Add = [&Out](bool IsSet, StringRef Item, StringRef Opening) {
-    if (IsSet)
-      Out.push_back(
-          ("'seses-" + Item + "' weakens the guarantee: " + Opening).str());
-  };
-  const SESESPolicy &S = P.SESES;
-  Add(S.OnlyFirstFence, "only-first-lfence",
-      "a value injected inside a block can reach an address or a branch");
-  Add(S.OmitBranchFences, "omit-branch-lfences",
-      "a branch can reveal a speculative value");
-  Add(S.SkipBlocksWithoutLoads, "do-not-lfence-bb-without-loads",
-      "a store or a branch can reveal a value loaded in an earlier block");
-  Add(S.SkipBlocksWithOneLoad, "one-load-no-stores",
-      "a load or a branch can reveal a speculative value");
-  Add(!S.FenceDataInvariant, "lfence-data-invariant=false",
-      "a load can reveal a speculative value through its address");
-}
-
 static Error validate(const Policy &P) {
-  std::vector<std::string> Weakenings;
-  listWeakenings(P, Weakenings);
-  if (P.SESES.Level != SESESLevel::Full &&
-      (P.SESES.OnlyNonConstantBranches || !Weakenings.empty()))
+  const SESESPolicy &S = P.SESES;
+  bool HasExperiment = S.OnlyFirstFence || S.OnlyNonConstantBranches ||
+                       S.OmitBranchFences || S.SkipBlocksWithoutLoads ||
+                       S.SkipBlocksWithOneLoad || !S.FenceDataInvariant;
+  if (S.Level != SESESLevel::Full && HasExperiment)
     return createStringError(
         "the 'seses-...' options refine 'seses=full'; add it or drop them");
   return Error::success();
 }
 
-OptionGroup sesesOptions() { return {Options, validate, listWeakenings}; }
+OptionGroup sesesOptions() { return {Options, validate}; }
 
 } // namespace fenceline

@@ -11,12 +11,18 @@ static constexpr Option Options[] = {
                           {{"loads", SLHLevel::Loads},
                            {"strong", SLHLevel::Strong},
                            {"lfence", SLHLevel::Fences}});
-     }},
+     },
+     Audience::Everyone},
     {"slh-fence-calls",
      "Fence entries and return sites; leave the stack pointer alone",
-     setFlag<&Policy::SLH, &SLHPolicy::FenceCalls>},
+     setFlag<&Policy::SLH, &SLHPolicy::FenceCalls>, Audience::Experiment},
     {"slh-track-calls", "=false: track wrong paths within a function only",
-     setFlag<&Policy::SLH, &SLHPolicy::TrackCalls>},
+     setFlag<&Policy::SLH, &SLHPolicy::TrackCalls>, Audience::Experiment,
+     [](const Policy &P) {
+       return weakensIf(
+           !P.SLH.TrackCalls, "slh-track-calls=false",
+           "a wrong path that crosses a call or a return is not stopped");
+     }},
     {"slh-register-calls",
      "=false: use the stack pointer for calls to internal functions too",
      setFlag<&Policy::SLH, &SLHPolicy::UsesRegisterForCalls>},
@@ -37,12 +43,6 @@ static Error validate(const Policy &P) {
   return Error::success();
 }
 
-static void listWeakenings(const Policy &P, std::vector<std::string> &Out) {
-  if (!P.SLH.TrackCalls)
-    Out.emplace_back("'slh-track-calls=false' weakens the guarantee: a wrong "
-                     "path that crosses a call or a return is not stopped");
-}
-
-OptionGroup slhOptions() { return {Options, validate, listWeakenings}; }
+OptionGroup slhOptions() { return {Options, validate}; }
 
 } // namespace fenceline

@@ -1,3 +1,5 @@
+// The options of speculative load hardening.
+
 #ifndef FENCELINE_POLICY_SLHPOLICY_H
 #define FENCELINE_POLICY_SLHPOLICY_H
 

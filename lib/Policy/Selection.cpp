@@ -57,21 +57,29 @@ Error applyItem(Policy &P, StringRef Item) {
   return Error::success();
 }
 
+Error checkPolicy(const Policy &P) {
+  for (const OptionGroup &Group : optionGroups())
+    if (Error E = Group.Validate(P))
+      return E;
+  return Error::success();
+}
+
 Expected<Policy> parseSelection(StringRef List) {
   Policy P;
   for (StringRef Item : splitSelection(List))
     if (Error E = applyItem(P, Item))
       return E;
-  for (const OptionGroup &Group : optionGroups())
-    if (Error E = Group.Validate(P))
-      return E;
+  if (Error E = checkPolicy(P))
+    return E;
   return P;
 }
 
 std::vector<std::string> listWeakenings(const Policy &P) {
   std::vector<std::string> Sentences;
-  for (const OptionGroup &Group : optionGroups())
-    Group.ListWeakenings(P, Sentences);
+  for (const Option *O : allOptions())
+    if (O->Weakening)
+      Sentences.push_back(O->Weakening(P));
+  erase(Sentences, "");
   return Sentences;
 }
 

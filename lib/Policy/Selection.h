@@ -23,6 +23,9 @@ llvm::SmallVector<llvm::StringRef> splitSelection(llvm::StringRef List);
 /// Applies one item, "name" or "name=value".
 llvm::Error applyItem(Policy &P, llvm::StringRef Item);
 
+/// Refuses options that contradict each other.
+llvm::Error checkPolicy(const Policy &P);
+
 /// A later item overrides an earlier one of the same name.
 llvm::Expected<Policy> parseSelection(llvm::StringRef List);
 

@@ -1,3 +1,5 @@
+// Reads a text file, however an editor has saved it.
+
 #ifndef FENCELINE_POLICY_TEXTFILE_H
 #define FENCELINE_POLICY_TEXTFILE_H
 

@@ -7,7 +7,7 @@ namespace fenceline {
 static constexpr Option Options[] = {
     {"vault",
      "Keep secrets in memory that only FENCELINE_VAULT functions can read",
-     setFlag<&Policy::Vault, &VaultPolicy::IsOn>},
+     setFlag<&Policy::Vault, &VaultPolicy::IsOn>, Audience::Everyone},
 };
 
 static Error validate(const Policy &P) {
@@ -17,8 +17,6 @@ static Error validate(const Policy &P) {
              : Error::success();
 }
 
-static void listWeakenings(const Policy &, std::vector<std::string> &) {}
-
-OptionGroup vaultOptions() { return {Options, validate, listWeakenings}; }
+OptionGroup vaultOptions() { return {Options, validate}; }
 
 } // namespace fenceline

@@ -1,3 +1,5 @@
+// The option of the vault.
+
 #ifndef FENCELINE_POLICY_VAULTPOLICY_H
 #define FENCELINE_POLICY_VAULTPOLICY_H
 

@@ -27,6 +27,7 @@ set(runtime_flags --target=x86_64-linux-gnu -std=gnu11 -Os -Wall -Wextra -fPIC
   -fasynchronous-unwind-tables -fcf-protection=branch -mharden-sls=all
   -fno-plt -mretpoline-external-thunk -fno-integrated-as -fno-verbose-asm
   "-I${PROJECT_SOURCE_DIR}/include"
+  -Xclang -load -Xclang "$<TARGET_FILE:FencelineFirstStage>"
   "-fpass-plugin=$<TARGET_FILE:FencelineFirstStage>" -mllvm -fenceline-seses)
 
 # Call-depth sites are placeholders too, which the macros in the frame fill in.
@@ -35,7 +36,6 @@ list(APPEND runtime_flags -mllvm -fenceline-call-depth
   -mllvm -fenceline-call-depth-thunks=extern -mllvm -fenceline-call-depth-strict
   -mllvm -fenceline-call-depth-counter=__fenceline_any_counter)
 
-set(grouper "${PROJECT_SOURCE_DIR}/cmake/GroupRuntime.cmake")
 set(compiled "")
 foreach(source IN LISTS sources)
   get_filename_component(stem "${source}" NAME_WE)
@@ -56,24 +56,20 @@ foreach(source IN LISTS sources)
   endif()
   add_custom_command(OUTPUT "${output}"
     COMMAND "${FENCELINE_CLANG}" ${flags} -S "${source}" -o "${output}.raw"
-    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${output}.raw" "-DOUTPUT=${output}"
-      "-DGROUP=__fenceline_${stem}_v1" "-DFRAME=${frame}" -P "${grouper}"
-    DEPENDS "${source}" ${headers} "${frame}" "${grouper}" FencelineFirstStage
+    COMMAND pack-runtime "${output}.raw" "__fenceline_${stem}_v1" "${frame}" "${output}"
+    DEPENDS "${source}" ${headers} "${frame}" pack-runtime FencelineFirstStage
     VERBATIM)
   list(APPEND compiled "${output}")
 endforeach()
 
 # A kernel's stubs share their layout with its C code through the preprocessor.
-set(fencer "${PROJECT_SOURCE_DIR}/cmake/FenceStub.cmake")
 fenceline_glob(stubs kernel/*.S)
 foreach(source IN LISTS stubs)
   get_filename_component(stem "${source}" NAME_WE)
   set(output "${CMAKE_CURRENT_BINARY_DIR}/${stem}.s")
   add_custom_command(OUTPUT "${output}"
-    COMMAND "${FENCELINE_CLANG}" -E -P "${source}" -o "${output}.raw"
-    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${output}.raw" "-DOUTPUT=${output}"
-      -P "${fencer}"
-    DEPENDS "${source}" ${headers} "${fencer}"
+    COMMAND "${FENCELINE_CLANG}" -E -P "${source}" -o "${output}"
+    DEPENDS "${source}" ${headers}
     VERBATIM)
   list(APPEND compiled "${output}")
 endforeach()

@@ -1,6 +1,6 @@
 // libFuzzer's entry: any bytes must give a report or an error.
 
-#include "Audit/Audit.h"
+#include "Audit/Driver/Audit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
 

@@ -1,7 +1,7 @@
 // fenceline-audit: checks on finished ELF files that the hardening is there.
 
 #include "../Installation.h"
-#include "Audit/Inputs.h"
+#include "Audit/Driver/Inputs.h"
 #include "Options.h"
 #include "Policy/TextFile.h"
 #include "llvm/Support/InitLLVM.h"

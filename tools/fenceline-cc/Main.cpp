@@ -26,33 +26,44 @@ Examples:
   {0} --fenceline=slh=strong,randpoline -O2 a.c -o a
   FENCELINE=seses make CC=fenceline-cc CXX=fenceline-c++
 
+LIST has mitigations, with commas between. The default is $FENCELINE, then
+slh,randpoline. Repeated flags add up, and 'none' starts afresh. With 'none'
+alone, only functions that ask for it are hardened.
+)";
+
+static constexpr const char *MoreHelp = R"(
 Options:
-  --fenceline=LIST
-      The mitigations. The default is $FENCELINE, then slh,randpoline.
-      Repeated flags add up, and 'none' starts afresh. With 'none' alone,
-      only functions that ask for it are hardened.
-  --fenceline-ignore-list=FILE
-      Exempt the functions and files that FILE names; repeatable
   --fenceline-verify
       Audit what is linked, and fail the link on a finding
   --fenceline-sysroot=DIR
       Use the hardened libraries that fenceline-sysroot has built in DIR, and
       their selection by default
+  --fenceline-ignore-list=FILE
+      Exempt the functions and files that FILE names; repeatable
   --fenceline-print-config
-      Print a file for clang's --config= that does as this command would
+      Print a file for clang's --config= that does as {0} would
   --fenceline-print-flags
       Print a response file with clang's arguments for compiling C and C++,
       or for assembly if an assembly file is among the arguments
   --help, --version
       For clang's own options, add any other argument to --help
 
-Items of LIST:
+Further items of LIST:
 )";
+
+static void printItems(Audience For) {
+  for (const Option *O : allOptions())
+    if (O->For == For)
+      outs() << "  " << O->Name << "\n      " << O->Help << "\n";
+}
 
 static void printHelp(StringRef Name) {
   outs() << formatv(Help, Name);
-  for (const Option *O : allOptions())
-    outs() << "  " << O->Name << "\n      " << O->Help << "\n";
+  printItems(Audience::Everyone);
+  outs() << formatv(MoreHelp, Name);
+  printItems(Audience::Tuning);
+  outs() << "\nExperiments from the papers, which few programs need:\n";
+  printItems(Audience::Experiment);
 }
 
 static void printQuoted(StringRef Prefix, ArrayRef<std::string> Arguments) {

@@ -1,4 +1,10 @@
+// A forward data-flow analysis of which registers are tainted:
+// 1. findWanted() goes backwards, to see where disarming would save a fence.
+// 2. solve() walks each block (Walk.h) until no block's start gains more taint.
+// 3. planBlock() walks each once more, and keeps the fences and edge edits.
+
 #include "Analysis/Fences/Walk.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 
@@ -57,14 +63,15 @@ FenceWalk FunctionPlanner::walk(MachineBasicBlock &Block,
 }
 
 /// A register has to be disarmed on every edge from the last fence to its use.
-/// Two passes carry the wish once round each loop.
+/// So this finds, backwards, the registers that each block could use disarmed.
+/// The second pass takes a loop's head's needs back to the loop's end.
 void FunctionPlanner::findWanted() {
-  Pending Hopeful = {RegisterSet::all() - RegisterSet::allGeneral(),
-                     RegisterSet::allGeneral() - Rules.Frame, true};
+  Pending AllArmed = {RegisterSet::all() - RegisterSet::allGeneral(),
+                      RegisterSet::allGeneral() - Rules.Frame, true};
   for (unsigned Pass = 0; Pass != 2; ++Pass)
     for (MachineBasicBlock &Block : reverse(MF))
       if (!isEnteredFromAnywhere(Block))
-        Wanted[Block.getNumber()] = walk(Block, Hopeful).Disarmed;
+        Wanted[Block.getNumber()] = walk(Block, AllArmed).Disarmed;
 }
 
 /// As before a loop, which can then do without a fence of its own.
@@ -83,10 +90,9 @@ bool FunctionPlanner::isBetterFencedOnEdge(MachineBasicBlock &From,
 /// More taint at a block's start can mean less at its end. Both only ever grow
 /// here, so the search ends, and what it finds covers the final plan.
 void FunctionPlanner::solve() {
-  SmallVector<MachineBasicBlock *> Work;
-  BitVector IsWaiting(AtStart.size(), true);
+  SetVector<MachineBasicBlock *> Work;
   for (MachineBasicBlock &Block : reverse(MF)) {
-    Work.push_back(&Block);
+    Work.insert(&Block);
     RegisterSet Stack = X.setOf(X.Reg.RSP);
     if (Rules.CoversWrongPaths && isEnteredFromAnywhere(Block))
       AtStart[Block.getNumber()].mispredict(Stack);
@@ -96,17 +102,13 @@ void FunctionPlanner::solve() {
   }
   while (!Work.empty()) {
     MachineBasicBlock &Block = *Work.pop_back_val();
-    IsWaiting.reset(Block.getNumber());
     Pending &End = AtEnd[Block.getNumber()];
     End.join(walk(Block, AtStart[Block.getNumber()]).Now);
     for (MachineBasicBlock *Next : Block.successors())
       if (isBetterFencedOnEdge(Block, *Next))
         FencedEdges.insert({&Block, Next});
-      else if (AtStart[Next->getNumber()].join(End) &&
-               !IsWaiting[Next->getNumber()]) {
-        IsWaiting.set(Next->getNumber());
-        Work.push_back(Next);
-      }
+      else if (AtStart[Next->getNumber()].join(End))
+        Work.insert(Next);
   }
 }
 
@@ -127,16 +129,16 @@ void FunctionPlanner::planEdges(MachineBasicBlock &Block,
 void FunctionPlanner::planBlock(MachineBasicBlock &Block) {
   FenceWalk Walk = walk(Block, AtStart[Block.getNumber()]);
   FencedArrival Arrival = {&Block, {}};
-  Pending Mild;
+  Pending FromSpared;
   for (MachineBasicBlock *From : Block.predecessors())
     if (!AtEnd[From->getNumber()].IsUnderBranch && From != &Block &&
         !FencedEdges.contains({From, &Block})) {
       Arrival.Spared.push_back(From);
-      Mild.join(AtEnd[From->getNumber()]);
+      FromSpared.join(AtEnd[From->getNumber()]);
     }
   if (!Arrival.Spared.empty() && Arrival.Spared.size() != Block.pred_size() &&
       Rules.AddsBlocks && !isEnteredFromAnywhere(Block)) {
-    FenceWalk Shorter = walk(Block, Mild);
+    FenceWalk Shorter = walk(Block, FromSpared);
     if (Shorter.Fences.size() < Walk.Fences.size() &&
         !Walk.Now.join(Shorter.Now)) {
       Plan.Arrivals.push_back(std::move(Arrival));

@@ -1,3 +1,11 @@
+// Every flow from a load to a sink needs a mask somewhere, and one mask can
+// serve several flows. Here it is cheaper to mask the sum than both loads:
+//
+//     movl (%rsi), %eax        load --+
+//     addl (%rdx), %eax        load --+-- sum --[cut]-- address
+//     movl (%rdi,%rax), %eax
+//
+// That is a minimum cut in the graph of values:
 // 1. Each block becomes a list of events, with its plan taken as applied.
 // 2. A forward pass finds the registers that may hold a secret at its start.
 // 3. Each such value becomes a node. An edge can be cut wherever a mask fits.
@@ -6,6 +14,7 @@
 #include "Analysis/Masks/Cut.h"
 #include "Analysis/Masks/Events.h"
 #include "Analysis/MinCut.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/CodeGen/MachineFunction.h"
 
 using namespace llvm;
@@ -53,8 +62,9 @@ private:
   struct Walk {
     unsigned Block;
     RegisterSet Secret;
-    /// These have had no place for an edit yet, or none since they died.
-    RegisterSet Unoffered, Undead;
+    /// The values whose graph has no edge for a mask yet, and those that have
+    /// none for a clearing, which fits only once the value is dead.
+    RegisterSet AwaitsMask, AwaitsClearing;
     /// These come straight from a load.
     RegisterSet Loaded = {};
     /// These come from loads in earlier blocks alone.
@@ -89,22 +99,17 @@ Cutter::Cutter(const Target &X, const MaskRules &Rules, MachineFunction &MF)
     : X(X), Rules(Rules), MF(MF), Blocks(MF.getNumBlockIDs()) {}
 
 void Cutter::findSecrets() {
-  SmallVector<const MachineBasicBlock *> Work;
-  for (const MachineBasicBlock &Block : reverse(MF))
-    Work.push_back(&Block);
-  BitVector IsWaiting(Blocks.size(), true);
+  SetVector<const MachineBasicBlock *> Work;
+  Work.insert_range(make_pointer_range(reverse(MF)));
   while (!Work.empty()) {
     const MachineBasicBlock &Block = *Work.pop_back_val();
-    IsWaiting.reset(Block.getNumber());
     RegisterSet Secret = Blocks[Block.getNumber()].SecretOnEntry;
     for (const MaskEvent &Event : Blocks[Block.getNumber()].Events)
       Secret = Event.after(Secret);
     for (const MachineBasicBlock *Next : Block.successors()) {
       RegisterSet &Known = Blocks[Next->getNumber()].SecretOnEntry;
-      if (!Known.contains(Secret) && !IsWaiting[Next->getNumber()]) {
-        IsWaiting.set(Next->getNumber());
-        Work.push_back(Next);
-      }
+      if (!Known.contains(Secret))
+        Work.insert(Next);
       Known |= Secret;
     }
   }
@@ -122,8 +127,8 @@ void Cutter::offerEdits(Walk &W, const MaskEvent &Event) {
   if (Event.Live.contains(RegisterSet::flags()))
     return;
   RegisterSet Secret = W.Secret & RegisterSet::allGeneral();
-  RegisterSet Dead = (Secret & W.Undead) - Event.Live;
-  RegisterSet Offered = Dead | (Secret & W.Unoffered);
+  RegisterSet Dead = (Secret & W.AwaitsClearing) - Event.Live;
+  RegisterSet Offered = Dead | (Secret & W.AwaitsMask);
   for (unsigned R : Offered) {
     RegisterSet Set = RegisterSet::general(R);
     Action What = Dead.contains(Set) ? Action::Clear : Action::Mask;
@@ -135,9 +140,9 @@ void Cutter::offerEdits(Walk &W, const MaskEvent &Event) {
               {What, Event.MI, X.generalRegister(R)}, W.Loaded.contains(Set));
     W.Nodes[R] = Next;
   }
-  W.Unoffered -= Offered;
+  W.AwaitsMask -= Offered;
   W.Loaded -= Offered;
-  W.Undead -= Dead;
+  W.AwaitsClearing -= Dead;
 }
 
 void Cutter::addFlow(Walk &W, const MaskEvent &Event) {
@@ -180,12 +185,14 @@ void Cutter::addFlow(Walk &W, const MaskEvent &Event) {
     W.Inherited -= Results;
   else
     W.Inherited |= Results;
-  W.Unoffered |= Results;
-  W.Undead |= Results;
+  W.AwaitsMask |= Results;
+  W.AwaitsClearing |= Results;
   W.Secret = Secret;
 }
 
-/// Within a block, each edge leads to a node that no earlier edge has left.
+/// Makes each mask dearer that a state update would have to wait for. A block's
+/// edges were added in the order of its code, so one pass backwards over them
+/// finds all the values that lead to such an update.
 void Cutter::chargeForDelay(const Walk &W, Edge FirstEdge, size_t FirstChoice) {
   if (W.Awaited.empty())
     return;

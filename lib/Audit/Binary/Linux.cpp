@@ -2,7 +2,7 @@
 // and struct exception_table_entry.
 
 #include "Audit/Binary/Image.h"
-#include "Audit/Code/Decoder.h"
+#include "Audit/Instructions/Decoder.h"
 #include "llvm/ADT/STLExtras.h"
 
 using namespace llvm;

@@ -4,7 +4,7 @@
 #ifndef FENCELINE_AUDIT_BINARY_LINUX_H
 #define FENCELINE_AUDIT_BINARY_LINUX_H
 
-#include "Audit/Code/Instruction.h"
+#include "Audit/Instructions/Instruction.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Error.h"
 #include <map>

@@ -10,10 +10,10 @@
 // seses=full forbids these instructions whatever their operands are.
 
 #include "Audit/Checks/Checks.h"
-#include "Audit/Code/Decoder.h"
 #include "Audit/Flow/Arguments.h"
 #include "Audit/Flow/Solver.h"
 #include "Audit/Flow/Speculation.h"
+#include "Audit/Instructions/Decoder.h"
 
 using namespace llvm;
 
@@ -76,7 +76,7 @@ void Detector::forbid(RegSet Regs, Rule Broken, const Instruction &I,
 
 /// Such a thunk fences by itself.
 static bool entersFence(const Instruction &I) {
-  return I.Through == Guard::Fence;
+  return I.Through == Protection::Fence;
 }
 
 bool Detector::leavesSight(const Instruction &I) const {

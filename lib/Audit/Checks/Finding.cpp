@@ -10,7 +10,7 @@ static constexpr size_t LongestFlow = 12;
 ArrayRef<RuleInfo> allRules() {
   static constexpr RuleInfo Rules[] = {
 #define RULE(Name, ID, Problem, Fix) {ID, Problem, Fix},
-#include "Audit/Checks/Rules.def"
+#include "Policy/Rules.def"
   };
   return Rules;
 }

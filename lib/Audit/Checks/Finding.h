@@ -1,3 +1,5 @@
+// A finding: a broken rule, its place, and the flow that leads to it.
+
 #ifndef FENCELINE_AUDIT_CHECKS_FINDING_H
 #define FENCELINE_AUDIT_CHECKS_FINDING_H
 
@@ -8,7 +10,7 @@ namespace fenceline::audit {
 
 enum class Rule : uint8_t {
 #define RULE(Name, ID, Problem, Fix) Name,
-#include "Audit/Checks/Rules.def"
+#include "Policy/Rules.def"
 };
 
 struct RuleInfo {

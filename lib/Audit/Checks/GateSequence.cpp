@@ -13,8 +13,8 @@
 // signals and the stack may be in, and the registers that may hold a secret.
 
 #include "Audit/Checks/GateSequence.h"
-#include "Audit/Code/Decoder.h"
 #include "Audit/Flow/Solver.h"
+#include "Audit/Instructions/Decoder.h"
 
 using namespace llvm;
 
@@ -211,7 +211,7 @@ void Walker::execute(const Instruction &I, Facts &Known) {
   if (I.accessesMemory() || I.isCall() || Leaves)
     require(!Known.HasJustSwitched, I, "no fence follows the switch");
   if (I.isIndirect())
-    require(I.Through == Guard::Retpoline && !Known.MayMispredict, I,
+    require(I.Through == Protection::Retpoline && !Known.MayMispredict, I,
             "its call can be mispredicted");
 
   if (I.isCall()) {

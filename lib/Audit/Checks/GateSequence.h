@@ -1,3 +1,5 @@
+// Proves that the code which opens the vault takes each step of a gate.
+
 #ifndef FENCELINE_AUDIT_CHECKS_GATESEQUENCE_H
 #define FENCELINE_AUDIT_CHECKS_GATESEQUENCE_H
 

@@ -9,14 +9,14 @@ using namespace llvm;
 
 namespace fenceline::audit {
 
-static std::optional<Rule> judge(Guard Through, const Requirement &R) {
-  if (Through == Guard::Retpoline)
+static std::optional<Rule> judge(Protection Through, const Requirement &R) {
+  if (Through == Protection::Retpoline)
     return std::nullopt;
-  if (Through <= Guard::Fence)
+  if (Through <= Protection::Fence)
     return Rule::IndirectBare;
   if (R.What == Property::Retpoline)
     return Rule::IndirectHop;
-  if (Through == Guard::RegisterHop &&
+  if (Through == Protection::RegisterHop &&
       R.Options.Indirect.Randpoline.Kind != Hop::Register)
     return Rule::IndirectRegisterHop;
   return std::nullopt;
@@ -37,7 +37,7 @@ static PackedFindings checkSites(const Program &P, const Body &F,
                                  const Requirement &R) {
   // The sites answer for the jump of a register hop or of a shadow-stack path.
   if (F.Purpose == Role::Thunk &&
-      findThunk(P, F.Extent.Start)->Through > Guard::Fence)
+      findThunk(P, F.Extent.Start)->Through > Protection::Fence)
     return {};
   FindingList List(F);
   for (const Instruction &I : F.Code)

@@ -3,9 +3,9 @@
 
 #include "Audit/Checks/Checks.h"
 #include "Audit/Checks/Leaks.h"
-#include "Audit/Code/Decoder.h"
 #include "Audit/Flow/Solver.h"
 #include "Audit/Flow/Speculation.h"
+#include "Audit/Instructions/Decoder.h"
 
 using namespace llvm;
 

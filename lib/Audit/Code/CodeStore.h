@@ -4,8 +4,8 @@
 #ifndef FENCELINE_AUDIT_CODE_CODESTORE_H
 #define FENCELINE_AUDIT_CODE_CODESTORE_H
 
-#include "Audit/Code/Instruction.h"
 #include "Audit/Code/Packing.h"
+#include "Audit/Instructions/Instruction.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace fenceline::audit {

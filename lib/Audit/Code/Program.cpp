@@ -1,9 +1,6 @@
 #include "Audit/Code/Program.h"
-#include "Audit/Code/Decoder.h"
-#include "Audit/Code/DepthIdioms.h"
-#include "Audit/Code/StartUp.h"
+#include "Audit/Instructions/Decoder.h"
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/Parallel.h"
 
 using namespace llvm;
 
@@ -97,92 +94,6 @@ StringRef Program::calleeName(const Instruction &Call) const {
   if (Call.Import != NoIndex)
     return File.Imports[Call.Import];
   return Call.Callee == NoIndex ? StringRef() : Functions[Call.Callee].Name;
-}
-
-/// A stub that only the start-up files use is theirs.
-static void attributeStubs(Program &P) {
-  std::vector<bool> IsUsed(P.Functions.size());
-  for (auto [Caller, F] : enumerate(P.Functions))
-    if (F.Purpose != Role::Stub && F.From != Origin::StartUp)
-      for (const Instruction &I : P.bodyOf(Caller).Code)
-        if (I.A == Imm && I.Import != NoIndex)
-          if (uint32_t N = P.functionAround(I.target()); N != NoIndex)
-            IsUsed[N] = true;
-  for (auto [N, F] : enumerate(P.Functions))
-    if (F.Purpose == Role::Stub &&
-        !P.referencesInto({F.Extent.Start, F.Extent.Start + 1}).empty())
-      IsUsed[N] = true;
-  // The code for lazy binding serves every stub.
-  bool IsAnyUsed = false;
-  for (auto [N, F] : enumerate(P.Functions))
-    IsAnyUsed |= F.Purpose == Role::Stub && IsUsed[N] &&
-                 StringRef(F.Name).ends_with("@plt");
-  for (auto [N, F] : enumerate(P.Functions))
-    if (F.Purpose == Role::Stub && F.Problems.empty() &&
-        !(StringRef(F.Name).ends_with("@plt") ? IsUsed[N] : IsAnyUsed))
-      F.From = Origin::StartUp;
-}
-
-/// Functions leave through such a thunk, and no pointer ever leads to it.
-static bool isOurReturnThunk(const Program &P, const Function &F) {
-  return F.From == Origin::Fenceline &&
-         !binary_search(P.Referenced, F.Extent.Start) &&
-         onlyReturns(P, F.Extent.Start);
-}
-
-/// Works in batches, so that little code is unpacked at any time.
-static void recover(Program &P, ArrayRef<uint32_t> Numbers) {
-  constexpr size_t BatchSize = 512;
-  for (; !Numbers.empty();
-       Numbers = Numbers.drop_front(std::min(BatchSize, Numbers.size()))) {
-    std::vector<Body> Batch;
-    for (uint32_t N : Numbers.take_front(BatchSize))
-      Batch.emplace_back(P.Functions[N]);
-    parallelForEach(Batch, [&P](Body &F) { recoverControlFlow(P, F); });
-    for (auto [F, N] : zip_first(Batch, Numbers)) {
-      for (const Instruction &I : F.Code)
-        if (I.Callee != NoIndex)
-          F.Callees.push_back(I.Callee);
-      sort(F.Callees);
-      F.Callees.erase(unique(F.Callees), F.Callees.end());
-      P.Code.put(N, F);
-      P.Functions[N] = static_cast<const Function &>(F);
-    }
-  }
-}
-
-void recoverFunctions(Program &P) {
-  std::vector<uint32_t> Whole, Unclaimed;
-  for (auto [N, F] : enumerate(P.Functions))
-    if (!is_contained({Role::Hops, Role::Pad, Role::Part}, F.Purpose))
-      Whole.push_back(N);
-  recover(P, Whole);
-  std::vector<bool> IsClaimed(P.Functions.size());
-  for (const Function &F : P.Functions)
-    for (uint32_t Part : F.Parts)
-      IsClaimed[Part] = true;
-  for (auto [N, F] : enumerate(P.Functions))
-    if (F.Purpose == Role::Part && !IsClaimed[N]) {
-      F.Purpose = Role::Ordinary;
-      Unclaimed.push_back(N);
-    }
-  recover(P, Unclaimed);
-
-  for (auto [N, F] : enumerate(P.Functions))
-    for (uint32_t Callee : F.Callees)
-      P.Functions[Callee].Callers.push_back(N);
-  // Something must call it, and we have not seen what.
-  for (auto [N, F] : enumerate(P.Functions)) {
-    // After ThinLTO, lld keeps spare copies of return thunks, with no names.
-    F.IsUnused = !F.IsExposed &&
-                 all_of(F.Callers, [N = N](uint32_t C) { return C == N; }) &&
-                 !onlyReturns(P, F.Extent.Start);
-    F.IsExposed |= F.IsUnused;
-    F.IsUnused |= P.File.Linux.Bounds.count(F.Extent.Start) != 0;
-    F.IsExposed &= !isOurReturnThunk(P, F);
-  }
-  findFeatureDetection(P);
-  attributeStubs(P);
 }
 
 } // namespace fenceline::audit

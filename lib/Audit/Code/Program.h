@@ -129,19 +129,6 @@ struct Program {
   llvm::StringRef calleeName(const Instruction &Call) const;
 };
 
-/// Finds the functions, with their names, roles and origins, but no code yet.
-void findFunctions(Program &P);
-
-/// Fills in the code, the blocks, the parts and the problems of one function.
-void recoverControlFlow(const Program &P, Body &F);
-
-/// Where \p F ends and another function begins, if nothing says so: at the
-/// first code that control does not reach from its start.
-uint64_t findEndOf(const Program &P, const Function &F);
-
-/// Recovers every function, and then finds callers and who supplied the stubs.
-void recoverFunctions(Program &P);
-
 } // namespace fenceline::audit
 
 #endif

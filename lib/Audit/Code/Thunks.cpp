@@ -71,7 +71,7 @@ private:
   bool follow(Path W);
   bool execute(Path &W, const Instruction &I) const;
   bool jump(const Path &W, const Instruction &I);
-  bool arrive(const Path &W, Reg Target, Guard Through);
+  bool arrive(const Path &W, Reg Target, Protection Through);
 
   const Program &P;
   SmallVector<Path, 2> Work;
@@ -129,7 +129,7 @@ bool ThunkWalk::execute(Path &W, const Instruction &I) const {
   return true;
 }
 
-bool ThunkWalk::arrive(const Path &W, Reg Target, Guard Through) {
+bool ThunkWalk::arrive(const Path &W, Reg Target, Protection Through) {
   if (W.Stack != 0 || (W.Changed & (setOf(Target) | ~SpareRegs)))
     return false;
   if (Target == W.Loaded)
@@ -139,20 +139,20 @@ bool ThunkWalk::arrive(const Path &W, Reg Target, Guard Through) {
     return false;
   Result.Target = Target;
   if (W.IsInHops)
-    Through = std::min(Through, Guard::DirectHop);
+    Through = std::min(Through, Protection::DirectHop);
   Result.Slot = W.Slot;
   // A shadow stack forbids a retpoline, and the fence is what is left.
-  if (!W.HasShadowStack || Through != Guard::Fence)
+  if (!W.HasShadowStack || Through != Protection::Fence)
     Result.Through = std::min(Result.Through, Through);
   return true;
 }
 
 bool ThunkWalk::jump(const Path &W, const Instruction &I) {
-  Guard Through = W.FollowsFence ? Guard::Fence : Guard::None;
+  Protection Through = W.FollowsFence ? Protection::Fence : Protection::None;
   if (I.A == Mem) {
     Path Loaded = W;
     Loaded.Slot = I.Displacement;
-    return I.Base == RIP && arrive(Loaded, Mem, Guard::None);
+    return I.Base == RIP && arrive(Loaded, Mem, Protection::None);
   }
   if (!(W.Changed & setOf(I.A)))
     return !W.HasCalled && arrive(W, I.A, Through);
@@ -160,7 +160,7 @@ bool ThunkWalk::jump(const Path &W, const Instruction &I) {
     return false;
   std::optional<Instruction> Slot =
       P.decodeAt(P.skipPadding(P.Functions[W.Pad].Extent));
-  return Slot && arrive(W, Slot->A, Guard::RegisterHop);
+  return Slot && arrive(W, Slot->A, Protection::RegisterHop);
 }
 
 /// The end of `lea f, %r10; cmp %r10, %r11; je f`, if that is at \p Address. It
@@ -222,7 +222,7 @@ bool ThunkWalk::follow(Path W) {
         return false;
       W.Stack += 8 + (I->A == Imm ? I->Immediate : 0);
       Result.Return = I->Address;
-      return arrive(W, W.Replacement, Guard::Retpoline);
+      return arrive(W, W.Replacement, Protection::Retpoline);
     case Flow::IndirectJump:
       return jump(W, *I);
     default:

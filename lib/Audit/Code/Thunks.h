@@ -13,7 +13,7 @@ struct Thunk {
   Reg Target = NoReg;
   uint64_t Slot = 0;
   /// The weakest of its paths, apart from one for a shadow stack.
-  Guard Through = Guard::Retpoline;
+  Protection Through = Protection::Retpoline;
   /// Where it returns to the target, if it does.
   uint64_t Return = 0;
 };

@@ -78,7 +78,7 @@ void resolveTransfer(const Program &P, const Function &F, Instruction &I) {
         I.Transfer = Flow::IndirectJump;
         I.A = findThunk(P, I.Address)->Target;
         I.Reads = setOf(I.A);
-        I.Through = Guard::Retpoline;
+        I.Through = Protection::Retpoline;
         I.EntersThunk = true;
       }
     } else {
@@ -87,36 +87,6 @@ void resolveTransfer(const Program &P, const Function &F, Instruction &I) {
   } else if (I.isIndirect() && I.Base == RIP) {
     I.Import = P.File.importBehind(I.Displacement).value_or(NoIndex);
   }
-}
-
-/// The bound on the index is what a wrong path ignores, so it is not looked
-/// for. A table ends at the next address that anything mentions.
-std::vector<uint64_t> readTable(const Program &P, const Function &F,
-                                const JumpTable &Table) {
-  std::vector<uint64_t> Entries;
-  auto Next = upper_bound(P.Referenced, Table.Address);
-  uint64_t Limit = Next == P.Referenced.end() ? UINT64_MAX : *Next;
-  for (uint64_t At = Table.Address; At < Limit; At += Table.EntrySize) {
-    std::optional<uint64_t> Word = P.File.read(At, Table.EntrySize);
-    if (!Word)
-      break;
-    uint64_t Target = SignExtend64(*Word, Table.EntrySize * 8) +
-                      (Table.IsRelative ? Table.Address : 0);
-    // Clang points the entries of impossible cases just past the function.
-    if (Target == F.Extent.End)
-      continue;
-    if (P.File.codeAt(Target).empty())
-      break;
-    // Anything else is an array of function pointers.
-    if (!Table.IsRelative &&
-        (P.functionAround(Target) == NoIndex ||
-         (P.functionAt(Target) != NoIndex &&
-          P.Functions[P.functionAt(Target)].Purpose != Role::Part)) &&
-        (Entries.empty() || !F.Extent.contains(Target)))
-      break;
-    Entries.push_back(Target);
-  }
-  return Entries;
 }
 
 } // namespace fenceline::audit

@@ -6,12 +6,10 @@ using namespace llvm;
 
 namespace fenceline::audit {
 
-/// Calls \p AtEnd with the state at the end of each block, and \p Before with
-/// that before each instruction.
-static bool propagate(
+bool propagateConstants(
     const Program &P, const Body &F, World In,
     function_ref<void(const Block &, const Machine &)> AtEnd,
-    function_ref<void(const Instruction &, const Machine &)> Before = {}) {
+    function_ref<void(const Instruction &, const Machine &)> Before) {
   bool IsFinal = false;
   auto Run = [&](const Block &B, Machine &M) {
     for (const Instruction &I : F.codeOf(B)) {
@@ -52,28 +50,9 @@ static bool propagate(
   return true;
 }
 
-std::optional<std::vector<IndirectJump>> traceJumps(const Program &P,
-                                                    const Body &F) {
-  std::vector<IndirectJump> Jumps;
-  if (!propagate(P, F, World::Sketch, [&](const Block &B, const Machine &M) {
-        const Instruction &I = F.Code[B.End - 1];
-        if (I.Transfer != Flow::IndirectJump)
-          return;
-        const Value &Stack = M.General[RSP];
-        Jumps.push_back({I.Address, std::nullopt,
-                         Stack.From == Anchor::Frame && Stack.Offset == 0});
-        Value To = M.operand(I.A, I, 0, P.File, World::Sketch);
-        if (To.From == Anchor::TableEntry || To.From == Anchor::TableTarget)
-          Jumps.back().Table = {To.Offset, To.EntrySize,
-                                To.From == Anchor::TableTarget};
-      }))
-    return std::nullopt;
-  return Jumps;
-}
-
 std::vector<RegSet> findPinnedRegisters(const Program &P, const Body &F) {
   std::vector<RegSet> Pinned(F.Blocks.size(), setOf(RSP));
-  propagate(P, F, World::Right, [&](const Block &B, const Machine &M) {
+  propagateConstants(P, F, World::Right, [&](const Block &B, const Machine &M) {
     Pinned[&B - F.Blocks.data()] |= M.pinned();
   });
   return Pinned;
@@ -84,7 +63,7 @@ findConstants(const Program &P, const Body &F, World In, Reg Holder,
               function_ref<bool(const Instruction &)> Wanted) {
   std::map<uint64_t, uint64_t> Found;
   if (any_of(F.Code, Wanted))
-    propagate(
+    propagateConstants(
         P, F, In, [](const Block &, const Machine &) {},
         [&](const Instruction &I, const Machine &M) {
           if (std::optional<uint64_t> Number = M.General[Holder].number();

@@ -7,23 +7,12 @@
 
 namespace fenceline::audit {
 
-struct JumpTable {
-  uint64_t Address;
-  unsigned EntrySize;
-  /// Whether entries count from the table.
-  bool IsRelative;
-};
-
-struct IndirectJump {
-  uint64_t Address;
-  std::optional<JumpTable> Table;
-  /// Whether the stack pointer is back where it was on entry.
-  bool HasNoFrame;
-};
-
-/// Where each indirect jump gets its target. Nothing if the budget ran out.
-std::optional<std::vector<IndirectJump>> traceJumps(const Program &P,
-                                                    const Body &F);
+/// Calls \p AtEnd with the state at the end of each block, and \p Before with
+/// that before each instruction. Returns false if the budget ran out.
+bool propagateConstants(
+    const Program &P, const Body &F, World In,
+    llvm::function_ref<void(const Block &, const Machine &)> AtEnd,
+    llvm::function_ref<void(const Instruction &, const Machine &)> Before = {});
 
 /// For each block, the registers that hold a constant or an address in the
 /// frame at its end.

@@ -1,4 +1,6 @@
 #include "Audit/Flow/Solver.h"
+#include "Audit/Code/Graphs.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/Parallel.h"
 
 using namespace llvm;
@@ -9,27 +11,15 @@ namespace fenceline::audit {
 static std::vector<std::vector<uint32_t>> findWaves(const Program &P) {
   std::vector<std::vector<uint32_t>> Waves;
   std::vector<uint32_t> Wave(P.Functions.size(), NoIndex);
-  BitVector IsSeen(P.Functions.size());
-  SmallVector<std::pair<uint32_t, uint32_t>> Stack;
-  auto Enter = [&](uint32_t N) {
-    if (!IsSeen.test(N))
-      Stack.emplace_back(N, 0);
-    IsSeen.set(N);
-  };
+  DenseSet<GraphNode<Function>> Seen;
   for (uint32_t Root = 0; Root != P.Functions.size(); ++Root)
-    for (Enter(Root); !Stack.empty();) {
-      auto &[N, Next] = Stack.back();
-      ArrayRef<uint32_t> Callees = P.Functions[N].Callees;
-      if (Next != Callees.size()) {
-        Enter(Callees[Next++]);
-        continue;
-      }
+    for (auto [All, N] :
+         post_order_ext(GraphNode<Function>(P.Functions.data(), Root), Seen)) {
       uint32_t Level = 0;
-      for (uint32_t Callee : Callees)
+      for (uint32_t Callee : All[N].Callees)
         Level = std::max(Level, Wave[Callee] + 1);
       Waves.resize(std::max<size_t>(Waves.size(), Level + 1));
       Waves[Wave[N] = Level].push_back(N);
-      Stack.pop_back();
     }
   return Waves;
 }

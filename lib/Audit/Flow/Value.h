@@ -3,7 +3,7 @@
 #ifndef FENCELINE_AUDIT_FLOW_VALUE_H
 #define FENCELINE_AUDIT_FLOW_VALUE_H
 
-#include "Audit/Code/Instruction.h"
+#include "Audit/Instructions/Instruction.h"
 #include <optional>
 
 namespace fenceline::audit {

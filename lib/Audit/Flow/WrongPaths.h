@@ -31,7 +31,7 @@ struct Carriers {
   bool meet(const Carriers &Other);
 };
 
-/// What callers may rely on. It starts hopeful and only gets worse.
+/// What callers may rely on. It starts optimistic and only gets worse.
 struct Summary {
   /// What every caller provides, for a function that reads a spare register.
   Carriers Entry = {0, 0, setOf(RSP)};

@@ -18,7 +18,8 @@ bool showsMitigation(const Body &F, const Requirement &Against) {
            });
   case Property::Randpoline:
   case Property::Retpoline:
-    return Has([](const Instruction &I) { return I.Through > Guard::Fence; });
+    return Has(
+        [](const Instruction &I) { return I.Through > Protection::Fence; });
   case Property::DepthStuff:
   case Property::DepthConfuse:
     return Has(

@@ -1,5 +1,5 @@
 #include "Audit/Report/Describer.h"
-#include "Audit/Code/Decoder.h"
+#include "Audit/Instructions/Decoder.h"
 #include "Policy/Symbols.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"

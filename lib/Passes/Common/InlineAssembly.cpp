@@ -1,12 +1,13 @@
 // The text of an `asm` statement is complete only in the assembly printer,
 // which fills in the operands and starts a parser on the result. So a pass ends
-// each statement with a directive that holds the policy, and we stand in for
-// the function that makes X86's parser, to give it the hardened text instead.
+// each statement with a directive that holds the policy, and we give that
+// parser the hardened text instead.
 // No other assembler knows the directive, so none can drop the protection.
 
 #include "Passes/Common/InlineAssembly.h"
 #include "Analysis/Liveness.h"
 #include "Asm/Harden.h"
+#include "Internals/AssemblyParser.h"
 #include "Passes/Common/Host.h"
 #include "Policy/Attributes.h"
 #include "Policy/Selection.h"
@@ -17,7 +18,6 @@
 #include "llvm/MC/MCAsmInfo.h"
 #include "llvm/MC/MCParser/MCTargetAsmParser.h"
 #include "llvm/MC/MCStreamer.h"
-#include "llvm/MC/TargetRegistry.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -55,17 +55,6 @@ static void report(MCAsmParser &Parser, const assembly::Source &From,
     Parser.getContext().reportError(At, spell(D));
   else
     Parser.getContext().reportWarning(At, spell(D));
-}
-
-static void replaceText(MCAsmParser &Parser, StringRef Text) {
-  SourceMgr &Files = Parser.getSourceManager();
-  // The assembler's later messages find their C line by the buffer's number.
-  std::vector<const MDNode *> &Origins = Parser.getContext().getLocInfos();
-  Origins.resize(Files.getNumBuffers());
-  Origins.push_back(Origins.back());
-  unsigned Buffer = Files.AddNewSourceBuffer(
-      MemoryBuffer::getMemBufferCopy(Text, "<inline asm>"), SMLoc());
-  Parser.getLexer().setBuffer(Files.getMemoryBuffer(Buffer)->getBuffer());
 }
 
 static bool skipDirective(MCAsmParserExtension *Target, StringRef, SMLoc) {
@@ -132,31 +121,10 @@ static void intercept(MCAsmParser &Parser, MCTargetAsmParser &Target,
     Outcome.Text = adaptToHost(*Outcome.Text);
   if (From.IsCopied) {
     Out.emitRawText(Outcome.Text.value_or(Text));
-    replaceText(Parser, Outcome.Macros);
+    replaceParsedText(Parser, Outcome.Macros);
   } else if (Outcome.Text) {
-    replaceText(Parser, *Outcome.Text);
+    replaceParsedText(Parser, *Outcome.Text);
   }
-}
-
-static void standInForParser(const TargetMachine &TM) {
-  static const llvm::Target Original = TM.getTarget();
-  [[maybe_unused]] static const bool IsDone = [&TM] {
-    TargetRegistry::RegisterMCAsmParser(
-        const_cast<llvm::Target &>(TM.getTarget()),
-        [](const MCSubtargetInfo &STI, MCAsmParser &Parser,
-           const MCInstrInfo &MII, const MCTargetOptions &Options) {
-          MCTargetAsmParser *Target =
-              Original.createMCAsmParser(STI, Parser, MII, Options);
-          if (Target && Parser.getContext().getInlineSourceManager() ==
-                            &Parser.getSourceManager())
-            intercept(Parser, *Target, Options);
-          return Target;
-        });
-    return true;
-  }();
-  // With -fno-integrated-as, the printer would only copy the text.
-  const_cast<MCAsmInfo *>(TM.getMCAsmInfo())
-      ->setParseInlineAsmUsingAsmParser(true);
 }
 
 static StringRef textOf(const MachineInstr &MI) {
@@ -239,7 +207,7 @@ void hardenInlineAssembly(const Context &C) {
   SmallVector<MachineInstr *> Statements = findStatements(C);
   if (Statements.empty() || !C.P.hasMitigation())
     return;
-  standInForParser(C.MF.getTarget());
+  interceptInlineAssembly(C.MF.getTarget(), intercept);
   bool NoneNamesScratch = none_of(Statements, [](const MachineInstr *MI) {
     return textOf(*MI).contains_insensitive("r11");
   });
@@ -286,7 +254,7 @@ void hardenModuleAssembly(Module &M, const Policy &P) {
 void prepareAssembly(Module &M, const TargetMachine &TM) {
   if (!M.getModuleInlineAsm().empty()) {
     M.setModuleInlineAsm(adaptToHost(M.getModuleInlineAsm()));
-    standInForParser(TM);
+    interceptInlineAssembly(TM, intercept);
   }
   LLVMContext &C = M.getContext();
   M.getOrInsertNamedMetadata("llvm.ident")

@@ -6,6 +6,7 @@
 // tables and the personality routine in the unwind tables all do that.
 
 #include "Passes/Indirect/Stubs.h"
+#include "Internals/Personality.h"
 #include "Policy/Attributes.h"
 #include "Policy/Selection.h"
 #include "llvm/BinaryFormat/Dwarf.h"
@@ -13,7 +14,6 @@
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Target/TargetLoweringObjectFile.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -104,18 +104,10 @@ void relocateFunctionTables(Module &M, const TargetMachine &TM) {
   }
 }
 
-namespace {
-/// LLVM chooses the encoding from the relocation model alone, and has no
-/// setter.
-struct Encodings : TargetLoweringObjectFile {
-  static constexpr auto Personality = &Encodings::PersonalityEncoding;
-};
-} // namespace
-
 void relocatePersonality(const Context &C) {
   const Function &F = C.MF.getFunction();
   const TargetMachine &TM = C.MF.getTarget();
-  unsigned &Encoding = TM.getObjFileLowering()->*Encodings::Personality;
+  unsigned &Encoding = personalityEncodingOf(TM);
   // It is set once for the module, which mayImport() has to read in full.
   if (TM.isPositionIndependent() || !F.hasPersonalityFn() ||
       (Encoding & dwarf::DW_EH_PE_indirect) ||

@@ -1,3 +1,5 @@
+// Keeps hardened code out of PLT stubs, whose indirect jumps no pass sees.
+
 #ifndef FENCELINE_PASSES_INDIRECT_STUBS_H
 #define FENCELINE_PASSES_INDIRECT_STUBS_H
 

@@ -1,3 +1,5 @@
+// Brings the call that finds a thread-local variable into sight of the passes.
+
 #ifndef FENCELINE_PASSES_INDIRECT_THREADLOCAL_H
 #define FENCELINE_PASSES_INDIRECT_THREADLOCAL_H
 

@@ -54,13 +54,8 @@ static std::string requireRetpoline(const Context &C, BranchShape Shape,
        spell(C, Shape) + (ChecksShadow ? "_shadow" : "") + suffix(F))
           .str();
   require(C, "retpoline.s",
-          {{"NAME", Name},
-           {"REGISTER", "%r" + registerNumber(C, Shape)},
-           {"RED_ZONE", Shape.IsJump ? "128" : "0"},
-           {"SHADOW", utostr(ChecksShadow)},
-           {"NOTRACK", Shape.IsNoTrack ? "notrack" : ""},
-           {"FENCED", utostr(F == Fences::With)},
-           parameter(F)});
+          parametersOf({Name, "r" + registerNumber(C, Shape), Shape.IsJump,
+                        ChecksShadow, Shape.IsNoTrack, F == Fences::With}));
   return Name;
 }
 

@@ -16,7 +16,9 @@
 // stub's exit, and the other passes harden it as they do any other. The stubs
 // are in lib/Runtime/kernel.
 
+#include "Asm/Harden.h"
 #include "Passes/CallDepth/Counter.h"
+#include "Passes/Common/InlineAssembly.h"
 #include "Passes/Indirect/Thunks.h"
 #include "Passes/KernelEntry/Handlers.h"
 #include "Passes/Passes.h"
@@ -32,15 +34,32 @@ namespace fenceline {
 
 using Parameters = SmallVector<RuntimeParameter>;
 
+/// \p Key stands for all that may differ between two copies of \p File.
+static void requireStub(const Context &C, StringRef File, const Twine &Key,
+                        const Parameters &All) {
+  if (!C.Runtime.isFirst((File + Key).str()))
+    return;
+  std::string Text = fillInRuntime(File, All);
+  assembly::Source From = {Text, File, assembly::Scope::Module};
+  From.IsAlwaysPrinted = true;
+  Policy Fences;
+  Fences.SESES.Level = C.P.SESES.isOn() ? SESESLevel::Full : SESESLevel::Off;
+  assembly::Result Hardened = threadHardener().harden(From, Fences);
+  if (!Hardened.Text)
+    return C.error(nullptr, "cannot assemble this function's stub: " +
+                                Hardened.Diagnostics.front().Message);
+  C.Runtime.emit(*C.MF.getFunction().getParent(),
+                 makeSymbolsUnique(*Hardened.Text));
+}
+
 /// Has the shared exits emitted. Returns the parameters that name them.
 static Parameters requireExits(const Context &C) {
   bool Switches = C.P.Kernel.Switches;
-  bool IsFenced = C.P.SESES.isOn();
-  Parameters All = {{"SWITCH", utostr(Switches)},
-                    {"FENCE", IsFenced ? "lfence" : ""},
-                    {"SUFFIX", std::string(Switches ? "" : "_mapped") +
-                                   (IsFenced ? "_fenced" : "")}};
-  C.Runtime.require(*C.MF.getFunction().getParent(), "kernel_exit.s", All);
+  std::string Suffix = std::string(Switches ? "" : "_mapped") +
+                       (C.P.SESES.isOn() ? "_fenced" : "");
+  Parameters All = {{"SWITCH", utostr(Switches)}, {"SUFFIX", Suffix}};
+  requireStub(C, "kernel_exit.s", Suffix, All);
+  requireStub(C, "kernel_cross.s", "", All);
   return All;
 }
 
@@ -69,7 +88,7 @@ static void emitStub(const Context &C, const HandlerKind &Kind) {
   All.append({{"HANDLER", C.MF.getTarget().getSymbol(&F)->getName().str()},
               {"HAS_CODE", utostr(Kind.HasErrorCode)},
               {"RESET", resetOfDepth(C)}});
-  C.Runtime.require(*F.getParent(), Kind.StubFile, All);
+  requireStub(C, Kind.StubFile, F.getName(), All);
   C.remark("KernelEntry", "'" + F.getName() + "' gets a stub: " + Kind.Name);
 }
 

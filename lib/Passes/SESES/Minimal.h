@@ -1,3 +1,5 @@
+// Applies the plan of fences for seses=minimal and seses=lvi.
+
 #ifndef FENCELINE_PASSES_SESES_MINIMAL_H
 #define FENCELINE_PASSES_SESES_MINIMAL_H
 

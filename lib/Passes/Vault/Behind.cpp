@@ -74,7 +74,7 @@ static bool isShortComparison(const CallBase &Call) {
 static void fitForVault(Function &F) {
   // An exception or the end of a thread must reach the gate.
   F.setUWTableKind(UWTableKind::Async);
-  // A large frame must not step over the guard.
+  // A large frame must not step over the guard page.
   if (!F.hasFnAttribute("probe-stack"))
     F.addFnAttr("probe-stack", "inline-asm");
   // SafeStack would put its arrays outside.

@@ -3,10 +3,11 @@
 // distance. The parameters:
 //
 //   SWITCH    whether to switch page tables
-//   FENCE     lfence under SESES; cmake/FenceStub.cmake says where it goes
-//   SUFFIX    spells those two out, for the names of shared code
+//   SUFFIX    says that, and whether SESES is on, in the names of shared code
 //   HANDLER   the marked function
 //   RESET     the instruction that zeroes the depth counter, if there is one
+//
+// Under SESES, the result is hardened as any assembly is.
 
 #include "layout.h"
 

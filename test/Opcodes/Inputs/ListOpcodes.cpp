@@ -3,7 +3,7 @@
 // assembler and the audit each take it for. It judges nothing.
 
 #include "Analysis/ValueFlow.h"
-#include "Audit/Code/Decoder.h"
+#include "Audit/Instructions/Decoder.h"
 #include "X86/Assembly.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"

@@ -1,5 +1,5 @@
-#include "Audit/Code/Library.h"
-#include "Audit/Code/StartUp.h"
+#include "Audit/Recovery/Library.h"
+#include "Audit/Recovery/StartUp.h"
 
 using namespace llvm;
 

@@ -3,7 +3,7 @@
 // as theirs are: short, with every address and every target fixed by the
 // linker.
 
-#include "Audit/Code/StartUp.h"
+#include "Audit/Recovery/StartUp.h"
 #include "Audit/Code/Transfers.h"
 #include "llvm/ADT/SetVector.h"
 

@@ -1,7 +1,7 @@
 // Under -fno-plt, a target goes from the GOT through registers and a mask.
 
-#ifndef FENCELINE_AUDIT_FLOW_LOADEDTARGETS_H
-#define FENCELINE_AUDIT_FLOW_LOADEDTARGETS_H
+#ifndef FENCELINE_AUDIT_RECOVERY_LOADEDTARGETS_H
+#define FENCELINE_AUDIT_RECOVERY_LOADEDTARGETS_H
 
 #include "Audit/Code/Program.h"
 

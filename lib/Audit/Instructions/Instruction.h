@@ -2,8 +2,8 @@
 // masks are built from are modelled exactly. Of any other, only what it reads
 // and writes is known.
 
-#ifndef FENCELINE_AUDIT_CODE_INSTRUCTION_H
-#define FENCELINE_AUDIT_CODE_INSTRUCTION_H
+#ifndef FENCELINE_AUDIT_INSTRUCTIONS_INSTRUCTION_H
+#define FENCELINE_AUDIT_INSTRUCTIONS_INSTRUCTION_H
 
 #include "llvm/ADT/bit.h"
 #include <cstddef>
@@ -120,7 +120,13 @@ enum class Flow : uint8_t {
 };
 
 /// What stands between an indirect branch and the predictor, weakest first.
-enum class Guard : uint8_t { None, Fence, RegisterHop, DirectHop, Retpoline };
+enum class Protection : uint8_t {
+  None,
+  Fence,
+  RegisterHop,
+  DirectHop,
+  Retpoline
+};
 
 /// Conditions have their hardware encoding. Bit 0 negates.
 enum : uint8_t { IfEqual = 4, IfNotEqual = 5, NoCondition = 16 };
@@ -160,7 +166,7 @@ struct Form {
   uint8_t Size = 0;
   Op Operation = Op::Other;
   Flow Transfer = Flow::Next;
-  Guard Through = Guard::None;
+  Protection Through = Protection::None;
   System Effect = System::None;
   uint8_t Condition = NoCondition;
   /// Result = A op B. Comparisons have no result, and A is a branch's target.

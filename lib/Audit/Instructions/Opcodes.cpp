@@ -1,4 +1,4 @@
-#include "Audit/Code/Opcodes.h"
+#include "Audit/Instructions/Opcodes.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"

@@ -1,7 +1,7 @@
 // What the audit knows of the C library and the compilers' run-times.
 
-#ifndef FENCELINE_AUDIT_CODE_LIBRARY_H
-#define FENCELINE_AUDIT_CODE_LIBRARY_H
+#ifndef FENCELINE_AUDIT_RECOVERY_LIBRARY_H
+#define FENCELINE_AUDIT_RECOVERY_LIBRARY_H
 
 #include "Audit/Code/Program.h"
 

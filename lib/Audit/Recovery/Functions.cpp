@@ -2,9 +2,10 @@
 // targets and whatever is left between them give the rest.
 
 #include "Audit/Code/DepthIdioms.h"
-#include "Audit/Code/Library.h"
-#include "Audit/Code/StartUp.h"
 #include "Audit/Code/Thunks.h"
+#include "Audit/Recovery/Library.h"
+#include "Audit/Recovery/Recovery.h"
+#include "Audit/Recovery/StartUp.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
 

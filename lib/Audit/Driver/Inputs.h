@@ -1,9 +1,9 @@
 // Turns the paths that the user gave into the files to audit.
 
-#ifndef FENCELINE_AUDIT_INPUTS_H
-#define FENCELINE_AUDIT_INPUTS_H
+#ifndef FENCELINE_AUDIT_DRIVER_INPUTS_H
+#define FENCELINE_AUDIT_DRIVER_INPUTS_H
 
-#include "Audit/Audit.h"
+#include "Audit/Driver/Audit.h"
 #include "llvm/Support/FileSystem/UniqueID.h"
 
 namespace fenceline::audit {

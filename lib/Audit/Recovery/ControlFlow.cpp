@@ -7,11 +7,13 @@
 // A part of the function in another section joins it when control gets there.
 
 #include "Audit/Code/DepthIdioms.h"
-#include "Audit/Code/Library.h"
+#include "Audit/Code/Graphs.h"
 #include "Audit/Code/Thunks.h"
 #include "Audit/Code/Transfers.h"
-#include "Audit/Flow/Constants.h"
-#include "Audit/Flow/LoadedTargets.h"
+#include "Audit/Recovery/JumpTables.h"
+#include "Audit/Recovery/Library.h"
+#include "Audit/Recovery/LoadedTargets.h"
+#include "Audit/Recovery/Recovery.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
@@ -231,21 +233,12 @@ void Recovery::descend(uint64_t Start) {
 
 void Recovery::orderBlocks(ArrayRef<uint32_t> Roots) {
   std::vector<uint32_t> Order, Rank(F.Blocks.size(), NoIndex);
-  SmallVector<std::pair<uint32_t, uint32_t>> Stack;
+  DenseSet<GraphNode<Block>> Seen;
   for (uint32_t Root : Roots) {
     size_t First = Order.size();
-    if (std::exchange(Rank[Root], 0) == NoIndex)
-      Stack.emplace_back(Root, 0);
-    while (!Stack.empty()) {
-      auto &[At, Next] = Stack.back();
-      if (Next == F.Blocks[At].Successors.size()) {
-        Order.push_back(At);
-        Stack.pop_back();
-      } else if (uint32_t To = F.Blocks[At].Successors[Next++].To;
-                 std::exchange(Rank[To], 0) == NoIndex) {
-        Stack.emplace_back(To, 0);
-      }
-    }
+    for (GraphNode<Block> Node :
+         post_order_ext(GraphNode<Block>(F.Blocks.data(), Root), Seen))
+      Order.push_back(Node.second);
     std::reverse(Order.begin() + First, Order.end());
   }
   std::vector<Block> Ordered;

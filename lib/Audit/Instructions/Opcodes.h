@@ -1,10 +1,10 @@
 // What the audit knows of an opcode. LLVM does not install its opcode numbers,
 // so this is worked out from the name and the description.
 
-#ifndef FENCELINE_AUDIT_CODE_OPCODES_H
-#define FENCELINE_AUDIT_CODE_OPCODES_H
+#ifndef FENCELINE_AUDIT_INSTRUCTIONS_OPCODES_H
+#define FENCELINE_AUDIT_INSTRUCTIONS_OPCODES_H
 
-#include "Audit/Code/Instruction.h"
+#include "Audit/Instructions/Instruction.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/MC/MCInstrDesc.h"
 

@@ -1,5 +1,7 @@
-#ifndef FENCELINE_AUDIT_CODE_STARTUP_H
-#define FENCELINE_AUDIT_CODE_STARTUP_H
+// Recognises the start-up code that the C library and the compiler link in.
+
+#ifndef FENCELINE_AUDIT_RECOVERY_STARTUP_H
+#define FENCELINE_AUDIT_RECOVERY_STARTUP_H
 
 #include "Audit/Code/Program.h"
 

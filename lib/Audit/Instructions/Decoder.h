@@ -1,9 +1,9 @@
 // Turns bytes into instructions, with LLVM's disassembler.
 
-#ifndef FENCELINE_AUDIT_CODE_DECODER_H
-#define FENCELINE_AUDIT_CODE_DECODER_H
+#ifndef FENCELINE_AUDIT_INSTRUCTIONS_DECODER_H
+#define FENCELINE_AUDIT_INSTRUCTIONS_DECODER_H
 
-#include "Audit/Code/Instruction.h"
+#include "Audit/Instructions/Instruction.h"
 #include "llvm/ADT/ArrayRef.h"
 #include <optional>
 #include <string>

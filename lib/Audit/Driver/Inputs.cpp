@@ -1,4 +1,4 @@
-#include "Audit/Inputs.h"
+#include "Audit/Driver/Inputs.h"
 #include "Audit/Binary/Libraries.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/BinaryFormat/Magic.h"

@@ -1,4 +1,4 @@
-#include "Audit/Flow/LoadedTargets.h"
+#include "Audit/Recovery/LoadedTargets.h"
 #include "Audit/Flow/Solver.h"
 #include <array>
 

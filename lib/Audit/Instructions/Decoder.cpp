@@ -1,5 +1,5 @@
-#include "Audit/Code/Decoder.h"
-#include "Audit/Code/Opcodes.h"
+#include "Audit/Instructions/Decoder.h"
+#include "Audit/Instructions/Opcodes.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/MC/MCAsmInfo.h"
@@ -64,6 +64,9 @@ struct Disassembler {
 
   /// Returns the size, or zero.
   uint64_t read(MCInst &MI, ArrayRef<uint8_t> Bytes, uint64_t Address) const {
+    // LLVM lacks Zhaoxin's `rep xsha512`. `rep xsha256` has the same effects.
+    if (toStringRef(Bytes).starts_with("\xf3\x0f\xa6\xe0"))
+      Bytes = arrayRefFromStringRef("\xf3\x0f\xa6\xd0");
     uint64_t Size = 0;
     return Reader->getInstruction(MI, Size, Bytes.take_front(15), Address,
                                   nulls()) == MCDisassembler::Success

@@ -1,8 +1,8 @@
 // Audits files: loads each, recovers its code, runs the checks, and collects
 // the results in a report.
 
-#ifndef FENCELINE_AUDIT_AUDIT_H
-#define FENCELINE_AUDIT_AUDIT_H
+#ifndef FENCELINE_AUDIT_DRIVER_AUDIT_H
+#define FENCELINE_AUDIT_DRIVER_AUDIT_H
 
 #include "Audit/Report/Excuses.h"
 #include "llvm/ADT/BitVector.h"

@@ -1,6 +1,7 @@
-#include "Audit/Audit.h"
+#include "Audit/Driver/Audit.h"
 #include "Audit/Checks/Checks.h"
 #include "Audit/Flow/Arguments.h"
+#include "Audit/Recovery/Recovery.h"
 #include "Audit/Report/Describer.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/Magic.h"
@@ -82,7 +83,7 @@ static void describeLimits(const Program &P, FileReport &File) {
       File.Foreign.emplace_back(F.From, printable(F.Name));
     if (F.Purpose == Role::Ordinary)
       RegisterHops += count_if(P.bodyOf(N).Code, [](const Instruction &I) {
-        return I.Through == Guard::RegisterHop;
+        return I.Through == Protection::RegisterHop;
       });
   }
   if (RegisterHops)
