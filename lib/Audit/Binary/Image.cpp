@@ -61,16 +61,28 @@ static bool endsString(const Section &S, uint64_t At) {
                 isPrint);
 }
 
+/// Such a table lists the places that a tracer may patch. Nothing jumps to
+/// them.
+static bool isInTracersTable(const Image &File, uint64_t Place) {
+  const Section *S = File.sectionAt(Place);
+  return (S && is_contained({"__mcount_loc", "__patchable_function_entries"},
+                            S->Name)) ||
+         (Place >= File.Marks.lookup("__start_mcount_loc") &&
+          Place < File.Marks.lookup("__stop_mcount_loc"));
+}
+
 void Image::forEachPointer(function_ref<void(uint64_t, uint64_t)> Visit) const {
   for (auto [Place, Value] : Pointers)
-    Visit(Place, Value);
+    if (!isInTracersTable(*this, Place))
+      Visit(Place, Value);
   // Without relocations, any word may be a pointer.
   if (Kind == ImageKind::FixedAddress)
     for (const Section &S : Sections)
       if (!S.IsCode && S.Name != ".eh_frame" && !S.Name.starts_with(".rela"))
         for (uint64_t At = alignTo(S.Address, 8); At + 8 <= S.end(); At += 8)
-          if (uint64_t Word = *read(At, 8);
-              !codeAt(Word).empty() && !endsString(S, At))
+          if (uint64_t Word = *read(At, 8); !codeAt(Word).empty() &&
+                                            !endsString(S, At) &&
+                                            !isInTracersTable(*this, At))
             Visit(At, Word);
 }
 

@@ -63,6 +63,17 @@ Instruction tailCall(const Program &P, uint64_t From, uint64_t To) {
   return I;
 }
 
+/// Linux makes a nop of each such call before the code runs.
+static void dropTracersCall(const Program &P, Instruction &I) {
+  if (!P.File.Linux.IsLinux || P.calleeName(I) != "__fentry__")
+    return;
+  Instruction Nop;
+  Nop.Address = I.Address;
+  Nop.Size = I.Size;
+  Nop.Operation = Op::Nop;
+  I = Nop;
+}
+
 void resolveTransfer(const Program &P, const Function &F, Instruction &I) {
   if (I.Transfer == Flow::Jump && leavesAt(P, F, I.target())) {
     I.Transfer = Flow::TailCall;
@@ -83,6 +94,7 @@ void resolveTransfer(const Program &P, const Function &F, Instruction &I) {
       }
     } else {
       resolveCallee(P, I);
+      dropTracersCall(P, I);
     }
   } else if (I.isIndirect() && I.Base == RIP) {
     I.Import = P.File.importBehind(I.Displacement).value_or(NoIndex);

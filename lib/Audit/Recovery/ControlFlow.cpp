@@ -432,7 +432,9 @@ void Recovery::adoptGaps() {
       }
       // The compiler did not know that the call never returns.
       bool RunsOn = (!isTrap(P, At) || First == At) && DeadSites.erase(At);
-      if (First == At && followsResumableTrap(At))
+      // A static key that is off looks like padding.
+      if ((First == At || P.File.Linux.Variants.count(At)) &&
+          followsResumableTrap(At))
         RunsOn = Resumed.insert(At).second;
       descend(RunsOn ? At : First);
       if (!Numbers.count(First))

@@ -1,0 +1,23 @@
+// Linux resumes after the trap of a WARN. What follows may be a static key,
+// which looks like padding.
+//
+// RUN: %fenceline-cc --fenceline=slh,linux -O2 -mcmodel=kernel -fno-pic \
+// RUN:   -mno-red-zone -c %s -o %t.o
+// RUN: %audit --require=slh,linux %t.o
+// RUN: %clang -O2 -c %s -o %t.o
+// RUN: %finding %audit --require=slh,linux %t.o
+
+long warnAndTrace(const long *const *P, long N) {
+  if (N < 0)
+    return 0;
+  __asm__ volatile("ud2");
+  __asm__ goto("1: .byte 0x0f, 0x1f, 0x44, 0x00, 0x00\n"
+               ".pushsection __jump_table, \"aw\"\n"
+               ".long 1b - ., %l0 - .; .quad 0\n"
+               ".popsection" ::
+                   :
+               : Traced);
+  return *P[N];
+Traced:
+  return **P;
+}
