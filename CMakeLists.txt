@@ -48,7 +48,8 @@ target_include_directories(FencelineHeaders INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:include>)
 
 # The same names after FetchContent as after find_package.
-set_target_properties(Fenceline PROPERTIES EXPORT_NAME Plugin)
+set_target_properties(Fenceline PROPERTIES EXPORT_NAME Plugin
+  FENCELINE_LLVM_VERSION ${LLVM_VERSION_MAJOR} EXPORT_PROPERTIES FENCELINE_LLVM_VERSION)
 set_target_properties(FencelineHeaders PROPERTIES EXPORT_NAME Headers)
 set_target_properties(fenceline-cc PROPERTIES EXPORT_NAME cc)
 set_target_properties(fenceline-audit PROPERTIES EXPORT_NAME audit)

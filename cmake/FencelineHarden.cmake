@@ -100,6 +100,7 @@ function(fenceline_harden target)
   list(TRANSFORM ignore_lists PREPEND --fenceline-ignore-list= OUTPUT_VARIABLE arguments)
   list(PREPEND arguments "--fenceline=${selection}")
   set(usable C CXX)
+  get_target_property(llvm Fenceline::Plugin FENCELINE_LLVM_VERSION)
   foreach(language C CXX ASM)
     set(compiler "${CMAKE_${language}_COMPILER}")
     # FetchContent enables C++ for Fenceline's sake, perhaps with GCC. So a
@@ -109,17 +110,17 @@ function(fenceline_harden target)
       target_compile_options(${target} PRIVATE
         "$<$<COMPILE_LANGUAGE:${language}>:--fenceline=none;${arguments}>")
     elseif(CMAKE_${language}_COMPILER_ID STREQUAL Clang AND
-        (language STREQUAL ASM OR CMAKE_${language}_COMPILER_VERSION MATCHES "^22\\."))
+        (language STREQUAL ASM OR CMAKE_${language}_COMPILER_VERSION MATCHES "^${llvm}\\."))
       _fenceline_add_flags(${target} ${language} "${arguments}" "${ignore_lists}")
     else()
       list(REMOVE_ITEM usable ${language})
       target_compile_options(${target} PRIVATE
-        "$<$<COMPILE_LANGUAGE:${language}>:--fenceline-needs-clang-22-for-${language}>")
+        "$<$<COMPILE_LANGUAGE:${language}>:--fenceline-needs-clang-${llvm}-for-${language}>")
     endif()
   endforeach()
   if(NOT usable)
-    message(FATAL_ERROR "fenceline_harden: the compiler is not clang 22; configure a "
-      "new build folder with CC=clang-22 CXX=clang++-22")
+    message(FATAL_ERROR "fenceline_harden: the compiler is not clang ${llvm}; configure a "
+      "new build folder with CC=clang-${llvm} CXX=clang++-${llvm}")
   endif()
   _fenceline_add_link_options(${target} "${selection}")
   if(ARG_VERIFY)

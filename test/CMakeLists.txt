@@ -6,13 +6,21 @@ target_compile_options(list-opcodes PRIVATE -O0)
 set_target_properties(list-opcodes PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}>")
 
+# conda-forge's LLVM has none, and any release's will do.
+find_program(FENCELINE_LIT lit HINTS "${LLVM_TOOLS_BINARY_DIR}" /usr/lib/llvm-${default_llvm}/bin)
+set(tested Fenceline fenceline-cc fenceline-audit FencelineData list-opcodes)
 add_custom_target(check
-  COMMAND "${LLVM_TOOLS_BINARY_DIR}/lit" -sv "${CMAKE_CURRENT_BINARY_DIR}"
-  DEPENDS Fenceline fenceline-cc fenceline-audit FencelineData list-opcodes
-  USES_TERMINAL VERBATIM)
+  COMMAND "${FENCELINE_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}"
+  DEPENDS ${tested} USES_TERMINAL VERBATIM)
+
+# Without the tests that run many programs, an emulator or another project's build.
+add_custom_target(check-quick
+  COMMAND "${FENCELINE_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}"
+    --filter ":: (SLH|SESES|Stages|Linux|Calls|Functions|Header)/"
+  DEPENDS ${tested} USES_TERMINAL VERBATIM)
 
 add_custom_target(check-kernel
-  COMMAND "${CMAKE_COMMAND}" -E env PYTHONDONTWRITEBYTECODE=1
+  COMMAND "${CMAKE_COMMAND}" -E env PYTHONDONTWRITEBYTECODE=1 "LLVM_DIR=${LLVM_DIR}"
     "${PROJECT_SOURCE_DIR}/examples/kernel/check" "${PROJECT_BINARY_DIR}"
   DEPENDS Fenceline fenceline-cc fenceline-audit
   USES_TERMINAL VERBATIM)

@@ -11,13 +11,19 @@ config.name = "Fenceline"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".c", ".cpp", ".ll", ".mir", ".s", ".py", ".test"]
 config.excludes = ["Inputs", "oracle", "campaign", "lit.cfg.py"]
+config.available_features.add(f"llvm-{config.llvm_version}")
+if (Path(config.llvm_bin) / "../lib/LLVMgold.so").exists():
+    config.available_features.add("gold-plugin")
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test")
 # utils/test-sanitized starts LLVM's tools through scripts.
 config.llvm_bin = lit_config.params.get("hosts", config.llvm_bin)
 if "hosts" in lit_config.params:
     config.available_features.add("sanitized")
-config.environment["PATH"] = config.llvm_bin + os.pathsep + config.environment["PATH"]
+# conda-forge keeps FileCheck and its kin apart.
+folders = [config.llvm_bin, f"{config.llvm_bin}/../libexec/llvm", config.environment["PATH"]]
+config.environment["PATH"] = os.pathsep.join(folders)
+config.environment["LLVM_DIR"] = config.llvm_dir
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 
 
@@ -35,6 +41,9 @@ config.substitutions += [
     ("%unchecked", "sh -c '\"$@\"; test $? = 2' -"),
     ("%audit", quoted(build / "bin/fenceline-audit")),
     ("%clang", quoted(Path(config.llvm_bin) / "clang")),
+    ("%llvm-version", config.llvm_version),
+    # The second makes the plugin's options known to clang 21.
+    ("%load", f"-fpass-plugin={plugin} -fplugin={plugin}"),
     ("%plugin", plugin),
     ("%llc", f"llc -load {plugin} -mtriple=x86_64-linux-gnu -verify-machineinstrs"),
     # Hardened assembly of a C file, checked by LLVM's machine verifier.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fenceline_sysroot.tools import capture, require_tool
 
-OBJDUMP = "llvm-objdump-22"
+OBJDUMP = "llvm-objdump"
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class CodeFigures:
 
 
 def inspect(binary: Path) -> CodeFigures:
-    require_tool(OBJDUMP, "llvm-22")
+    require_tool(OBJDUMP, "llvm")
     listing = capture([OBJDUMP, "--section-headers", "-d", "--no-show-raw-insn", str(binary)])
     sizes = re.findall(r"^ *\d+ \S+ +([0-9a-f]+) [0-9a-f ]+ TEXT$", listing, re.MULTILINE)
     return CodeFigures(sum(int(size, 16) for size in sizes), listing.count("\tlfence"))

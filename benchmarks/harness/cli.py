@@ -1,6 +1,8 @@
 """The options and error handling that the commands share."""
 
 import argparse
+import os
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -65,6 +67,8 @@ def print_error(error: Exception) -> None:
 
 
 def run_main(main: Callable[[], int]) -> NoReturn:
+    llvm = subprocess.check_output(ROOT / "utils/llvm-bin", text=True).strip()
+    os.environ["PATH"] = llvm + os.pathsep + os.environ["PATH"]
     try:
         sys.exit(main())
     except (Failure, OSError) as error:

@@ -58,7 +58,7 @@ def _cell(usage: Usage) -> str:
 
 def _measure(folder: Path, build: Path, shape: Shape, selection: str) -> str:
     """Return the cells of one row. An empty selection is the plain build."""
-    llc = ["llc-22", "-mtriple=x86_64-linux-gnu", "-relocation-model=pic", "-filetype=obj"]
+    llc = ["llc", "-mtriple=x86_64-linux-gnu", "-relocation-model=pic", "-filetype=obj"]
     llc += [f"-time-passes={int(shape.times_passes)}", "input.ll"]
     if not selection:
         return f"| {_cell(_run(llc, folder)[0])} |"

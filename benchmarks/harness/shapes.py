@@ -77,7 +77,7 @@ def interpreter_copies(sqlite: Path) -> Callable[[int], Iterator[str]]:
     name = "sqlite3VdbeExec"
     with tempfile.TemporaryDirectory() as scratch:
         capture([CLANG, "-O2", "-w", "-emit-llvm", "-c", str(sqlite), "-o", f"{scratch}/all.bc"])
-        one = capture(["llvm-extract-22", "-S", f"--func={name}", f"{scratch}/all.bc", "-o", "-"])
+        one = capture(["llvm-extract", "-S", f"--func={name}", f"{scratch}/all.bc", "-o", "-"])
     convention = "fastcc" if f"fastcc i32 @{name}" in one else ""
 
     def write(count: int) -> Iterator[str]:
@@ -85,8 +85,8 @@ def interpreter_copies(sqlite: Path) -> Callable[[int], Iterator[str]]:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             (folder / "f.ll").write_text(f"{one}\ndefine void @f(ptr %p) {{\n{calls}ret void\n}}\n")
-            capture(["opt-22", "-passes=always-inline", "f.ll", "-o", "f.bc"], folder)
-            yield capture(["llvm-extract-22", "-S", "--func=f", "f.bc", "-o", "-"], folder)
+            capture(["opt", "-passes=always-inline", "f.ll", "-o", "f.bc"], folder)
+            yield capture(["llvm-extract", "-S", "--func=f", "f.bc", "-o", "-"], folder)
 
     return write
 

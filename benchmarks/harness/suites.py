@@ -39,9 +39,9 @@ def read_cppunit(log: str) -> Verdicts | None:
 
 
 def read_perl_harness(log: str) -> Verdicts | None:
-    ran = re.search(r"^Files=\d+, Tests=(\d+)", log, re.MULTILINE)
+    ran = re.findall(r"^Files=\d+, Tests=(\d+)", log, re.MULTILINE)
     failed = re.findall(r"^(\S+\.t) +\(Wstat", log, re.MULTILINE)
-    return ran and Verdicts(int(ran[1]), sorted(failed))
+    return Verdicts(sum(map(int, ran)), sorted(failed))
 
 
 def read_automake(log: str) -> Verdicts | None:

@@ -11,8 +11,8 @@ from .configurations import Configuration
 from .system import BENCHMARKS
 from fenceline_sysroot.tools import Failure, capture, file_digest, require_tool, telling_line
 
-CLANG = "clang-22"
-CLANGXX = "clang++-22"
+CLANG = "clang"
+CLANGXX = "clang++"
 _PLUGIN_FILES = ("lib/Fenceline.so", "bin/fenceline-cc", "bin/fenceline-c++", "bin/fenceline-as")
 
 # Anything else, such as CFLAGS or MAKEFLAGS, could change a build without changing its key.
@@ -21,7 +21,7 @@ _INHERITED = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH")
 
 @cache
 def compiler_version() -> str:
-    require_tool(CLANG, "clang-22")
+    require_tool(CLANG, "clang")
     return capture([CLANG, "--version"]).splitlines()[0]
 
 

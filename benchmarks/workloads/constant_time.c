@@ -2,7 +2,7 @@
 // that it reports each branch or address that depends on one. Prints a line for
 // each primitive: its name and the number of reports.
 //
-// Modular exponentiation and HRSS's key generation are left out: plain clang 22
+// Modular exponentiation and HRSS's key generation are left out: plain clang
 // already turns their masks into branches.
 
 #include <openssl/aead.h>

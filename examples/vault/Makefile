@@ -5,7 +5,7 @@
 #   plain         plain         two builds to measure it against
 #   strong        strong
 
-CC_plain := clang-22
+CC_plain := clang
 CC_gated := fenceline-cc --fenceline=slh=strong,retpoline,vault
 CC_strong := fenceline-cc --fenceline=slh=strong
 
@@ -27,7 +27,7 @@ objects/$1/%.o: % $(if $(filter-out plain,$1),plugin)
 	$$(CC_$1) $$(FLAGS) -c $$< -o $$@
 
 objects/$1/libcrypto.a: $(CRYPTO:%=objects/$1/%.o)
-	llvm-ar-22 rcs $$@ $$?
+	llvm-ar rcs $$@ $$?
 endef
 $(foreach way,plain gated strong,$(eval $(call compile,$(way))))
 

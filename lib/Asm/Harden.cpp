@@ -1,5 +1,6 @@
 #include "Asm/Harden.h"
 #include "Asm/MaskPlan.h"
+#include "Internals/Releases.h"
 #include "llvm/MC/MCObjectFileInfo.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -23,9 +24,11 @@ static const llvm::Target &findTarget(const Triple &Triple) {
 
 Tools::Tools()
     : Triple("x86_64-unknown-linux-gnu"), Registry(findTarget(Triple)),
-      MRI(Registry.createMCRegInfo(Triple)), MII(Registry.createMCInstrInfo()),
-      MAI(Registry.createMCAsmInfo(*MRI, Triple, Options)),
-      STI(Registry.createMCSubtargetInfo(Triple, "", "")), X(*MII, *MRI) {}
+      MRI(Registry.createMCRegInfo(forFactory(Triple))),
+      MII(Registry.createMCInstrInfo()),
+      MAI(Registry.createMCAsmInfo(*MRI, forFactory(Triple), Options)),
+      STI(Registry.createMCSubtargetInfo(forFactory(Triple), "", "")),
+      X(*MII, *MRI) {}
 
 Hardener::Hardener() : MC(std::make_unique<Tools>()) {}
 Hardener::~Hardener() = default;

@@ -38,10 +38,6 @@ void Context::error(const MachineInstr *Where, const Twine &Message) const {
   report(MF, Where, Message, DS_Error);
 }
 
-void Context::warn(const MachineInstr *Where, const Twine &Message) const {
-  report(MF, Where, Message, DS_Warning);
-}
-
 void Context::remark(StringRef Name, const Twine &Message) const {
   const Function &F = MF.getFunction();
   OptimizationRemark Remark("fenceline", Name, &F);

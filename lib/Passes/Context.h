@@ -33,7 +33,6 @@ struct Context {
 
   /// Fails the compilation. \p Message gives the cause and the way out.
   void error(const llvm::MachineInstr *Where, const llvm::Twine &Message) const;
-  void warn(const llvm::MachineInstr *Where, const llvm::Twine &Message) const;
   /// Shown with -Rpass=fenceline.
   void remark(llvm::StringRef Name, const llvm::Twine &Message) const;
 

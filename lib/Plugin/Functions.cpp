@@ -5,6 +5,7 @@
 #include "Policy/Attributes.h"
 #include "Policy/Mitigations.h"
 #include "Policy/Selection.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 

@@ -8,6 +8,7 @@
 #include "Policy/Mitigations.h"
 #include "Policy/Selection.h"
 #include "Policy/Targets.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
 #include <deque>

@@ -1,13 +1,15 @@
 // The entry points that clang, lld and llc call.
 
+#include "Internals/Releases.h"
 #include "Passes/Common/Host.h"
 #include "Plugin/Inlining.h"
 #include "Plugin/Options.h"
 #include "Plugin/Pipeline.h"
 #include "Policy/Attributes.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
+
+#include FENCELINE_PASS_PLUGIN_HEADER
 
 using namespace llvm;
 

@@ -61,19 +61,24 @@ static Control controlOf(StringRef Name, const MCInstrDesc &Desc,
   Control Unlisted = IsRelative ? Control::ConditionalJump : Control::None;
   if (!IsRelative && (Desc.isBranch() || Desc.isCall() || Desc.isReturn()))
     Unlisted = Control::Far;
-  return StringSwitch<Control>(Name.take_while(isUpper))
+  StringRef Stem = Name.take_while(isUpper);
+  if (is_contained({"JECXZ", "JRCXZ", "LOOP", "LOOPE", "LOOPNE"}, Stem))
+    return Control::ShortJump;
+  if (is_contained({"RET", "RETI"}, Stem))
+    return Name.ends_with("64") ? Control::Return : Control::Far;
+  if (is_contained({"SYSCALL", "SYSENTER", "INT", "HLT"}, Stem))
+    return Control::System;
+  if (is_contained({"TRAP", "UD", "IRET", "SYSRET", "SYSEXIT", "ERETS", "ERETU",
+                    "UIRET"},
+                   Stem))
+    return Control::Stop;
+  if (is_contained({"FARJMP", "FARCALL", "LRET", "LRETI", "JMPABS"}, Stem))
+    return Control::Far;
+  return StringSwitch<Control>(Stem)
       .Case("LFENCE", Control::Fence)
       .Case("STI", Control::Unmask)
       .Case("JMP", IsRelative ? Control::Jump : Control::IndirectJump)
       .Case("CALL", IsRelative ? Control::Call : Control::IndirectCall)
-      .Cases({"JECXZ", "JRCXZ", "LOOP", "LOOPE", "LOOPNE"}, Control::ShortJump)
-      .Cases({"RET", "RETI"},
-             Name.ends_with("64") ? Control::Return : Control::Far)
-      .Cases({"SYSCALL", "SYSENTER", "INT", "HLT"}, Control::System)
-      .Cases({"TRAP", "UD", "IRET", "SYSRET", "SYSEXIT", "ERETS", "ERETU",
-              "UIRET"},
-             Control::Stop)
-      .Cases({"FARJMP", "FARCALL", "LRET", "LRETI", "JMPABS"}, Control::Far)
       .Case("XABORT", Control::None)
       .Default(Unlisted);
 }

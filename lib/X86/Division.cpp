@@ -1,4 +1,5 @@
 #include "X86/Division.h"
+#include "Internals/Releases.h"
 #include "X86/Builder.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
@@ -33,8 +34,7 @@ bool splitX87Division(const Target &X, MachineInstr &MI) {
   Builder B = Builder::before(X, MI);
   addAddress(B.emit(Load), *addressOf(X, MI)).cloneMemRefs(MI);
   const MachineInstrBuilder Division = B.emit(Divide);
-  const TargetInstrInfo &TII = *MI.getMF()->getSubtarget().getInstrInfo();
-  Division.addReg(TII.getRegClass(TII.get(Divide), 0)->getRegister(1));
+  Division.addReg(classOfOperand(*MI.getMF(), Divide, 0)->getRegister(1));
   return true;
 }
 

@@ -7,10 +7,11 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
+PATH=$("$root/utils/llvm-bin"):$PATH
 build=$(realpath "${BUILD:-$root/build}")
 out=$build/fuzz
 cmake -S "$root" -B "$out" -G Ninja -DFENCELINE_FUZZ=ON \
-  -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
+  -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ \
   -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1 -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all \
     -fsanitize=fuzzer-no-link,address,undefined" >/dev/null
 cmake --build "$out" --target fenceline-audit-fuzzer -j "${JOBS:-$(nproc)}"
@@ -24,10 +25,10 @@ for name in dense_switch_jump_table.c computed_goto_interpreter.c exceptions_ind
     "${compile[@]}" -c "$root/test/Cases/Inputs/$name" -o "$name-$selection.o"
   done
 done
-clang-22 -O1 -g -c "$root/test/Audit/Inputs/program.c" -o debug.o
-clang-22 -O1 -s -fuse-ld=lld debug.o -o stripped
-clang-22 -O1 -no-pie -fuse-ld=lld debug.o -o fixed
-llvm-ar-22 rc archive.a debug.o
+clang -O1 -g -c "$root/test/Audit/Inputs/program.c" -o debug.o
+clang -O1 -s -fuse-ld=lld debug.o -o stripped
+clang -O1 -no-pie -fuse-ld=lld debug.o -o fixed
+llvm-ar rc archive.a debug.o
 
 seconds=${1:-600}
 "$out/bin/fenceline-audit-fuzzer" . -artifact_prefix="$out/" -max_total_time="$seconds" \

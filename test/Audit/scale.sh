@@ -8,6 +8,7 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
+PATH=$("$root/utils/llvm-bin"):$PATH
 build=$(realpath "${BUILD:-$root/build}")
 selection=${1:-slh}
 cc=("$build/bin/fenceline-cc" "--fenceline=$selection")
@@ -17,14 +18,14 @@ cd "$build/scale/$selection"
 if [ ! -e 10.so ]; then
   plain=$("$root/benchmarks/programs" build --program sqlite --selection plain)
   "${cc[@]}" -O2 -w -fPIC -c "$(dirname "$plain")/sqlite3.c" -o sqlite3.o
-  llvm-objcopy-22 --wildcard --localize-symbol='sqlite3*' sqlite3.o
+  llvm-objcopy --wildcard --localize-symbol='sqlite3*' sqlite3.o
   copies=(sqlite3.o{,,,,,,,,,})
   "${cc[@]}" -shared sqlite3.o -lm -o 1.so
   "${cc[@]}" -shared "${copies[@]}" -lm -o 10.so
 fi
 
 for file in 1.so 10.so; do
-  text=$(llvm-size-22 -A "$file" | awk '$1 == ".text" { print $2 }')
+  text=$(llvm-size -A "$file" | awk '$1 == ".text" { print $2 }')
   for threads in 1 "$(nproc)"; do
     command time -f "$file, $text bytes of code, $threads threads: %e s wall, %U s user, %S s system, %M KB" \
       "$build/bin/fenceline-audit" --require="$selection" --threads="$threads" "$file" | tail -n 1

@@ -18,7 +18,7 @@ define <8 x i32> @gather(ptr %p, <8 x i32> %i) {
 ; CHECK-NEXT: vpgatherdd ({{%r..}},[[LANES]],4)
 define <16 x i32> @wide_gather(ptr %p, <16 x i32> %i) "target-features"="+avx512f" {
   %a = getelementptr i32, ptr %p, <16 x i32> %i
-  %r = call <16 x i32> @llvm.masked.gather(<16 x ptr> align 4 %a, <16 x i1> splat (i1 true), <16 x i32> poison)
+  %r = call <16 x i32> @llvm.masked.gather.v16i32.v16p0(<16 x ptr> %a, i32 4, <16 x i1> splat (i1 true), <16 x i32> poison)
   ret <16 x i32> %r
 }
 
@@ -41,3 +41,4 @@ below:
 out:
   ret void
 }
+declare <16 x i32> @llvm.masked.gather.v16i32.v16p0(<16 x ptr>, i32, <16 x i1>, <16 x i32>)

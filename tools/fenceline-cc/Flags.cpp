@@ -1,4 +1,5 @@
 #include "Flags.h"
+#include "Internals/Releases.h"
 #include "Policy/IgnoreList.h"
 #include "Policy/Mitigations.h"
 #include "Policy/Selection.h"
@@ -69,6 +70,8 @@ std::vector<std::string> compileFlags(const Setup &S,
     for (const std::string &Argument : Arguments)
       Out.insert(Out.end(), {"-Xclang", Argument});
   };
+  if (!ClangOpensPluginsEarly)
+    ToCompiler({"-load", Files.plugin()});
   for (StringRef Item : splitSelection(S.Selection))
     ToCompiler({"-mllvm", "-fenceline-" + Item.str()});
   for (const std::string &Path : S.IgnoreLists)

@@ -1,13 +1,15 @@
 #include "Request.h"
-#include "clang/Options/Options.h"
+#include "Internals/Releases.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Option/ArgList.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Path.h"
 
+#include FENCELINE_CLANG_OPTIONS_HEADER
+
 using namespace llvm;
-using namespace clang::options;
+using namespace FENCELINE_CLANG_DRIVER::options;
 using opt::Arg;
 
 namespace fenceline {
@@ -28,7 +30,7 @@ static constexpr ID AssemblerOptions[] = {OPT_fdebug_compilation_dir_EQ,
 /// An option that lacks its value ends the list, and clang reports it.
 static opt::InputArgList parse(ArrayRef<const char *> Arguments) {
   unsigned MissingIndex = 0, MissingCount = 0;
-  return clang::getDriverOptTable().ParseArgs(
+  return FENCELINE_CLANG_DRIVER::getDriverOptTable().ParseArgs(
       Arguments, MissingIndex, MissingCount, opt::Visibility(ClangOption));
 }
 

@@ -57,7 +57,7 @@ static bool names(const Statement &S, StringRef Symbol) {
 Packer::Packer(const Listing &L, StringRef Group) : L(L), Group(Group) {
   for (const Statement &S : L.Statements) {
     CountsDepth |= names(S, Enter);
-    if (S.Directive == ".weak" && !operandOf(S).starts_with("__fenceline_") &&
+    if (S.Directive == ".weak" && !operandOf(S).contains("__fenceline_") &&
         operandOf(S) != "__fork_handler")
       WeakImports.insert(operandOf(S));
   }

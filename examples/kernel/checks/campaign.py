@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -73,6 +74,8 @@ def main() -> int:
     if not shutil.which(QEMU):
         parser.error(f"{QEMU} is missing; install Debian's qemu-system-x86")
 
+    llvm = subprocess.check_output(Path(__file__).resolve().parents[3] / "utils/llvm-bin", text=True).strip()
+    os.environ["PATH"] = llvm + os.pathsep + os.environ["PATH"]
     root = arguments.build.resolve()
     jobs: list[tuple[Image, Check]] = []
     for number, ((extra, *flags), checks) in enumerate(plan(arguments.full)):

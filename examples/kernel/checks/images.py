@@ -56,7 +56,7 @@ class Image:
     def entry_code(self) -> dict[int, Instruction]:
         """By offset in its section."""
         listing = subprocess.check_output(
-            ["llvm-objdump-22", "-d", "--section=__fenceline_entry_text", "kernel.elf"],
+            ["llvm-objdump", "-d", "--section=__fenceline_entry_text", "kernel.elf"],
             cwd=self.folder,
             text=True,
         )

@@ -1,5 +1,6 @@
 #include "Audit/Instructions/Decoder.h"
 #include "Audit/Instructions/Opcodes.h"
+#include "Internals/Releases.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/MC/MCAsmInfo.h"
@@ -113,9 +114,10 @@ Tables::Tables() {
   LLVMInitializeX86Disassembler();
   std::string Problem;
   TheTarget = TargetRegistry::lookupTarget(TheTriple, Problem);
-  MRI.reset(TheTarget->createMCRegInfo(TheTriple));
-  MAI.reset(TheTarget->createMCAsmInfo(*MRI, TheTriple, MCTargetOptions()));
-  STI.reset(TheTarget->createMCSubtargetInfo(TheTriple, "", ""));
+  MRI.reset(TheTarget->createMCRegInfo(forFactory(TheTriple)));
+  MAI.reset(TheTarget->createMCAsmInfo(*MRI, forFactory(TheTriple),
+                                       MCTargetOptions()));
+  STI.reset(TheTarget->createMCSubtargetInfo(forFactory(TheTriple), "", ""));
   MII.reset(TheTarget->createMCInstrInfo());
   Registers.emplace_back();
   for (unsigned R = 1; R != MRI->getNumRegs(); ++R)
@@ -338,8 +340,11 @@ System Lowering::findSystemEffect() const {
       .Case("WRPKRUr", System::WriteKeyRights)
       .StartsWith("XRSTOR", System::RestoreParts)
       .StartsWith("FXRSTOR", System::RestoreLegacyParts)
-      .Cases({"STMXCSR", "LDMXCSR", "FNSTCW16m", "FNSTSWm", "FLDENVm"},
-             System::MoveFloatMode)
+      .Case("STMXCSR", System::MoveFloatMode)
+      .Case("LDMXCSR", System::MoveFloatMode)
+      .Case("FNSTCW16m", System::MoveFloatMode)
+      .Case("FNSTSWm", System::MoveFloatMode)
+      .Case("FLDENVm", System::MoveFloatMode)
       .Default(System::None);
 }
 

@@ -68,14 +68,21 @@ static void describeInteger(const NameParts &N, OpcodeInfo &Info) {
                      .Case("MOVZX", Op::ZeroExtend)
                      .Case("MOVSX", Op::SignExtend)
                      .Case("LEA", Op::Lea)
-                     .Cases({"ADD", "INC"}, Op::Add)
-                     .Cases({"SUB", "CMP", "DEC"}, Op::Subtract)
-                     .Cases({"AND", "TEST"}, Op::And)
+                     .Case("ADD", Op::Add)
+                     .Case("INC", Op::Add)
+                     .Case("SUB", Op::Subtract)
+                     .Case("CMP", Op::Subtract)
+                     .Case("DEC", Op::Subtract)
+                     .Case("AND", Op::And)
+                     .Case("TEST", Op::And)
                      .Case("OR", Op::Or)
                      .Case("XOR", Op::Xor)
-                     .Cases({"SHL", "SHLX"}, Op::ShiftLeft)
-                     .Cases({"SHR", "SHRX"}, Op::ShiftRight)
-                     .Cases({"SAR", "SARX"}, Op::ShiftRightSigned)
+                     .Case("SHL", Op::ShiftLeft)
+                     .Case("SHLX", Op::ShiftLeft)
+                     .Case("SHR", Op::ShiftRight)
+                     .Case("SHRX", Op::ShiftRight)
+                     .Case("SAR", Op::ShiftRightSigned)
+                     .Case("SARX", Op::ShiftRightSigned)
                      .Case("CMOV", Op::MoveIf)
                      .Default(Op::Other);
   StringRef Form = N.Form;
@@ -240,16 +247,17 @@ static bool isOpaque(StringRef Name) {
   return Name == "INT" || isAny(Name.drop_back(), {"INS", "OUTS"}) ||
          startsWithAny(
              Name,
-             {"CLRSSBSY", "CLZERO",    "ENCL",      "ENQCMD",    "INVEPT",
-              "INVLPGA",  "INVLPGB",   "INVPCID",   "INVVPID",   "LAR",
-              "LSL",      "LWPINS",    "MONITOR",   "MONTMUL",   "MOVDIR64B",
-              "PBNDKB",   "POP16",     "POPFS",     "POPGS",     "PSMASH",
-              "PUSH16",   "PUSHFS",    "PUSHGS",    "PVALIDATE", "RDMSRLIST",
-              "RMP",      "RSTORSSP",  "SEAM",      "SKINIT",    "SYSCALL",
-              "TDCALL",   "TILELOAD",  "TILESTORE", "VERR",      "VERW",
-              "VMCALL",   "VMCLEAR",   "VMFUNC",    "VMLAUNCH",  "VMMCALL",
-              "VMPTR",    "VMREAD",    "VMRESUME",  "VMRUN",     "VMWRITE",
-              "VMX",      "WRMSRLIST", "XCRYPT",    "XSHA",      "XSTORE"});
+             {"CLRSSBSY",  "CLZERO",   "ENCL",      "ENQCMD",    "INVEPT",
+              "INVLPGA",   "INVLPGB",  "INVPCID",   "INVVPID",   "LAR",
+              "LSL",       "LWPINS",   "MONITOR",   "MONTMUL",   "MOVDIR64B",
+              "PBNDKB",    "POP16",    "POPFS",     "POPGS",     "PSMASH",
+              "PUSH16",    "PUSHFS",   "PUSHGS",    "PVALIDATE", "RDMSRLIST",
+              "RMP",       "RSTORSSP", "SEAM",      "SKINIT",    "SYSCALL",
+              "T2RPNTLVW", "TDCALL",   "TILELOAD",  "TILESTORE", "VERR",
+              "VERW",      "VMCALL",   "VMCLEAR",   "VMFUNC",    "VMLAUNCH",
+              "VMMCALL",   "VMPTR",    "VMREAD",    "VMRESUME",  "VMRUN",
+              "VMWRITE",   "VMX",      "WRMSRLIST", "XCRYPT",    "XSHA",
+              "XSTORE"});
 }
 
 /// Corrects LLVM's description of single opcodes.

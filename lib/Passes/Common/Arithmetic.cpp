@@ -5,7 +5,7 @@
 
 #include "Passes/Common/Helpers.h"
 #include "Passes/Passes.h"
-#include "llvm/ADT/StringSwitch.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -26,18 +26,18 @@ static StringRef importedName(const Module &M, const MachineOperand &Operand) {
 
 /// The file of the run-time that has a copy of \p Helper, if any does.
 static StringRef fileWith(StringRef Helper) {
-  return StringSwitch<StringRef>(Helper)
-      .Cases({"__udivti3", "__umodti3", "__divti3", "__modti3"},
-             "wide_division.s")
-      .Cases({"__mulsc3", "__muldc3", "__mulxc3", "__divsc3", "__divdc3",
-              "__divxc3"},
-             "float_complex.s")
-      .Cases({"__floattisf", "__floattidf", "__floattixf", "__floatuntisf",
-              "__floatuntidf", "__floatuntixf", "__fixsfti", "__fixdfti",
-              "__fixxfti", "__fixunssfti", "__fixunsdfti", "__fixunsxfti",
-              "__powisf2", "__powidf2", "__powixf2"},
-             "float_integers.s")
-      .Default("");
+  auto IsAmong = [Helper](StringRef Names) {
+    return is_contained(split(Names, ' '), Helper);
+  };
+  if (IsAmong("__udivti3 __umodti3 __divti3 __modti3"))
+    return "wide_division.s";
+  if (IsAmong("__mulsc3 __muldc3 __mulxc3 __divsc3 __divdc3 __divxc3"))
+    return "float_complex.s";
+  if (IsAmong("__floattisf __floattidf __floattixf __floatuntisf __floatuntidf "
+              "__floatuntixf __fixsfti __fixdfti __fixxfti __fixunssfti "
+              "__fixunsdfti __fixunsxfti __powisf2 __powidf2 __powixf2"))
+    return "float_integers.s";
+  return "";
 }
 
 void useHardenedArithmetic(const Context &C) {

@@ -12,6 +12,7 @@
 #include "Policy/Attributes.h"
 #include "Policy/Selection.h"
 #include "X86/Instructions.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Module.h"

@@ -1,6 +1,7 @@
 #include "Passes/Indirect/Thunks.h"
 #include "Passes/CallDepth/Thunks.h"
 #include "Runtime/Embedded.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;

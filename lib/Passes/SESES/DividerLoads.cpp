@@ -1,4 +1,5 @@
 #include "Passes/SESES/DividerLoads.h"
+#include "Internals/Releases.h"
 #include "X86/Builder.h"
 #include "X86/Division.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
@@ -42,7 +43,7 @@ static bool separate(const Context &C, MachineInstr &MI) {
   if (!Opcode)
     return splitScalarDivision(X, MI, Reserved->getReg());
   const TargetRegisterClass &Class =
-      *TII.getRegClass(TII.get(Opcode), LoadedIndex);
+      *classOfOperand(*MI.getMF(), Opcode, LoadedIndex);
   const MCPhysReg *Scratch = find_if(Class, [&](MCRegister R) {
     return X.setOf(R) == X.setOf(Reserved->getReg());
   });

@@ -9,6 +9,7 @@
 #include "Policy/Attributes.h"
 #include "Policy/Mitigations.h"
 #include "Runtime/Embedded.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"

@@ -19,7 +19,7 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "Oracle"))
 
-from oracle.build import ROOT, Builder, Configuration
+from oracle.build import LLVM, ROOT, Builder, Configuration
 from oracle.check import Options, judge
 from oracle.generate import C
 from oracle.image import Image
@@ -65,7 +65,7 @@ class Tools:
 
     def mentions(self) -> dict[str, set[str]]:
         """The symbols in the code of each function of the last program."""
-        command = ["llvm-objdump-22", "-d", "--no-show-raw-insn", str(self.program)]
+        command = [str(LLVM / "llvm-objdump"), "-d", "--no-show-raw-insn", str(self.program)]
         listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         bodies = re.findall(r"^\w+ <(.+)>:\n((?:.+\n)*)", listing, re.MULTILINE)
         return {name: set(re.findall(r"<([^+>]+)", body)) for name, body in bodies}
@@ -224,7 +224,7 @@ def main(arguments: Sequence[str]) -> int:
     args = parser.parse_args(arguments[:split])
     args.compiler = arguments[split + 1 :]
     args.require = args.require or (_MUTATED if args.command == "mutate" else _LEVELS)
-    with Builder("clang-22") as builder:
+    with Builder(str(LLVM / "clang")) as builder:
         tools = Tools(args.audit, str(Path(args.cc).absolute()), builder)
         return (_agree if args.command == "agree" else _mutate)(args, tools)
 

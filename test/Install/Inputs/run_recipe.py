@@ -41,6 +41,8 @@ def run(blocks, work):
     printed = ""
     for language, text in blocks:
         if language == "sh":
+            # PATH has the LLVM under test, which may not be the one that the manual names.
+            text = re.sub(r"\b(clang|clang\+\+|llc)-\d+", r"\1", text)
             result = subprocess.run(
                 ["bash", "-exc", text], cwd=work, stdout=subprocess.PIPE, text=True
             )

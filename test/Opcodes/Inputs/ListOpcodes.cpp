@@ -5,6 +5,7 @@
 #include "Analysis/ValueFlow.h"
 #include "Audit/Instructions/Decoder.h"
 #include "X86/Assembly.h"
+#include "Internals/Releases.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
@@ -62,7 +63,7 @@ private:
 /// If it can, one that no other operand names and that no opcode implies.
 MCRegister Lister::pickRegister(const MCInst &Inst, unsigned Operand) const {
   const MCInstrDesc &Desc = TII.get(Inst.getOpcode());
-  const TargetRegisterClass &Class = *TII.getRegClass(Desc, Operand);
+  const TargetRegisterClass &Class = *classOfOperand(MF, Desc.getOpcode(), Operand);
   bool IsInAddress =
       Desc.operands()[Operand].OperandType == MCOI::OPERAND_MEMORY;
   if (IsInAddress && Class.contains(X.Reg.FS))
@@ -88,7 +89,7 @@ MCInst Lister::instantiate(unsigned Opcode) const {
   for (unsigned I = 0; I != Desc.getNumOperands(); ++I)
     if (int Tied = Desc.getOperandConstraint(I, MCOI::TIED_TO); Tied >= 0)
       Inst.addOperand(Inst.getOperand(Tied));
-    else if (TII.getRegClass(Desc, I))
+    else if (classOfOperand(MF, Desc.getOpcode(), I))
       Inst.addOperand(MCOperand::createReg(pickRegister(Inst, I)));
     else // Good as a scale, a count, a condition and a rounding mode.
       Inst.addOperand(MCOperand::createImm(2));

@@ -14,6 +14,7 @@ from .image import Image
 from .litmus import INPUTS, Source
 
 ROOT = INPUTS.parents[2]
+LLVM = Path(subprocess.check_output(ROOT / "utils/llvm-bin", text=True).strip())
 _SUPPORT = INPUTS / "support"
 _COMMON_FLAGS = ["-gdwarf-5", "-g1", "-fno-math-errno", f"-I{_SUPPORT}", f"-I{ROOT / 'include'}"]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tqdm import tqdm  # type: ignore[import-untyped]
 
-from .build import ROOT, Builder, Configuration
+from .build import LLVM, ROOT, Builder, Configuration
 from .check import Options, Result, check
 from .errors import OracleError
 from .explore import Model
@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     add = building.add_argument
     add("files", nargs="*", type=Path, help="litmus sources (default: the whole suite)")
     add("-O", dest="levels", type=_words, default=("0", "2"), help="levels (default: 0,2)")
-    add("--clang", default="clang-22", help="stock clang (default: %(default)s)")
+    add("--clang", default=str(LLVM / "clang"), help="stock clang (default: %(default)s)")
 
     judging = argparse.ArgumentParser(add_help=False, parents=[building])
     add = judging.add_argument

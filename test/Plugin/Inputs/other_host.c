@@ -1,9 +1,13 @@
-// Stands in for a clang of another version.
+// Stands in for a clang that has none of the symbols that the plugin needs.
 #include <dlfcn.h>
 #include <stdio.h>
 
+#ifndef MAJOR
+#define MAJOR 19
+#endif
+
 void LLVMGetVersion(unsigned *Major, unsigned *Minor, unsigned *Patch) {
-  *Major = 19;
+  *Major = MAJOR;
   *Minor = 1;
   if (Patch)
     *Patch = 0;

@@ -11,6 +11,7 @@ import argparse
 import os
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -100,6 +101,8 @@ def _run(options: argparse.Namespace) -> Counter[Outcome]:
 
 def main() -> int:
     options = _parse()
+    llvm = subprocess.check_output(Path(__file__).resolve().parents[3] / "utils/llvm-bin", text=True).strip()
+    os.environ["PATH"] = llvm + os.pathsep + os.environ["PATH"]
     try:
         totals = _run(options)
     except (SetUpError, OSError) as error:

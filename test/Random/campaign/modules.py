@@ -4,7 +4,7 @@ import random
 
 from .trial import Outcome, Trial, draw_selection
 
-TOOLS = {"llvm-stress-22": "llvm-22", "llc-22": "llvm-22"}
+TOOLS = {"llvm-stress": "llvm", "llc": "llvm"}
 
 _FLAGS = (
     ("-O0", "-O1", "-O2", "-O2", "-O3"),
@@ -29,12 +29,12 @@ def try_seed(trial: Trial) -> Outcome:
     selection = draw_selection(dice)
     flags = " ".join(dice.choice(choices) for choices in _FLAGS).split()
     size = dice.choice(_SIZES)
-    trial.require("llvm-stress-22", f"-seed={trial.seed}", f"-size={size}", "-o", "module.ll")
+    trial.require("llvm-stress", f"-seed={trial.seed}", f"-size={size}", "-o", "module.ll")
 
     def compiles(*extra: str) -> bool:
         common = ("-mtriple=x86_64-linux-gnu", "-verify-machineinstrs", "-filetype=obj")
         return (
-            trial.run("llc-22", *extra, *common, *flags, "module.ll", seconds=_SECONDS) is not None
+            trial.run("llc", *extra, *common, *flags, "module.ll", seconds=_SECONDS) is not None
         )
 
     options = [f"-fenceline-{item}" for item in selection.split(",")]

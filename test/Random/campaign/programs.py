@@ -4,7 +4,7 @@ import random
 
 from .trial import Outcome, Trial, draw_selection
 
-TOOLS = {"csmith": "csmith", "clang-22": "clang-22"}
+TOOLS = {"csmith": "csmith", "clang": "clang"}
 
 _SHAPES = ((), (), ("--no-volatiles",), ("--max-block-depth", "3"))
 _FLAGS = (
@@ -29,7 +29,7 @@ def try_seed(trial: Trial) -> Outcome:
     trial.require("csmith", "--seed", str(trial.seed), *shape, "--output", "program.c")
 
     def plain_answer(*plain_flags: str) -> str | None:
-        trial.require("clang-22", *plain_flags, *_SOURCE, "-o", "plain")
+        trial.require("clang", *plain_flags, *_SOURCE, "-o", "plain")
         return trial.run("./plain", seconds=_PLAIN_SECONDS)
 
     compiler = (trial.fenceline / "bin/fenceline-cc", f"--fenceline={selection}")
