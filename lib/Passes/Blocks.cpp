@@ -77,6 +77,13 @@ void eraseUnreachableBlocks(const Context &C) {
   }
 }
 
+void eraseUnreachablePops(const Context &C) {
+  for (MachineBasicBlock &Block : C.MF)
+    if (Block.isEHPad())
+      while (!Block.empty() && C.X.traits(Block.front().getOpcode()).IsX87)
+        Block.front().eraseFromParent();
+}
+
 static bool isConditional(Transfer T) {
   return T == Transfer::ConditionalJump || T == Transfer::ConditionalTailCall;
 }

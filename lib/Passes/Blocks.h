@@ -34,6 +34,11 @@ void trapDeadEnds(const Context &C);
 /// plan covers them, yet a wrong path could run into them.
 void eraseUnreachableBlocks(const Context &C);
 
+/// LLVM may pop the x87 stack ahead of a landing pad's label, where the
+/// unwinder arrives. The audit would have to assume that any jump may lead
+/// there.
+void eraseUnreachablePops(const Context &C);
+
 /// Leaves each block with one conditional jump at most, and no conditional
 /// tail call, so that code can be put on any edge and before any exit.
 void separateConditionalJumps(const Context &C);

@@ -53,7 +53,8 @@ constexpr Step BeforeAllocation[] = {
     takeBoundAddresses,     reserveBranchRegisters,  reserveDividerRegisters,
     reserveAssemblyScratch, prepareIndirectBranches, prepareCallDepth,
     lookThroughStockThunks, reserveSLHState};
-constexpr Step BeforeLayout[] = {eraseUnreachableBlocks, traceSLHEdges};
+constexpr Step BeforeLayout[] = {eraseUnreachableBlocks, eraseUnreachablePops,
+                                 traceSLHEdges};
 // SLH sees the branches as the program has them, before thunks hide them. Call
 // depth comes after it, because its branch at each return is SLH's one
 // exemption.
