@@ -139,6 +139,7 @@ static Error runAudit(const Options &O, Report &R) {
     else
       Walk.add(Path);
   }
+  Walk.finish();
   A.finish();
   if (O.NewBaseline.empty() || !R.Errors.empty())
     return Error::success();

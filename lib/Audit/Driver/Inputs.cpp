@@ -65,30 +65,44 @@ void FileWalk::addWithLibraries(StringRef Path) {
     LibrarySearch Search;
   };
   const Dependencies &First = add(Path);
+  bool IsProgram = !First.Loader.empty();
   // Breadth first, as a loader goes: the first file to get a name keeps it.
   std::deque<Step> Work = {{Path.str(), First, {Path, First}}};
   StringSet<> Loaded = {First.OwnName};
   for (; !Work.empty(); Work.pop_front()) {
     const Step &S = Work.front();
     std::vector<std::string> Names = S.Needs.Libraries;
-    if (&S.Needs == &First && !First.Loader.empty())
+    if (&S.Needs == &First && IsProgram)
       Names.push_back(First.Loader);
     for (const std::string &Name : Names) {
       if (!Loaded.insert(Name).second)
         continue;
       std::vector<std::string> Found = S.Search.find(Name);
-      if (Found.empty())
-        Out.Errors.push_back(
+      if (Found.empty()) {
+        std::string Message =
             printable(S.Path + ": its library " + Name +
-                      " was not found; put its folder in LD_LIBRARY_PATH"));
-      else
-        A.countAsChecked(Name);
+                      " was not found; put its folder in LD_LIBRARY_PATH");
+        if (IsProgram)
+          Out.Errors.push_back(Message);
+        else
+          MissedByLibraries.emplace_back(Name, Message);
+        continue;
+      }
+      A.countAsChecked(Name);
+      if (IsProgram)
+        LoadedByPrograms.insert(Name);
       for (const std::string &Library : Found) {
         const Dependencies &Needs = add(Library);
         Work.push_back({Library, Needs, S.Search.descend(Library, Needs)});
       }
     }
   }
+}
+
+void FileWalk::finish() {
+  for (const auto &[Name, Message] : MissedByLibraries)
+    if (!LoadedByPrograms.count(Name))
+      Out.Errors.push_back(Message);
 }
 
 } // namespace fenceline::audit

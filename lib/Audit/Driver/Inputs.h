@@ -23,12 +23,18 @@ public:
   const Dependencies &add(llvm::StringRef Path);
   /// Also adds all that the file loads when it starts.
   void addWithLibraries(llvm::StringRef Path);
+  /// A library may be opened by one of the programs, and then shares what that
+  /// has loaded. So this reports its missing libraries only at the end.
+  void finish();
 
 private:
   Auditor &A;
   Report &Out;
   std::function<Dependencies(llvm::StringRef)> AddFile;
   std::map<llvm::sys::fs::UniqueID, Dependencies> Seen;
+  std::set<std::string> LoadedByPrograms;
+  /// Each name with its message.
+  std::vector<std::pair<std::string, std::string>> MissedByLibraries;
   const Dependencies Nothing;
 };
 
