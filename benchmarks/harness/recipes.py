@@ -150,9 +150,9 @@ def _libsodium(_: Toolchain) -> Recipe:
 
 
 def _nginx(_: Toolchain) -> Recipe:
-    options = ("--with-threads", "--with-http_ssl_module", "--with-http_v2_module")
+    options = ["--with-threads", "--with-http_ssl_module", "--with-http_v2_module"]
     # The rewrite module needs PCRE, and the warnings are of a newer compiler than its authors had.
-    options += ("--without-http_rewrite_module", "--with-cc-opt=-O2 -Wno-error")
+    options += ["--without-http_rewrite_module", "--with-cc-opt=-O2 -Wno-error"]
     prepare = (("cp", "-R", "source/.", "."), ("./configure", *options))
     return Recipe(Stage(("make",), prepare=prepare), binary="objs/nginx")
 

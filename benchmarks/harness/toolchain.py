@@ -52,7 +52,7 @@ class Toolchain:
 
     def build_sysroot(self, downloads: Path) -> None:
         options = [f"--fenceline={self.configuration.selection}", f"--sources={downloads}"]
-        command = [self.plugin_build / "bin/fenceline-sysroot", *options, self.sysroot]
+        command = [f"{self.plugin_build}/bin/fenceline-sysroot", *options, str(self.sysroot)]
         if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode != 0:
             raise Failure(f"cannot build the sysroot of {self.configuration.name}")
 

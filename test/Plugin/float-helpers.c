@@ -24,8 +24,8 @@ static uint64_t next(void) {
 
 /// Of any size that \p Most, the largest exponent, allows, or a special value.
 static long double anyReal(int Most) {
-  static const long double Special[] = {0.0, -0.0, 1, __builtin_inf(),
-                                        -__builtin_inf(), __builtin_nan("")};
+  static const long double Special[] = {
+      0.0, -0.0, 1, __builtin_inf(), -__builtin_inf(), __builtin_nan("")};
   uint64_t Kind = next() % 16;
   if (Kind < 3)
     return Special[next() % 6];

@@ -74,7 +74,9 @@ def main() -> int:
     if not shutil.which(QEMU):
         parser.error(f"{QEMU} is missing; install Debian's qemu-system-x86")
 
-    llvm = subprocess.check_output(Path(__file__).resolve().parents[3] / "utils/llvm-bin", text=True).strip()
+    llvm = subprocess.check_output(
+        Path(__file__).resolve().parents[3] / "utils/llvm-bin", text=True
+    ).strip()
     os.environ["PATH"] = llvm + os.pathsep + os.environ["PATH"]
     root = arguments.build.resolve()
     jobs: list[tuple[Image, Check]] = []

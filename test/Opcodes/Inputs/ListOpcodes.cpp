@@ -4,8 +4,8 @@
 
 #include "Analysis/ValueFlow.h"
 #include "Audit/Instructions/Decoder.h"
-#include "X86/Assembly.h"
 #include "Internals/Releases.h"
+#include "X86/Assembly.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
@@ -63,7 +63,8 @@ private:
 /// If it can, one that no other operand names and that no opcode implies.
 MCRegister Lister::pickRegister(const MCInst &Inst, unsigned Operand) const {
   const MCInstrDesc &Desc = TII.get(Inst.getOpcode());
-  const TargetRegisterClass &Class = *classOfOperand(MF, Desc.getOpcode(), Operand);
+  const TargetRegisterClass &Class =
+      *classOfOperand(MF, Desc.getOpcode(), Operand);
   bool IsInAddress =
       Desc.operands()[Operand].OperandType == MCOI::OPERAND_MEMORY;
   if (IsInAddress && Class.contains(X.Reg.FS))

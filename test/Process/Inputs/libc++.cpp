@@ -30,7 +30,8 @@ int main() {
     try {
       Sums["good"] += Result.get();
     } catch (const std::logic_error &Problem) {
-      ++Sums[dynamic_cast<const std::out_of_range *>(&Problem) ? "large" : "bad"];
+      ++Sums[dynamic_cast<const std::out_of_range *>(&Problem) ? "large"
+                                                               : "bad"];
     }
   std::ostringstream Out;
   for (const auto &[Name, Sum] : Sums)

@@ -101,7 +101,9 @@ def _run(options: argparse.Namespace) -> Counter[Outcome]:
 
 def main() -> int:
     options = _parse()
-    llvm = subprocess.check_output(Path(__file__).resolve().parents[3] / "utils/llvm-bin", text=True).strip()
+    llvm = subprocess.check_output(
+        Path(__file__).resolve().parents[3] / "utils/llvm-bin", text=True
+    ).strip()
     os.environ["PATH"] = llvm + os.pathsep + os.environ["PATH"]
     try:
         totals = _run(options)

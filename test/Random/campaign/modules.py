@@ -33,9 +33,7 @@ def try_seed(trial: Trial) -> Outcome:
 
     def compiles(*extra: str) -> bool:
         common = ("-mtriple=x86_64-linux-gnu", "-verify-machineinstrs", "-filetype=obj")
-        return (
-            trial.run("llc", *extra, *common, *flags, "module.ll", seconds=_SECONDS) is not None
-        )
+        return trial.run("llc", *extra, *common, *flags, "module.ll", seconds=_SECONDS) is not None
 
     options = [f"-fenceline-{item}" for item in selection.split(",")]
     if not compiles(f"-load={trial.fenceline / 'lib/Fenceline.so'}", *options):
