@@ -46,7 +46,7 @@ MUSL = Configuration(
         "-isystem/usr/include/x86_64-linux-musl",
         "-B/usr/lib/x86_64-linux-musl",
         "-L/usr/lib/x86_64-linux-musl",
-        "-static",
+        "--static",
         "-Qunused-arguments",
     ),
 )

@@ -40,7 +40,8 @@ class Toolchain:
 
     def _compiler(self, wrapper: str, clang: str) -> tuple[str, ...]:
         if self.configuration.has_sysroot:
-            return (wrapper, f"--fenceline-sysroot={self.sysroot}", "-static")
+            # libtool would take -static for its own option, and drop it.
+            return (wrapper, f"--fenceline-sysroot={self.sysroot}", "--static")
         return (wrapper,) if self.configuration.selection else (clang, *self.configuration.flags)
 
     @property

@@ -1,5 +1,5 @@
-// Linux resumes after the trap of a WARN. What follows may be a static key,
-// which looks like padding.
+// Linux resumes after the trap of a WARN. What follows may be a mark for
+// objtool or a static key, which look like padding.
 //
 // RUN: %fenceline-cc --fenceline=slh,linux -O2 -mcmodel=kernel -fno-pic \
 // RUN:   -mno-red-zone -c %s -o %t.o
@@ -10,7 +10,7 @@
 long warnAndTrace(const long *const *P, long N) {
   if (N < 0)
     return 0;
-  __asm__ volatile("ud2");
+  __asm__ volatile("ud2; nop");
   __asm__ goto("1: .byte 0x0f, 0x1f, 0x44, 0x00, 0x00\n"
                ".pushsection __jump_table, \"aw\"\n"
                ".long 1b - ., %l0 - .; .quad 0\n"
@@ -20,4 +20,14 @@ long warnAndTrace(const long *const *P, long N) {
   return *P[N];
 Traced:
   return **P;
+}
+
+// The frame must stay known past a trap that a fence follows.
+long warnAndSet(long Bit, long *Done) {
+  _Alignas(64) volatile long Bits[8] = {0};
+  if (Bit > 7)
+    __asm__ volatile("ud2; nop; lfence" ::: "rbx");
+  if (Bits[1])
+    *Done = 1;
+  return Bits[0];
 }

@@ -45,11 +45,10 @@ static Error readAlternatives(Image &File) {
         Size > Room)
       return createStringError("an alternative lies outside the code");
     // That patch calls directly what the original calls through a pointer.
-    if (*File.read(At + 8, 4) & DirectCall) {
+    if (*File.read(At + 8, 4) & DirectCall)
       File.Linux.DirectCalls.insert(Site);
-      continue;
-    }
-    File.Linux.Variants.emplace(Site, Size ? Start : Site + Room);
+    else
+      File.Linux.Variants.emplace(Site, Size ? Start : Site + Room);
     if (Size)
       File.Linux.Patches[Start] = {Start + Size, Site + Room};
   }

@@ -432,9 +432,12 @@ void Recovery::adoptGaps() {
       }
       // The compiler did not know that the call never returns.
       bool RunsOn = (!isTrap(P, At) || First == At) && DeadSites.erase(At);
-      // A static key that is off looks like padding.
-      if ((First == At || P.File.Linux.Variants.count(At)) &&
-          followsResumableTrap(At))
+      // Linux's nops are no padding: they are static keys, or marks for
+      // objtool.
+      bool StartsWithNop =
+          P.File.Linux.IsLinux &&
+          P.decodeAt(At).value_or(Instruction()).Operation == Op::Nop;
+      if ((First == At || StartsWithNop) && followsResumableTrap(At))
         RunsOn = Resumed.insert(At).second;
       descend(RunsOn ? At : First);
       if (!Numbers.count(First))
