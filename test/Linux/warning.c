@@ -4,7 +4,7 @@
 // RUN: %fenceline-cc --fenceline=slh,linux -O2 -mcmodel=kernel -fno-pic \
 // RUN:   -mno-red-zone -c %s -o %t.o
 // RUN: %audit --require=slh,linux %t.o
-// RUN: %clang -O2 -c %s -o %t.o
+// RUN: %clang -O2 -fno-pic -c %s -o %t.o
 // RUN: %finding %audit --require=slh,linux %t.o
 
 long warnAndTrace(const long *const *P, long N) {
@@ -29,5 +29,20 @@ long warnAndSet(long Bit, long *Done) {
     __asm__ volatile("ud2; nop; lfence" ::: "rbx");
   if (Bits[1])
     *Done = 1;
+  return Bits[0];
+}
+
+long report(void);
+
+// And past an iret to the next instruction, whose pushes are no arguments.
+long flush(long Really, long *Done) {
+  _Alignas(64) volatile long Bits[8] = {0};
+  if (Really)
+    __asm__ volatile(
+        "mov %%ss, %%eax; push %%rax; push %%rsp; addq $8, (%%rsp)\n"
+        "pushfq; mov %%cs, %%eax; push %%rax; push $1f; iretq; 1:" ::
+            : "rax", "rbx", "memory");
+  if (Bits[1])
+    *Done = report();
   return Bits[0];
 }

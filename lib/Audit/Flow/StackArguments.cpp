@@ -44,6 +44,8 @@ struct Frame {
       Unsaved &= IsPrologue && I.A != RAX ? ~setOf(I.A) : 0;
     } else if (I.Operation == Op::Pop) {
       Pushed -= Pushed != 0;
+    } else if (I.Transfer == Flow::LeaveKernel) {
+      Pushed = 0;
     } else if (I.isCall() || MovesStack) {
       Pushed = 0;
       Unsaved &= I.isCall() ? AllRegs : 0;

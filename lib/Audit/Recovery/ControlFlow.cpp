@@ -396,9 +396,14 @@ std::vector<Range> Recovery::findGaps() const {
 /// A compiler carries on after assembly that ends in ud2, hlt or iret, and
 /// after a breakpoint. If a jump has no table, that code may as well be its
 /// target, and only a fence serves both. Linux names each such target.
+/// It also runs an iret to the next instruction, to flush the pipeline.
 bool Recovery::followsResumableTrap(uint64_t Address) const {
-  return TrapEnds.count(Address) && !binary_search(P.Referenced, Address) &&
-         (Unresolved.empty() || P.File.Linux.IsLinux || isTrap(P, Address));
+  if (!TrapEnds.count(Address))
+    return false;
+  bool IsLinux = P.File.Linux.IsLinux, IsFenced = isTrap(P, Address);
+  return binary_search(P.Referenced, Address)
+             ? IsLinux && IsFenced
+             : Unresolved.empty() || IsLinux || IsFenced;
 }
 
 /// The end of the instruction at \p Address, if that is in the loop in which a
