@@ -103,7 +103,7 @@ int main(int Count, char **Words) {
   count(Counters + 2000 * Count);
   hasEntry();
   if (countFar(Counters + Count - 1) != 1 || Counters[2000] != 3 ||
-      chase(&Pointer) != 7 || branchAway(Count, Table) != 7 ||
+      chase((void *)&Pointer) != 7 || branchAway(Count, Table) != 7 ||
       redefined(Count + 3) != 0)
     return 1;
   passOn(Table, Table);

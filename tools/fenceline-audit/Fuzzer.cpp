@@ -18,6 +18,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *Data, size_t Size) {
   R.Requirements = allRequirements();
   Auditor A(R);
   A.addBuffer(MemoryBuffer::getMemBufferCopy(Bytes, "input"));
-  writeText(R, /*MostFindings=*/4, nulls());
+  writeText(R, {/*MostFindings=*/4, /*IsVerbose=*/true}, nulls());
   return 0;
 }

@@ -167,7 +167,8 @@ Expected<std::string> Packer::run() const {
         return E;
     if (Error E = spell(S).moveInto(Line))
       return E;
-    Text += Opening + (S.What == Kind::Label ? "" : "\t") + Line + "\n";
+    Text += (Twine(Opening) + (S.What == Kind::Label ? "" : "\t") + Line + "\n")
+                .str();
   }
   // llvm-objcopy stops treating a group as COMDAT if its signature is local.
   return Text + cantFail(openSection(".rodata")) + "\t.weak " + Group +

@@ -60,6 +60,7 @@ private:
   std::vector<Range> findGaps() const;
   bool followsResumableTrap(uint64_t Address) const;
   std::optional<uint64_t> skipCaptureLoop(uint64_t Address) const;
+  void resumeAfterWarnings();
   void adoptGaps();
   void adoptNamedParts();
   void guessTargets();
@@ -417,7 +418,21 @@ std::optional<uint64_t> Recovery::skipCaptureLoop(uint64_t Address) const {
   return std::nullopt;
 }
 
+/// Linux carries on after the trap of a WARN. That code may start with a nop,
+/// which is a static key or a mark for objtool, and may jump to any other gap.
+void Recovery::resumeAfterWarnings() {
+  constexpr uint8_t Int3 = 0xcc;
+  for (size_t Before = ~0ULL;
+       std::exchange(Before, Resumed.size()) != Resumed.size();)
+    for (Range Gap : findGaps())
+      if (followsResumableTrap(Gap.Start) && !Numbers.count(Gap.Start) &&
+          P.File.read(Gap.Start, 1) != Int3 && Resumed.insert(Gap.Start).second)
+        descend(Gap.Start);
+}
+
 void Recovery::adoptGaps() {
+  if (P.File.Linux.IsLinux)
+    resumeAfterWarnings();
   for (Range Gap : findGaps())
     for (uint64_t At = Gap.Start; At < Gap.End;) {
       if (auto Known = Numbers.find(At); Known != Numbers.end()) {
@@ -437,12 +452,7 @@ void Recovery::adoptGaps() {
       }
       // The compiler did not know that the call never returns.
       bool RunsOn = (!isTrap(P, At) || First == At) && DeadSites.erase(At);
-      // Linux's nops are no padding: they are static keys, or marks for
-      // objtool.
-      bool StartsWithNop =
-          P.File.Linux.IsLinux &&
-          P.decodeAt(At).value_or(Instruction()).Operation == Op::Nop;
-      if ((First == At || StartsWithNop) && followsResumableTrap(At))
+      if (First == At && followsResumableTrap(At))
         RunsOn = Resumed.insert(At).second;
       descend(RunsOn ? At : First);
       if (!Numbers.count(First))

@@ -226,7 +226,7 @@ void hardenInlineAssembly(const Context &C) {
       Text += Fenced;
     if (C.isNaked() ? NoneNamesScratch : clobbersScratch(C.X, *MI))
       Text += SparesScratch;
-    setText(*MI, Text + "," + Selection + "\n");
+    setText(*MI, (Twine(Text) + "," + Selection + "\n").str());
   }
 }
 

@@ -21,6 +21,7 @@ static long double parse(const std::string &Text) {
   return std::stold(Text);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): that fails the test, as it should.
 int main() {
   std::vector<std::future<long double>> Results;
   for (const char *Text : {"1.5", "none", "40.5", "1e99999"})

@@ -54,6 +54,7 @@ static void changeFlow(void) {
   if (!fork())
     _exit(7);
   wait(&Status);
+  // NOLINTNEXTLINE(bugprone-command-processor): it is what is tested.
   assert(WEXITSTATUS(Status) == 7 && WEXITSTATUS(system("exit 3")) == 3);
 }
 
