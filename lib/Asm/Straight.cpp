@@ -136,6 +136,10 @@ std::optional<StraightCode> takeStraight(const Listing &L, const Policy &P) {
       return std::nullopt;
     if (S.What != Kind::Instruction)
       continue;
+    // The audit follows a jump into this one section, and back.
+    if (P.Kernel.IsLinux && !runsInLine(L, S) &&
+        L.Sections[S.Section].Name != ".altinstr_aux")
+      return std::nullopt;
     HasOneWay &= S.Section == 0 && S.Facts.Kind != Control::Jump;
     Code.HasOutOfLinePart |= !runsInLine(L, S);
     if (runsInLine(L, S))

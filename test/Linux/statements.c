@@ -91,3 +91,19 @@ void patchedCall(void) {
                    ".popsection" ::
                        : "memory");
 }
+
+// Code in any other section comes back to a fence.
+// CHECK-LABEL: byOtherSection:
+// CHECK:      Inline asm indirect target
+// CHECK:      lfence
+long byOtherSection(const long *const *P) {
+  __asm__ goto("jmp 6f\n"
+               ".pushsection .elsewhere, \"ax\"\n"
+               "6: testb $1, %a0; jnz %l1; jmp %l2\n"
+               ".popsection" ::"i"(&Features)::Yes,
+               No);
+Yes:
+  return **P;
+No:
+  return 0;
+}
