@@ -13,10 +13,10 @@ add_custom_target(check
   COMMAND "${FENCELINE_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}"
   DEPENDS ${tested} USES_TERMINAL VERBATIM)
 
-# Without the tests that run many programs, an emulator or another project's build.
+# Without the folders whose tests mostly run programs, an emulator or other build systems.
 add_custom_target(check-quick
   COMMAND "${FENCELINE_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}"
-    --filter ":: (SLH|SESES|Stages|Linux|Calls|Functions|Header)/"
+    --filter ":: (ABI|Assembly|Audit|Functions|Header|Indirect|Linux|Plugin|SESES|SLH|Stages|Wrapper)/"
   DEPENDS ${tested} USES_TERMINAL VERBATIM)
 
 add_custom_target(check-kernel
