@@ -170,9 +170,10 @@ MachineBasicBlock::iterator firstInsertionPoint(const Target &X,
   auto Point = Block.begin();
   // The unwinder arrives at the label, and skips any pop of the x87 stack that
   // LLVM has put before it.
-  if (auto Label = find_if(Block, std::mem_fn(&MachineInstr::isEHLabel));
-      Block.isEHPad() && Label != Block.end())
-    Point = std::next(Label);
+  if (Block.isEHPad())
+    if (auto Label = find_if(Block, std::mem_fn(&MachineInstr::isEHLabel));
+        Label != Block.end())
+      Point = std::next(Label);
   for (MachineInstr &MI : make_range(Point, Block.end())) {
     bool StaysFirst = MI.isCFIInstruction() ||
                       is_contained<unsigned>(

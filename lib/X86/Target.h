@@ -15,11 +15,11 @@ namespace fenceline {
 
 /// The condition of a jump, as the instruction encodes it.
 enum class Condition : uint8_t {
+  Overflow = 0,
   Below = 2,
   Equal = 4,
   NotEqual = 5,
   BelowOrEqual = 6,
-  NoSign = 9,
   Less = 12
 };
 

@@ -1,5 +1,5 @@
-// Boot code and the vDSO run on a stack in the lower half, which looks like a
-// wrong path's. They still get right answers.
+// Boot code and the vDSO run on a stack in the lower half, which must not be
+// taken for a wrong path's.
 // DEFINE: %{list} =
 // DEFINE: %{flags} =
 // DEFINE: %{try} = %fenceline-cc --fenceline=kernel,%{list} %{flags} %s -o %t \

@@ -1,4 +1,4 @@
-// On an upper-half stack, a wrong path clears the sign of the stack pointer.
+// On an upper-half stack, a wrong path replaces the stack pointer.
 //
 // DEFINE: %{asm} = %kernel -mllvm -verify-machineinstrs -S %s -o -
 // RUN: %{asm} --fenceline=slh -fno-pic -mcmodel=kernel | FileCheck %s
@@ -13,13 +13,18 @@
 // RUN: %finding %audit --require=slh,kernel %t.user.o
 // RUN: %{asm} --fenceline=slh,kernel | grep -v 'cmovneq.*%%rsp' | %clang -c -x assembler - -o %t.o
 // RUN: %finding %audit --require=slh,kernel %t.o
-// RUN: %{asm} --fenceline=slh,kernel | grep -v cmovns | %clang -c -x assembler - -o %t.o
+// RUN: %{asm} --fenceline=slh,kernel | grep -v sbbq | %clang -c -x assembler - -o %t.o
+// RUN: %finding %audit --require=slh,kernel %t.o
+// RUN: %{asm} --fenceline=slh,kernel | grep -v cmovo | %clang -c -x assembler - -o %t.o
+// RUN: %finding %audit --require=slh,kernel %t.o
+// A number that is too small to overflow is no poison.
+// RUN: %{asm} --fenceline=slh,kernel | sed 's/shrq.$2,/shrq $4,/' | %clang -c -x assembler - -o %t.o
 // RUN: %finding %audit --require=slh,kernel %t.o
 
 // CHECK-LABEL: fetch:
 // CHECK-NOT:   lfence
-// CHECK:       testq %rsp, %rsp
-// CHECK-NEXT:  cmovnsq {{.*}}, %r10
+// CHECK:       imulq $4, %rsp, %r10
+// CHECK-NEXT:  sbbq %r10, %r10
 // CHECK-NOT:   lfence
 // CHECK:       orq %r10,
 // CHECK:       shrq $2, %r10

@@ -149,12 +149,18 @@ static Error scanDependencies(ArrayRef<const char *> Given,
   return become(std::move(Command));
 }
 
+/// Our own options may be part of a build's CC.
+static bool asksOnlyForVersion(ArrayRef<const char *> Given) {
+  SmallVector<StringRef> Others(make_filter_range(
+      Given, [](StringRef Word) { return !Word.starts_with("--fenceline"); }));
+  return Others.size() == 1 && Others[0] == "--version";
+}
+
 static Expected<int> run(StringRef Name, ArrayRef<const char *> Given,
                          const Installation &Files) {
   if (Name.contains("scan-deps"))
     return scanDependencies(Given, Files);
-  StringRef Only = Given.size() == 1 ? Given[0] : "";
-  if (Only == "--help") {
+  if (Given.size() == 1 && StringRef(Given[0]) == "--help") {
     printHelp(Name);
     return 0;
   }
@@ -174,7 +180,7 @@ static Expected<int> run(StringRef Name, ArrayRef<const char *> Given,
     printFlags(*R, Command->Chosen, Files);
     return 0;
   }
-  if (Only == "--version")
+  if (asksOnlyForVersion(Given))
     return printVersion(clangFor(Name), Command->Chosen, Files);
   Command->Arguments.insert(Command->Arguments.begin(), clangFor(Name));
   if (R->Verifies && R->links())

@@ -1,4 +1,5 @@
 #include "Audit/Binary/Image.h"
+#include "llvm/ADT/AddressRanges.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
@@ -61,19 +62,17 @@ static bool endsString(const Section &S, uint64_t At) {
                 isPrint);
 }
 
-/// Such a table lists the places that a tracer may patch. Nothing jumps to
-/// them.
-static bool isInTracersTable(const Image &File, uint64_t Place) {
-  const Section *S = File.sectionAt(Place);
-  return (S && is_contained({"__mcount_loc", "__patchable_function_entries"},
-                            S->Name)) ||
-         (Place >= File.Marks.lookup("__start_mcount_loc") &&
-          Place < File.Marks.lookup("__stop_mcount_loc"));
-}
-
 void Image::forEachPointer(function_ref<void(uint64_t, uint64_t)> Visit) const {
+  // These list the places that a tracer may patch. Nothing jumps to them.
+  AddressRanges TracersTables;
+  if (Linux.TracedStart < Linux.TracedEnd)
+    TracersTables.insert({Linux.TracedStart, Linux.TracedEnd});
+  for (const Section &S : Sections)
+    if (is_contained({"__mcount_loc", "__patchable_function_entries"}, S.Name))
+      TracersTables.insert({S.Address, S.end()});
+
   for (auto [Place, Value] : Pointers)
-    if (!isInTracersTable(*this, Place))
+    if (!TracersTables.contains(Place))
       Visit(Place, Value);
   // Without relocations, any word may be a pointer.
   if (Kind == ImageKind::FixedAddress)
@@ -82,7 +81,7 @@ void Image::forEachPointer(function_ref<void(uint64_t, uint64_t)> Visit) const {
         for (uint64_t At = alignTo(S.Address, 8); At + 8 <= S.end(); At += 8)
           if (uint64_t Word = *read(At, 8); !codeAt(Word).empty() &&
                                             !endsString(S, At) &&
-                                            !isInTracersTable(*this, At))
+                                            !TracersTables.contains(At))
             Visit(At, Word);
 }
 

@@ -127,6 +127,8 @@ Error readAsLinux(Image &File) {
   }
   if (const Section *Tests = File.sectionNamed(".altinstr_aux"))
     File.Linux.TestsStart = Tests->Address, File.Linux.TestsEnd = Tests->end();
+  File.Linux.TracedStart = File.Marks.lookup("__start_mcount_loc");
+  File.Linux.TracedEnd = File.Marks.lookup("__stop_mcount_loc");
   for (auto [N, Name] : enumerate(File.Imports))
     noteThunk(File.Linux, Name, Image::addressOfImport(N));
   readFaultHandlers(File);

@@ -38,6 +38,8 @@ struct LinuxText {
 
   /// The tests of CPU features that run until their sites are patched.
   uint64_t TestsStart = 0, TestsEnd = 0;
+  /// The table of the calls that ftrace patches. In vmlinux it has no section.
+  uint64_t TracedStart = 0, TracedEnd = 0;
   /// The trampolines of static calls, which Linux points at any function.
   std::set<uint64_t> Trampolines;
   /// The calls through a pointer that become direct at boot.

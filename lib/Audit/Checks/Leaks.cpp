@@ -9,6 +9,7 @@ bool showsHardening(const Body &F) {
   for (auto [N, I] : enumerate(F.Code))
     if (I.Operation == Op::Fence ||
         (I.Operation == Op::Or && I.Result == RSP) ||
+        (I.Operation == Op::Multiply && I.A == RSP) ||
         (I.Operation == Op::ShiftRightSigned && N && F.Code[N - 1].A == RSP))
       return true;
   return false;

@@ -105,7 +105,7 @@ Value Machine::load(const Value &Address, const Step &S) const {
     return {};
   if (Address.From == Anchor::InTable && Size >= 4) {
     Value Entry = Value::at(Anchor::TableEntry, Address.Offset);
-    Entry.EntrySize = Size;
+    Entry.Size = Size;
     return Entry;
   }
   if (const Slot *Known = findSlot(Address); Known && !Address.MayBeMasked) {
@@ -271,6 +271,31 @@ void Machine::executeArithmetic(const Step &S) {
   setFlags(A, B, Result, AreEqual, S);
 }
 
+/// A kernel tells a poisoned stack pointer by whether its product overflows.
+void Machine::executeMultiply(const Step &S) {
+  Value Stack = General[RSP];
+  executeOther(S);
+  if (!HasHighStack || S.I.A != RSP || S.I.Immediate != 4 ||
+      (S.I.Writes & FlagRegs) != FlagRegs)
+    return;
+  if (isPoisonedKernelStack(Stack))
+    Flags = outcomesWhere(IfOverflow) & outcomesWhere(IfCarry);
+  else if (Stack.isOnStack() && (Stack.Ones & Value::SignBit))
+    Flags = ~outcomesWhere(IfOverflow) & ~outcomesWhere(IfCarry);
+  if (Flags != AnyOutcome)
+    OtherSecrets &= ~FlagRegs;
+}
+
+void Machine::executeSpreadCarry(const Step &S) {
+  bool MayBeSet = Flags & outcomesWhere(IfCarry);
+  bool MayBeClear = Flags & ~outcomesWhere(IfCarry);
+  executeOther(S);
+  if (MayBeSet != MayBeClear)
+    write(S.I.Result, Value::constant(MayBeSet ? ~0ULL : 0), S);
+  else
+    General[S.I.Result].IsEitherMask = true;
+}
+
 void Machine::executeConditional(const Step &S) {
   const Instruction &I = S.I;
   bool IsMove = I.Operation == Op::MoveIf;
@@ -372,6 +397,12 @@ void Machine::execute(const Instruction &I, uint32_t At, const Image &File,
   case Op::ShiftRight:
   case Op::ShiftRightSigned:
     executeArithmetic(S);
+    break;
+  case Op::Multiply:
+    executeMultiply(S);
+    break;
+  case Op::SpreadCarry:
+    executeSpreadCarry(S);
     break;
   case Op::MoveIf:
   case Op::SetIf:

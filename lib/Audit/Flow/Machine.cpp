@@ -21,6 +21,11 @@ Value Machine::stackAt(Anchor From) const {
   return V;
 }
 
+bool isPoisonedKernelStack(const Value &Stack) {
+  return (Stack.Zeros & Value::SignBit) &&
+         (Stack.isOnStack() || Stack.Ones >> 61);
+}
+
 unsigned generalCountOf(const Body &F) {
   bool UsesAPX = any_of(F.Code, [](const Instruction &I) {
     return (I.Reads | I.Writes | setOf(I.Base, I.Index)) & ExtendedRegs;
@@ -191,6 +196,11 @@ bool Machine::join(const Machine &Other) {
     erase_if(Slots, [](const Slot &S) { return S.From == Anchor::MovedFrame; });
     Changed |= Slots.size() != Count;
   }
+  // A small constant is positive too, but is no poison.
+  if (HasHighStack && General[RSP].isOnStack() &&
+      !(isPoisonedKernelStack(Stack) &&
+        isPoisonedKernelStack(Other.General[RSP])))
+    General[RSP].Zeros &= ~Value::SignBit;
   const Value &New = General[RSP];
   Changed |= New.From != Stack.From || New.Ones != Stack.Ones ||
              New.Zeros != Stack.Zeros || New.Secret != Stack.Secret ||

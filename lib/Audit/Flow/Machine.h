@@ -28,6 +28,10 @@ using Outcomes = uint32_t;
 constexpr Outcomes AnyOutcome = ~0U;
 Outcomes outcomesWhere(uint8_t Condition);
 
+/// Whether \p Stack is positive, and so large that four times it overflows. For
+/// a value that is on the stack, the sign alone says so.
+bool isPoisonedKernelStack(const Value &Stack);
+
 /// How many general registers a machine needs in order to run \p F.
 unsigned generalCountOf(const Body &F);
 
@@ -106,6 +110,8 @@ private:
   void setFlags(const Value &A, const Value &B, const Value &Result,
                 std::optional<bool> AreEqual, const Step &S);
   void executeArithmetic(const Step &S);
+  void executeMultiply(const Step &S);
+  void executeSpreadCarry(const Step &S);
   void executeConditional(const Step &S);
   void executeVector(const Step &S);
   void executeOther(const Step &S);

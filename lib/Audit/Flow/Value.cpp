@@ -48,8 +48,7 @@ bool Value::join(const Value &Other) {
   auto IsAddress = [](const Value &V) {
     return V.From == Anchor::Image || V.isOnStack();
   };
-  if (From == Other.From && Offset == Other.Offset &&
-      EntrySize == Other.EntrySize) {
+  if (From == Other.From && Offset == Other.Offset && Size == Other.Size) {
     MayBeMasked |= Other.MayBeMasked;
   } else if (IsAddress(*this) && Other.isConstant()) {
     MayBeMasked = true;
@@ -59,7 +58,7 @@ bool Value::join(const Value &Other) {
     MayBeMasked = true;
   } else {
     From = Anchor::None;
-    Offset = EntrySize = MayBeMasked = 0;
+    Offset = Size = MayBeMasked = 0;
   }
   Ones &= Other.Ones;
   Zeros &= Other.Zeros;
@@ -79,10 +78,10 @@ Value Value::zeroExtended(unsigned Width) const {
   uint64_t Mask = maskOf(Width);
   Value V = {Ones & Mask, Zeros | ~Mask, Secret & Mask, 0, Source};
   V.IsUnsure = IsUnsure;
-  if (From == Anchor::TableEntry && EntrySize == Width) {
+  if (From == Anchor::TableEntry && Size == Width) {
     V.From = From;
     V.Offset = Offset;
-    V.EntrySize = EntrySize;
+    V.Size = Size;
   }
   return V;
 }
@@ -135,7 +134,7 @@ static Value add(const Value &A, const Value &B) {
   for (auto [X, Y] : {std::pair(&A, &B), {&B, &A}})
     if (X->From == Anchor::TableEntry && Y->number() == X->Offset) {
       Value V = Value::at(Anchor::TableTarget, X->Offset);
-      V.EntrySize = X->EntrySize;
+      V.Size = X->Size;
       return V;
     }
   if (B.isConstant())
@@ -146,6 +145,8 @@ static Value add(const Value &A, const Value &B) {
 static Value subtract(const Value &A, const Value &B) {
   if (areEqual(A, B) == true)
     return Value::constant(0);
+  if (B.From == Anchor::Elsewhere && B.Size && A.number() == B.Offset)
+    return Value::at(Anchor::AtLeast, B.Size);
   return B.isConstant() ? addTo(A, -B.Ones) : Value();
 }
 
@@ -192,6 +193,9 @@ static Value shift(Op Operation, const Value &A, const Value &B,
   unsigned Count = B.Ones & CountBits;
   if (Count == 0)
     return A;
+  if (A.From == Anchor::AtLeast && Operation == Op::ShiftRight && Width == 8 &&
+      A.Offset >> Count)
+    return Value::at(Anchor::AtLeast, A.Offset >> Count);
   Value In = Operation == Op::ShiftRightSigned ? A.signExtended(Width)
                                                : A.zeroExtended(Width);
   auto Move = [=](uint64_t Bits) -> uint64_t {
@@ -248,7 +252,8 @@ std::optional<bool> areEqual(const Value &A, const Value &B) {
   if (A.number() && B.number())
     return A.number() == B.number();
   for (auto [X, Y] : {std::pair(&A, &B), {&B, &A}})
-    if (X->From == Anchor::Elsewhere && Y->number() == X->Offset)
+    if ((X->From == Anchor::Elsewhere && Y->number() == X->Offset) ||
+        (X->From == Anchor::AtLeast && Y->isZero()))
       return false;
   if ((A.Ones & B.Zeros) || (A.Zeros & B.Ones))
     return false;

@@ -20,8 +20,10 @@ enum class Anchor : uint8_t {
   /// Far from every canonical address, with its top byte known. No wrong path
   /// is long enough for small steps to lead out of there.
   Nowhere,
-  /// Anything but the address in the offset.
+  /// Anything but the address in the offset, or the `Size` - 1 before it.
   Elsewhere,
+  /// An unsigned number that is no less than the offset, which is not zero.
+  AtLeast,
   /// Somewhere in the table at the offset; one of its entries; such an entry
   /// plus the table's address.
   InTable,
@@ -40,7 +42,8 @@ struct Value {
   /// The instruction that last handled the secret.
   uint32_t Source = NoIndex;
   Anchor From = Anchor::None;
-  uint8_t EntrySize = 0;
+  /// Of a table's entries, or of the range that a value is elsewhere than.
+  uint8_t Size = 0;
   /// A mask may have put a constant in its place.
   bool MayBeMasked = false;
   /// It was in a stack slot while something else could have written there.

@@ -24,7 +24,8 @@ bool Carriers::meet(const Carriers &Other) {
 bool hasStateInStackPointer(const Machine &M) {
   const Value &Stack = M.General[RSP];
   return Stack.From == Anchor::Nowhere ||
-         (M.HasHighStack ? Stack.Zeros : Stack.Ones) & Value::SignBit;
+         (M.HasHighStack ? isPoisonedKernelStack(Stack)
+                         : Stack.Ones & Value::SignBit);
 }
 
 static bool hasStateInData(const Machine &Right, const Machine &Wrong) {
@@ -221,6 +222,17 @@ Paths Follower::atOrphan(const Block &B) const {
   return All;
 }
 
+/// What a `ret` has popped that was mispredicted to the end of \p Call. No
+/// other call ends inside this one, and Linux's are all in the upper half of
+/// memory.
+static Value otherReturnAddress(const Program &P, const Instruction &Call) {
+  Value V = Value::at(Anchor::Elsewhere, Call.end());
+  V.Size = Call.Size;
+  if (P.File.Linux.IsLinux)
+    V.Ones = Value::SignBit;
+  return V;
+}
+
 void Follower::call(const Instruction &I, Paths &All) const {
   // Code outside may be hardened or not. Either way %rsp comes back poisoned.
   Summary Outside;
@@ -271,7 +283,7 @@ void Follower::call(const Instruction &I, Paths &All) const {
   if (I.isTailCall())
     return;
   All.Wrong.push_back(arrival(All.Right, I.end(), Cause::Return, At));
-  All.Wrong.back().M.call(0, Value::at(Anchor::Elsewhere, I.end()));
+  All.Wrong.back().M.call(0, otherReturnAddress(P, I));
 }
 
 void Follower::run(const Block &B, Paths &All, PathObserver &Observer) const {

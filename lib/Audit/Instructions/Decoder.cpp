@@ -324,6 +324,8 @@ void Lowering::applyIdiom() {
     I.A = I.B = Imm;
   } else {
     I.Reads &= ~setOf(Status);
+    if (I.Width == 8)
+      I.Operation = Op::SpreadCarry;
   }
 }
 

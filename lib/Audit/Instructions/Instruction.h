@@ -84,6 +84,10 @@ enum class Op : uint8_t {
   ShiftLeft,
   ShiftRight,
   ShiftRightSigned,
+  /// A register of 64 bits times an immediate.
+  Multiply,
+  /// sbb of such a register with itself.
+  SpreadCarry,
   MoveIf,
   SetIf,
   /// Of 8 bytes, or of 16 for the pairs of APX: A then B, or Result then A.
@@ -129,6 +133,7 @@ enum class Protection : uint8_t {
 };
 
 /// Conditions have their hardware encoding. Bit 0 negates.
+enum : uint8_t { IfOverflow = 0, IfCarry = 2 };
 enum : uint8_t { IfEqual = 4, IfNotEqual = 5, NoCondition = 16 };
 enum : uint8_t { IfSign = 8, IfNoSign = 9, IfLess = 12, IfNotLess = 13 };
 

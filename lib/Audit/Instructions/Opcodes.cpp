@@ -99,6 +99,8 @@ static void describeInteger(const NameParts &N, OpcodeInfo &Info) {
   if (isAny(Form, {"r", "rr", "rm", "mr", "ri", "ri8", "ri32", "mi", "mi8",
                    "mi32", "i8", "i16", "i32", "r1", "m1"}))
     Info.Operation = Operation;
+  if (N.Stem == "IMUL" && N.Bits == 64 && isAny(Form, {"rri8", "rri32"}))
+    Info.Operation = Op::Multiply;
   // These clear the rest of the register, where our model of a write keeps it.
   if (N.HasNewResult && N.Bits < 32)
     Info.Operation = Op::Other;

@@ -18,7 +18,7 @@ std::optional<std::vector<IndirectJump>> traceJumps(const Program &P,
                              Stack.From == Anchor::Frame && Stack.Offset == 0});
             Value To = M.operand(I.A, I, 0, P.File, World::Sketch);
             if (To.From == Anchor::TableEntry || To.From == Anchor::TableTarget)
-              Jumps.back().Table = {To.Offset, To.EntrySize,
+              Jumps.back().Table = {To.Offset, To.Size,
                                     To.From == Anchor::TableTarget};
           }))
     return std::nullopt;

@@ -5,9 +5,8 @@
 //
 // The right path can fail that check too: coroutines move stacks, a
 // hand-written setjmp returns twice, and a debugger calls a function with
-// anything in %r10. A kernel's boot code runs on a stack that looks poisoned.
-// So a poisoned state also leads to a fence, past which the path is the right
-// one, and the state is cleared:
+// anything in %r10. So a poisoned state also leads to a fence, past which the
+// path is the right one, and the state is cleared:
 //
 //     cmovneq %r11, %r10           .Lpoisoned:
 //     testq   %r10, %r10             lfence
@@ -57,22 +56,17 @@ void slh::receiveState(const Context &C) {
   if (!Live.contains(State) &&
       (F.hasLocalLinkage() || !takesStateInRegister(F)))
     return;
-  bool ReadsStack = !takesStateInRegister(F) && C.P.SLH.TrackCalls;
-  if (takesStateInRegister(F) || (ReadsStack && hasHighStack(C))) {
-    MachineBasicBlock &Rest =
-        splitBlock(Entry, firstInsertionPoint(C.X, Entry));
-    if (ReadsStack)
-      readState(C, Builder(C.X, Entry, Entry.end()));
-    return recoverIfPoisoned(C, Entry, Rest);
-  }
+  if (takesStateInRegister(F))
+    return recoverIfPoisoned(
+        C, Entry, splitBlock(Entry, firstInsertionPoint(C.X, Entry)));
   Builder B = Builder::atStart(C.X, Entry);
-  if (ReadsStack)
+  if (C.P.SLH.TrackCalls)
     readState(C, B);
   else
     B.setTo(C.State.SLHState, 0);
 }
 
-static Address returnSiteOf(const Context &C, MachineInstr &Call) {
+Address slh::returnSiteOf(const Context &C, MachineInstr &Call) {
   if (!Call.getPostInstrSymbol())
     Call.setPostInstrSymbol(C.MF, C.MF.getContext().createTempSymbol());
   return {C.X.Reg.RIP,
@@ -129,7 +123,7 @@ static void checkInRedZone(const Context &C, MachineInstr &Call) {
   Builder B = Builder::atEnd(X, Block, Call);
   if (!comesBackInRegister(Call))
     slh::readState(C, B);
-  B.loadAddress(X.Reg.R11, returnSiteOf(C, Call));
+  B.loadAddress(X.Reg.R11, slh::returnSiteOf(C, Call));
   addAddress(B.emit(X.Op.CMP64rm).addReg(X.Reg.R11),
              {X.Reg.RSP, MachineOperand::CreateImm(-8)});
   B.setTo(X.Reg.R11, -1);
@@ -148,22 +142,13 @@ static void checkHandedOver(const Context &C, MachineInstr &Call) {
   Call.addRegisterDefined(X.Reg.R11);
   Call.clearRegisterDeads(X.Reg.R11);
   Builder B = Builder::atEnd(X, Block, Call);
-  B.loadAddress(State, returnSiteOf(C, Call));
+  B.loadAddress(State, slh::returnSiteOf(C, Call));
   B.emit(X.Op.SUB64rr, State).addReg(State).addReg(X.Reg.R11);
   B.setTo(X.Reg.R11, -1);
   B.moveIf(Condition::NotEqual, State, X.Reg.R11);
   slh::mergeState(C, B);
   recoverIfPoisoned(C, Block, Rest);
   slh::maskFramePointers(C, Builder(X, Rest, Rest.begin()));
-}
-
-static void takeStateUnchecked(const Context &C, MachineInstr &Call) {
-  if (!slh::hasHighStack(C))
-    return slh::readState(C, Builder::after(C.X, Call));
-  MachineBasicBlock &Block = *Call.getParent();
-  MachineBasicBlock &Rest = splitAtReturnSite(C.X, Call);
-  slh::readState(C, Builder::atEnd(C.X, Block, Call));
-  recoverIfPoisoned(C, Block, Rest);
 }
 
 static void handOverReturnAddress(const Target &X, MachineInstr &Return) {
@@ -176,6 +161,10 @@ static bool hasRedZone(const Context &C) {
   return !C.MF.getFunction().hasFnAttribute(Attribute::NoRedZone);
 }
 
+static bool checksHandedOver(const Context &C) {
+  return !hasRedZone(C) && !C.P.Kernel.IsLinux;
+}
+
 static void checkReturnSite(const Context &C, MachineInstr &Call,
                             RegisterSet LiveAfter) {
   const Target &X = C.X;
@@ -183,22 +172,25 @@ static void checkReturnSite(const Context &C, MachineInstr &Call,
   RegisterSet Needed = X.setOf(X.Reg.R11) | RegisterSet::flags();
   bool HasRoom = (effectsOf(X, Call).Writes - LiveAfter).contains(Needed);
   // Plain code could have put anything in %r11.
-  bool IsTrusted = hasRedZone(C) || P.Level != SLHLevel::Strong;
+  bool IsTrusted = !checksHandedOver(C) || P.Level != SLHLevel::Strong;
   if (!C.State.SLHState || P.FenceCalls || C.State.HasUncheckableReturns ||
       !HasRoom || !IsTrusted)
     slh::fenceAndReset(C, Builder::after(X, Call));
   else if (!P.TrackCalls)
-    takeStateUnchecked(C, Call);
+    slh::readState(C, Builder::after(X, Call));
   else if (hasRedZone(C))
     checkInRedZone(C, Call);
-  else
+  else if (checksHandedOver(C))
     checkHandedOver(C, Call);
+  else
+    slh::checkReturnInLinux(C, Call);
 }
 
 void slh::checkReturns(const Context &C) {
   const Target &X = C.X;
-  bool HandsOver = C.State.SLHState && !hasRedZone(C) && C.P.SLH.TrackCalls &&
-                   !C.P.SLH.FenceCalls && C.P.SLH.Level == SLHLevel::Loads;
+  bool HandsOver = C.State.SLHState && checksHandedOver(C) &&
+                   C.P.SLH.TrackCalls && !C.P.SLH.FenceCalls &&
+                   C.P.SLH.Level == SLHLevel::Loads;
   SmallVector<std::pair<MachineInstr *, RegisterSet>> Calls;
   for (MachineBasicBlock &Block : C.MF) {
     RegisterSet Live = liveOut(X, Block);

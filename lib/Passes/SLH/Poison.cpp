@@ -96,7 +96,8 @@ void keepPoisonInRegister(const Context &C) {
     for (MachineInstr &MI : make_early_inc_range(Block)) {
       HoldsOnes = holdsOnesAfter(X, MI, HoldsOnes);
       if (HoldsOnes && MI.getOpcode() == X.Op.CMOV64rm &&
-          MI.getOperand(0).getReg() == C.State.SLHState) {
+          MI.getOperand(0).getReg() == C.State.SLHState &&
+          addressOf(X, MI)->Displacement.isCPI()) {
         Builder::before(X, MI).moveIf(conditionOf(MI), C.State.SLHState,
                                       X.Reg.R11);
         MI.eraseFromParent();

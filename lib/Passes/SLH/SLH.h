@@ -55,7 +55,10 @@ void passState(const Context &C, llvm::MachineInstr &Before);
 /// Sets the state from the stack pointer.
 void readState(const Context &C, const Builder &B);
 /// Poisons the state if the stack pointer says so, and otherwise keeps it.
+/// May overwrite %r11.
 void mergeState(const Context &C, const Builder &B);
+/// Makes the state all ones if it is negative, and otherwise zero.
+void spreadSignBit(const Context &C, const Builder &B);
 
 bool allowsRegisterCalls(const Policy &P);
 /// For an inner entry, whose callers cannot see what it does.
@@ -77,7 +80,12 @@ void applyMasks(const Context &C, StatementModels Statements);
 void explainEdit(const Context &C, llvm::MachineBasicBlock &Block,
                  const MaskEdit &Edit);
 
+/// Whether \p Call will go through a thunk that LLVM has chosen.
+bool usesStockThunk(const Context &C, const llvm::MachineInstr &Call);
+/// The address just after \p Call.
+Address returnSiteOf(const Context &C, llvm::MachineInstr &Call);
 void checkReturns(const Context &C);
+void checkReturnInLinux(const Context &C, llvm::MachineInstr &Call);
 /// Keeps the register convention at each call and return that has it.
 void handOverState(const Context &C);
 /// Comes last, when it is known whether anything uses the state.

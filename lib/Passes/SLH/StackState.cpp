@@ -3,14 +3,18 @@
 // the stack pointer from the frame pointer cannot erase it.
 //
 // A program's stack is in the lower half, and a wrong path sets the sign. A
-// kernel's is in the upper half, and a wrong path clears it:
+// kernel's is in the upper half, or in the lower one while it boots. There a
+// wrong path replaces it with a number so large that four times it overflows:
 //
-//     shlq $47, %r10               shrq    $2, %r10
-//     orq  %r10, %rsp              cmovneq %r10, %rsp
+//                a program                  a kernel
+//     pass       shlq $47, %r10             shrq    $2, %r10
+//                orq  %r10, %rsp            cmovneq %r10, %rsp
+//     read       movq %rsp, %r10            imulq   $4, %rsp, %r10
+//                sarq $63, %r10             sbbq    %r10, %r10
 //
-// Clearing all the high bits would move a kernel's stack into memory that the
-// user controls. The constant is not canonical, and is so far from both ends of
-// the positive numbers that no push or pop changes its sign.
+// Clearing the high bits would move a kernel's stack into memory that the user
+// controls. The number is not canonical, and is so far from every canonical
+// address that no push or pop leads back to one.
 
 #include "Passes/SLH/SLH.h"
 #include "llvm/Target/TargetMachine.h"
@@ -28,16 +32,18 @@ bool slh::hasHighStack(const Context &C) {
          C.MF.getTarget().getCodeModel() == CodeModel::Kernel;
 }
 
-static void spreadSignBit(const Context &C, const Builder &B) {
+void slh::spreadSignBit(const Context &C, const Builder &B) {
   B.emit(C.X.Op.SAR64ri, C.State.SLHState).addReg(C.State.SLHState).addImm(63);
 }
 
-static void poisonIfStackIsLow(const Context &C, const Builder &B) {
-  B.emit(C.X.Op.TEST64rr).addReg(C.X.Reg.RSP).addReg(C.X.Reg.RSP);
-  slh::poisonIf(C, B, Condition::NoSign);
+/// Sets the overflow and carry flags if a kernel's stack pointer is poisoned.
+static void testStack(const Context &C, const Builder &B, MCRegister Scratch) {
+  B.emit(C.X.Op.IMUL64rri32, Scratch)
+      .addReg(C.X.Reg.RSP)
+      .addImm(1 << KernelStateShift);
 }
 
-static void lowerStackIfPoisoned(const Context &C, const Builder &B) {
+static void replaceStackIfPoisoned(const Context &C, const Builder &B) {
   MCRegister State = C.State.SLHState;
   B.emit(C.X.Op.SHR64ri, State).addReg(State).addImm(KernelStateShift);
   B.moveIf(Condition::NotEqual, C.X.Reg.RSP, State);
@@ -47,23 +53,27 @@ void slh::passState(const Context &C, MachineInstr &Before) {
   MCRegister State = C.State.SLHState;
   Builder B = Builder::before(C.X, Before);
   if (hasHighStack(C))
-    return lowerStackIfPoisoned(C, B);
+    return replaceStackIfPoisoned(C, B);
   B.emit(C.X.Op.SHL64ri, State).addReg(State).addImm(StateShift);
   B.bitwiseOr(C.X.Reg.RSP, State);
 }
 
 void slh::readState(const Context &C, const Builder &B) {
+  MCRegister State = C.State.SLHState;
   if (hasHighStack(C)) {
-    B.setTo(C.State.SLHState, 0);
-    return poisonIfStackIsLow(C, B);
+    testStack(C, B, State);
+    B.emit(C.X.Op.SBB64rr, State).addReg(State).addReg(State);
+    return;
   }
-  B.copy(C.State.SLHState, C.X.Reg.RSP);
+  B.copy(State, C.X.Reg.RSP);
   spreadSignBit(C, B);
 }
 
 void slh::mergeState(const Context &C, const Builder &B) {
-  if (hasHighStack(C))
-    return poisonIfStackIsLow(C, B);
+  if (hasHighStack(C)) {
+    testStack(C, B, C.X.Reg.R11);
+    return poisonIf(C, B, Condition::Overflow);
+  }
   B.bitwiseOr(C.State.SLHState, C.X.Reg.RSP);
   spreadSignBit(C, B);
 }

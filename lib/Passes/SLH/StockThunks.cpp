@@ -51,6 +51,11 @@ void lookThroughStockThunks(const Context &C) {
     }
 }
 
+bool slh::usesStockThunk(const Context &C, const MachineInstr &Call) {
+  return is_contained({C.X.Op.CALL64r, C.X.Op.TAILJMPr64}, Call.getOpcode()) &&
+         Call.getOperand(0).getReg() == C.X.Reg.R11 && !thunkOf(C).empty();
+}
+
 void restoreStockThunks(const Context &C) {
   const Target &X = C.X;
   StringRef Thunk = thunkOf(C);
@@ -58,8 +63,7 @@ void restoreStockThunks(const Context &C) {
     return;
   for (MachineBasicBlock &Block : C.MF)
     for (MachineInstr &MI : Block)
-      if (is_contained({X.Op.CALL64r, X.Op.TAILJMPr64}, MI.getOpcode()) &&
-          MI.getOperand(0).getReg() == X.Reg.R11) {
+      if (slh::usesStockThunk(C, MI)) {
         retarget(MI, MI.isReturn() ? X.Op.TAILJMPd64 : X.Op.CALL64pcrel32,
                  C.symbol(Thunk));
         MachineInstrBuilder(C.MF, MI).addReg(X.Reg.R11, RegState::Implicit);

@@ -1,0 +1,59 @@
+// Return sites in Linux, whose check needs no fence to fall back on.
+//
+// Linux has no red zone, so an interrupt may overwrite the address that `ret`
+// has just popped. But what it leaves in that word is never negative: the CPU
+// pushes %ss there, extended with zeros, and an optimised kprobe the flags.
+// Every return address in Linux is negative. So a path is wrong exactly if the
+// word is negative and not the site's own address:
+//
+//     callq   f
+//   .Lsite:
+//     leaq    .Lsite(%rip), %r10
+//     subq    -8(%rsp), %r10          # zero if it is the site's own
+//     cmovneq -8(%rsp), %r10
+//     sarq    $63, %r10
+//
+// This needs nothing of the callee. It does need every arrival to be by `ret`,
+// which Linux keeps to, tracers included, because IBT allows no jump to a
+// return site.
+
+#include "Passes/SLH/SLH.h"
+
+using namespace llvm;
+
+namespace fenceline {
+
+/// Linux patches a static call into a nop while it has no target, and objtool
+/// removes the calls that sanitizers make from code that must not be traced.
+static bool mayBeRemoved(const MachineInstr &Call) {
+  const MachineOperand &Callee = Call.getOperand(0);
+  return Callee.isGlobal() &&
+         any_of(std::array{"__SCT__", "__sanitizer_cov_", "__tsan_"},
+                [&Callee](StringRef Prefix) {
+                  return Callee.getGlobal()->getName().starts_with(Prefix);
+                });
+}
+
+void slh::checkReturnInLinux(const Context &C, MachineInstr &Call) {
+  const Target &X = C.X;
+  MCRegister State = C.State.SLHState;
+  Address Popped = {X.Reg.RSP, MachineOperand::CreateImm(-8)};
+  // With no call, the word would still hold what an earlier one left.
+  if (mayBeRemoved(Call))
+    addAddress(Builder::before(X, Call).emit(X.Op.MOV64mi32), Popped).addImm(0);
+
+  Builder B = Builder::after(X, Call);
+  B.loadAddress(State, returnSiteOf(C, Call));
+  addAddress(B.emit(X.Op.SUB64rm, State).addReg(State), Popped);
+  // On a CPU that needs no retpoline, Linux puts `call *%r11` in the place of a
+  // thunk's call. That ends up to three bytes earlier, where no other call can.
+  if (usesStockThunk(C, Call))
+    B.emit(X.Op.SHR64ri, State).addReg(State).addImm(2);
+  addAddress(B.emit(X.Op.CMOV64rm, State).addReg(State), Popped)
+      .addImm(uint8_t(Condition::NotEqual));
+  spreadSignBit(C, B);
+  mergeState(C, B);
+  maskFramePointers(C, B);
+}
+
+} // namespace fenceline
