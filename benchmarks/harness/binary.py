@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from fenceline_sysroot.tools import capture, require_tool
+from .system import require_llvm_tool
+from fenceline_sysroot.tools import capture
 
 OBJDUMP = "llvm-objdump"
 
@@ -17,7 +18,7 @@ class CodeFigures:
 
 
 def inspect(binary: Path) -> CodeFigures:
-    require_tool(OBJDUMP, "llvm")
+    require_llvm_tool(OBJDUMP)
     listing = capture([OBJDUMP, "--section-headers", "-d", "--no-show-raw-insn", str(binary)])
     sizes = re.findall(r"^ *\d+ \S+ +([0-9a-f]+) [0-9a-f ]+ TEXT$", listing, re.MULTILINE)
     return CodeFigures(sum(int(size, 16) for size in sizes), listing.count("\tlfence"))

@@ -103,12 +103,11 @@ def _audit(builder: Builder, build: Build, name: str, arguments: Sequence[str]) 
 
 def _compare(builder: Builder, suite: Suite, configuration: Configuration) -> str:
     build = builder.build(suite.program, configuration, extra="tests")
-    verdicts = run_suite(suite, build, builder.jobs)
-    # A runner's verdicts stand by themselves if they are all good.
-    if verdicts.failed or not suite.runner:
-        plain = builder.build(suite.program, PLAIN, extra="tests")
-        if problem := difference(verdicts, plain_verdicts(suite, plain, builder.jobs)):
-            raise Failure(f"{build.title}: {suite.name} has {problem} (see {build.folder})")
+    plain = builder.build(suite.program, PLAIN, extra="tests")
+    expected = plain_verdicts(suite, plain, builder.jobs)
+    verdicts = expected if configuration == PLAIN else run_suite(suite, build, builder.jobs)
+    if problem := difference(verdicts, expected):
+        raise Failure(f"{build.title}: {suite.name} has {problem} (see {build.folder})")
     if configuration.selection:
         _audit(builder, build, suite.name, suite.binaries)
     counts = f"{verdicts.total} tests, {len(verdicts.failed)} failing as in the plain build"

@@ -1,11 +1,14 @@
 """Starts processes, and says what they used."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+
+from fenceline_sysroot.tools import Failure
 
 BENCHMARKS = Path(__file__).resolve().parent.parent
 ROOT = BENCHMARKS.parent
@@ -22,6 +25,11 @@ class Usage:
     @property
     def ending(self) -> str:
         return f"signal {-self.status}" if self.status < 0 else f"exit status {self.status}"
+
+
+def require_llvm_tool(tool: str) -> None:
+    if shutil.which(tool) is None:
+        raise Failure(f"{tool} is not on PATH; run utils/install-packages --tests")
 
 
 def start(

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from .configurations import Configuration
-from .system import BENCHMARKS
-from fenceline_sysroot.tools import Failure, capture, file_digest, require_tool, telling_line
+from .system import BENCHMARKS, require_llvm_tool
+from fenceline_sysroot.tools import Failure, capture, file_digest, telling_line
 
 CLANG = "clang"
 CLANGXX = "clang++"
@@ -21,7 +21,7 @@ _INHERITED = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH")
 
 @cache
 def compiler_version() -> str:
-    require_tool(CLANG, "clang")
+    require_llvm_tool(CLANG)
     return capture([CLANG, "--version"]).splitlines()[0]
 
 

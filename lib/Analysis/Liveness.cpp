@@ -1,3 +1,6 @@
+// Liveness within a block, found backwards from the live-in lists of its
+// successors.
+
 #include "Analysis/Liveness.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/CodeGen/MachineFunction.h"

@@ -1,3 +1,6 @@
+// Reads the flow of an instruction from its operands, and corrects LLVM where
+// the processor reads or keeps more than those say.
+
 #include "Analysis/ValueFlow.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"

@@ -1,7 +1,15 @@
-// Finds code that is entered at `base + n * size`. There are two signs of it:
-//  - an instruction does arithmetic on the address of a label;
-//  - code follows a jump or a return, and has no label that anything names. It
-//    is dead, or else is found by its distance, perhaps from another file.
+// Finds code that is entered at `base + n * size`, and so must not grow:
+//
+//     leaq base(%rip), %rax        base: movzbl (%rsi), %eax
+//     leaq (%rax,%rdi,8), %rax           ret
+//     jmpq *%rax                         .balign 8
+//                                        movzwl (%rsi), %eax     # an orphan
+//
+// There are two signs of it:
+// - an instruction does arithmetic on the address of a label;
+// - an *orphan* follows a jump or a return, and has no label that anything
+//   names. It is dead, or else is found by its distance, perhaps from another
+//   file.
 
 #include "Asm/Layout.h"
 #include "Asm/Offsets.h"

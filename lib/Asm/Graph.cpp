@@ -1,3 +1,5 @@
+// Cuts a listing into blocks, links them, and finds liveness by a fixed point.
+
 #include "Asm/Graph.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SetVector.h"

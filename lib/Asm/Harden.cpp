@@ -1,3 +1,5 @@
+// Runs the steps of Listing.h in order, and prints the listing as text again.
+
 #include "Asm/Harden.h"
 #include "Asm/MaskPlan.h"
 #include "Internals/Releases.h"

@@ -1,6 +1,14 @@
-// Wishes flow backwards from each access, as liveness does. A wish is met at
-// the nearest place where the flags are dead, or else on the edges into its
-// block. A block with a wish that cannot be met keeps its fence.
+// A backward data-flow analysis, as liveness is. Each access *demands* that its
+// address registers be masked:
+//
+//     1: adcq (%rsi), %rax     # demands %rsi, but the flags are live here
+//        leaq 8(%rsi), %rsi    # a masked %rsi stays masked
+//        decq %rcx
+//        jnz  1b               # so the mask goes on the edges into the block
+//
+// A demand is met at the nearest place before it where the flags are dead, or
+// else on the edges into its block. A block with a demand that cannot be met
+// keeps its fence.
 
 #include "Asm/MaskPlan.h"
 #include "llvm/ADT/SetVector.h"
@@ -158,7 +166,7 @@ std::optional<size_t> Planner::findComparison(const Block &B) const {
   return std::nullopt;
 }
 
-/// Returns whether every wish can be met.
+/// Returns whether every demand can be met.
 bool Planner::planBlock(unsigned N) {
   const Block &B = Blocks[N];
   BlockMasks &Plan = Plans[N];
@@ -223,7 +231,7 @@ std::vector<BlockMasks> Planner::run() && {
         all_of(B.Steps, [this](const Block::Step &S) { return canRun(S); });
   findLostStacks();
 
-  // Wishes only grow, and no block gets its masks back, so this ends.
+  // Demands only grow, and no block gets its masks back, so this ends.
   SetVector<unsigned> Work;
   Work.insert_range(seq<unsigned>(Blocks.size()));
   while (!Work.empty()) {

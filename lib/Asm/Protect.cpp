@@ -99,7 +99,7 @@ private:
   SectionState *State = nullptr;
   /// Those of the instruction in hand, with any that are joined to it.
   Prefixes Prefixed;
-  /// Labels that nothing may come between and their instruction.
+  /// The *pinned* labels, which must stay directly before their instructions.
   DenseSet<const MCSymbol *> Pinned;
   /// The functions that name %r11; null stands for the code before the first.
   DenseSet<const MCSymbol *> UsingScratch;

@@ -1,6 +1,14 @@
-// Under seses=lvi a branch starts no speculation of its own, so a label needs
-// no fence if every way to it has settled the registers that its block reveals.
-// A loop then fences only what it loads itself.
+// Saves the fences at labels under seses=lvi, where a branch starts no
+// speculation of its own. A register is *settled* if it depends on no load
+// since the last fence. A label needs no fence if every way to it has settled
+// the registers that its block reveals:
+//
+//     1: addq (%rsi), %rax     # reveals %rsi, which no load here changes
+//        addq $8, %rsi
+//        decq %rcx
+//        jnz  1b
+//
+// A backward data-flow analysis finds those registers for each block.
 
 #include "Asm/Graph.h"
 #include "llvm/ADT/SetVector.h"

@@ -1,3 +1,6 @@
+// Registers our factory for X86's assembly parser, and swaps the text that it
+// reads.
+
 #include "Internals/AssemblyParser.h"
 #include "llvm/MC/MCAsmInfo.h"
 #include "llvm/MC/MCContext.h"

@@ -1,3 +1,6 @@
+// Sets the borrowed attribute before the profile's loader runs, and removes it
+// after.
+
 #include "Internals/SampleLoader.h"
 #include "llvm/Transforms/IPO/SampleProfile.h"
 

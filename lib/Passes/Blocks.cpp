@@ -1,3 +1,5 @@
+// Adds, splits and removes machine blocks.
+
 #include "Passes/Blocks.h"
 #include "X86/Builder.h"
 #include "llvm/ADT/DepthFirstIterator.h"

@@ -1,3 +1,5 @@
+// A pass's diagnostics, what it knows of callees, and the state between stages.
+
 #include "Passes/Context.h"
 #include "Policy/Attributes.h"
 #include "Policy/Selection.h"

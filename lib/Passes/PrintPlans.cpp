@@ -1,3 +1,5 @@
+// The text of each kind of plan.
+
 #include "Passes/PrintPlans.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/Support/CommandLine.h"

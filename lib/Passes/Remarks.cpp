@@ -1,3 +1,5 @@
+// Puts the source and the sink of a protection into words.
+
 #include "Passes/Remarks.h"
 #include "llvm/CodeGen/MachineOptimizationRemarkEmitter.h"
 #include "llvm/IR/DebugInfoMetadata.h"

@@ -1,3 +1,6 @@
+// Gathers what each source says of a function, and writes the result into its
+// IR.
+
 #include "Plugin/Functions.h"
 #include "Passes/Vault/Gates.h"
 #include "Plugin/Inlining.h"

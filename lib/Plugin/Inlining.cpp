@@ -1,3 +1,5 @@
+// Our inline advisor, and the steps before the inliners that ask no advisor.
+
 #include "Plugin/Inlining.h"
 #include "Internals/SampleLoader.h"
 #include "Policy/Attributes.h"

@@ -1,3 +1,6 @@
+// Registers an option for each item of a selection, and applies them to a
+// module.
+
 #include "Plugin/Options.h"
 #include "Passes/Common/InlineAssembly.h"
 #include "Passes/Indirect/Stubs.h"

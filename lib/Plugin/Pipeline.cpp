@@ -1,3 +1,6 @@
+// The table of stages, the passes that run them, and the check that all have
+// run.
+
 #include "Plugin/Pipeline.h"
 #include "Passes/AssemblyText.h"
 #include "Passes/Blocks.h"

@@ -1,3 +1,5 @@
+// Counts what each stage has added to a function, and reports the sum.
+
 #include "Plugin/Remarks.h"
 #include "Policy/Attributes.h"
 #include "llvm/IR/DiagnosticInfo.h"

@@ -1,3 +1,5 @@
+// Sends errors and warnings through the host's diagnostics.
+
 #include "Plugin/Report.h"
 #include "Policy/Targets.h"
 #include "llvm/IR/DiagnosticInfo.h"

@@ -1,3 +1,5 @@
+// Finds clang's own mitigations among a function's attributes.
+
 #include "Plugin/StockMitigations.h"
 #include "Plugin/Report.h"
 #include "Policy/Attributes.h"

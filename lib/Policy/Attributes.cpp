@@ -1,3 +1,6 @@
+// Reads and writes the selection's attribute, and the symbol that keeps code
+// from linking until it has been hardened.
+
 #include "Policy/Attributes.h"
 #include "Policy/Mitigations.h"
 #include "llvm/IR/Constants.h"

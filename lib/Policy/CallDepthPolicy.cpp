@@ -1,3 +1,5 @@
+// Parses and checks the call-depth items of a selection.
+
 #include "Policy/Policy.h"
 #include "llvm/ADT/StringExtras.h"
 

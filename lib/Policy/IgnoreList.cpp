@@ -1,3 +1,5 @@
+// Parses ignore lists, and matches their patterns with names and paths.
+
 #include "Policy/IgnoreList.h"
 #include "Policy/Mitigations.h"
 #include "Policy/Selection.h"

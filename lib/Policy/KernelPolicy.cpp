@@ -1,3 +1,5 @@
+// Parses the kernel items of a selection, and refuses what a kernel cannot run.
+
 #include "Policy/Policy.h"
 
 using namespace llvm;

@@ -15,7 +15,8 @@ struct KernelPolicy {
   /// Whether that code switches page tables.
   bool Switches = true;
 
-  /// Whether the code runs on an upper-half stack, with no Linux below it.
+  /// Whether the code is a kernel's: on an upper-half stack, with no system
+  /// calls to make.
   bool isKernel() const { return IsDeclared || IsLinux || MakesEntries; }
 };
 

@@ -1,3 +1,5 @@
+// Edits, joins and compares selections, item by item.
+
 #include "Policy/Mitigations.h"
 #include "Policy/Selection.h"
 #include "llvm/ADT/StringExtras.h"

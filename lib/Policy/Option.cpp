@@ -1,3 +1,5 @@
+// Parses the value of one item.
+
 #include "Policy/Option.h"
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,3 +1,5 @@
+// Parses and checks the slh items of a selection.
+
 #include "Policy/Policy.h"
 
 using namespace llvm;

@@ -1,3 +1,5 @@
+// Splits a selection into items, and hands each to its option.
+
 #include "Policy/Selection.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

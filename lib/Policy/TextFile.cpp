@@ -1,3 +1,5 @@
+// Converts a file's encoding and line ends.
+
 #include "Policy/TextFile.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/ConvertUTF.h"

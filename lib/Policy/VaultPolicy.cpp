@@ -1,3 +1,5 @@
+// Parses the vault item of a selection.
+
 #include "Policy/Policy.h"
 
 using namespace llvm;

@@ -1,3 +1,5 @@
+// Works out the facts of an MCInst from its opcode and its operands.
+
 #include "X86/Assembly.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,3 +1,5 @@
+// Chooses the opcodes for each operation that the passes write.
+
 #include "X86/Builder.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"

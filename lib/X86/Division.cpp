@@ -1,3 +1,5 @@
+// Finds the load and the division by a register from the opcode's name.
+
 #include "X86/Division.h"
 #include "Internals/Releases.h"
 #include "X86/Builder.h"

@@ -1,3 +1,5 @@
+// Reads addresses, transfers and conditions from a MachineInstr's operands.
+
 #include "X86/Instructions.h"
 #include "X86/Missing.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -154,7 +156,8 @@ std::optional<uint32_t> greatestResult(const Target &X,
 }
 
 bool usesHighByte(const Target &X, const MachineInstr &MI) {
-  // These forms allow a high byte, and so forbid the rest whether or not.
+  // These forms allow a high byte, and so forbid %r8 to %r15 even if they name
+  // none.
   return MI.getMF()
              ->getSubtarget()
              .getInstrInfo()

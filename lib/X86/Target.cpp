@@ -1,3 +1,6 @@
+// Looks up each name in Opcodes.def and Registers.def, and classifies
+// registers.
+
 #include "X86/Target.h"
 #include "X86/Missing.h"
 #include "llvm/ADT/StringMap.h"

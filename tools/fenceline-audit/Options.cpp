@@ -1,3 +1,5 @@
+// Parses the arguments with the table in Options.td.
+
 #include "Options.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Option/ArgList.h"

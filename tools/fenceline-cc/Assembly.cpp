@@ -1,3 +1,5 @@
+// Adds the arguments that make clang's driver run fenceline-as.
+
 #include "Assembly.h"
 
 using namespace llvm;

@@ -1,3 +1,6 @@
+// Decides which of our arguments a command needs, from what it compiles and
+// links.
+
 #include "CommandLine.h"
 #include "Assembly.h"
 #include "Linux.h"

@@ -1,3 +1,5 @@
+// Spells out the compiler's and the linker's flags for a selection.
+
 #include "Flags.h"
 #include "Internals/Releases.h"
 #include "Policy/IgnoreList.h"

@@ -1,3 +1,6 @@
+// Gives each part of Linux its selection, and refuses those that cannot work
+// there.
+
 #include "Linux.h"
 #include "Policy/Selection.h"
 #include "Policy/Targets.h"

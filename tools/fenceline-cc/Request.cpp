@@ -1,3 +1,6 @@
+// Unfolds response and configuration files, and sorts the arguments that they
+// hold.
+
 #include "Request.h"
 #include "Internals/Releases.h"
 #include "llvm/ADT/StringExtras.h"

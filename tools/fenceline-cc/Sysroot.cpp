@@ -1,3 +1,5 @@
+// Reads a sysroot's selection, and finds its configuration file.
+
 #include "Sysroot.h"
 #include "Policy/Selection.h"
 #include "Policy/TextFile.h"

@@ -1,3 +1,5 @@
+// Links, runs the audit, and sets aside an output that fails it.
+
 #include "Verify.h"
 #include "../Clang.h"
 #include "llvm/Support/FileUtilities.h"

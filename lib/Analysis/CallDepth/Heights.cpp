@@ -1,3 +1,7 @@
+// Finds heights by a depth-first search of the callees, which stops at
+// ShallowHeight and remembers each answer. Whatever code generation may turn
+// into a call, such as a long copy, counts as a deep one.
+
 #include "Analysis/CallDepth/Heights.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"

@@ -1,5 +1,12 @@
-// What a call can do to the return stack, judged from the callee's IR: its
-// machine code is often made after its caller's.
+// Which calls are too shallow to need counting. The *height* of a call is the
+// most frames that it has on the stack at one time:
+//
+//     int leaf(int x) { return x + 1; }          // 1: shallow
+//     int twice(int x) { return leaf(leaf(x)); } // 2: shallow
+//     int print(void) { return puts("a") + 1; }  // unknown: deep
+//
+// This is judged from the callee's IR, since its machine code is often made
+// after its caller's.
 
 #ifndef FENCELINE_ANALYSIS_CALLDEPTH_HEIGHTS_H
 #define FENCELINE_ANALYSIS_CALLDEPTH_HEIGHTS_H

@@ -1,3 +1,11 @@
+// Makes two plans, and takes the one whose credits run less often.
+// 1. A *region* is a block that dominates every deep call, and all that follows
+//    it. That block has the credit, and each exit of the region a debit. The
+//    search climbs the dominator tree until no loop leads back to the block and
+//    no other path shares an exit. At worst the region is the whole function.
+// 2. A *bracket* is a credit and a debit around the deep calls of one block.
+//    That suits rare calls, whose path soon joins the usual one again.
+
 #include "Analysis/CallDepth/Plan.h"
 #include "Analysis/Liveness.h"
 #include "X86/Builder.h"
@@ -16,9 +24,10 @@ using BlockSet = df_iterator_default_set<MachineBasicBlock *>;
 
 /// Each try walks the function, so this keeps the search linear.
 static constexpr unsigned MaxHeadsTried = 8;
-/// More brackets than this take more room than counting the whole frame.
+/// More brackets than this take more code than one region does.
 static constexpr unsigned MaxBrackets = 2;
-/// A bracket costs a call more than a region, so it has to run less often.
+/// A bracket's debit costs one call more than a region's, so brackets are
+/// chosen only if they run less than this share as often.
 static constexpr double BracketShare = 2.0 / 3;
 /// In a frame that is sure to make this many deep calls, one more jump does not
 /// show.
@@ -66,7 +75,8 @@ findDeepCalls(const Target &X, MachineFunction &MF,
   return Calls;
 }
 
-/// The first place from \p From on, and not among the terminators.
+/// The first place from \p From on, and not among the terminators, where the
+/// flags are dead.
 static std::optional<Place> findDeadFlags(const Target &X,
                                           MachineBasicBlock &Block,
                                           MachineBasicBlock::iterator From) {

@@ -1,8 +1,16 @@
 // Where a function has to count its frame.
 //
 // A frame loses its entry in the return stack only to the calls that it makes.
-// So it needs a credit before its first deep call and a debit after its last,
-// once each, and nothing on a path that makes no deep call.
+// So it needs to add itself to the counter (a *credit*) before its first deep
+// call, and to take itself off (a *debit*) after its last, once each. A path
+// that makes no deep call needs neither:
+//
+//     if (cached)
+//       return value;      // not counted
+//     credit
+//     value = compute();
+//     debit
+//     return value;
 
 #ifndef FENCELINE_ANALYSIS_CALLDEPTH_PLAN_H
 #define FENCELINE_ANALYSIS_CALLDEPTH_PLAN_H

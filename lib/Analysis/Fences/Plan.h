@@ -3,11 +3,18 @@
 //
 // Every load is a source. So is every register but the frame's after a branch,
 // and every one but the stack pointer where a call, a return or an indirect
-// jump may arrive. A sink is an address, the flags of a branch, an operand of a
-// variable-time instruction, or a call that may leave hardened code.
+// jump may arrive. A value that comes from a source is *tainted*. A sink is an
+// address, the flags of a branch, an operand of a variable-time instruction, or
+// a call that may leave hardened code.
 //
 // One fence cuts every flow that crosses it, so along a block the latest place
-// for each fence is the best: it also serves all the loads before it.
+// for each fence is the best. It also serves all the loads before it:
+//
+//     movq (%rdi), %rax        # taints %rax
+//     movq 8(%rdi), %rcx       # taints %rcx
+//     lfence
+//     movl (%rax), %eax        # a sink
+//     addl (%rcx), %eax        # another, which needs no fence of its own
 //
 // Where only the last conditional branch taints a register, a conditional move
 // on the edge *disarms* it instead: if the edge is wrong, the register becomes

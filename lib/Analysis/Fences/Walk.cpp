@@ -1,3 +1,7 @@
+// Goes through a block in order, and passes taint from inputs to results. Where
+// a sink would read a tainted register, it plans a fence, which clears all
+// taint.
+
 #include "Analysis/Fences/Walk.h"
 #include "Analysis/Liveness.h"
 
@@ -63,7 +67,8 @@ void FenceWalk::protect(MachineInstr &MI) {
     Disarmed |= armedInputsOf(revealedBy(MI));
 }
 
-/// What is still armed at the end of the block is past disarming.
+/// Disarms what the successors need. A register that could have been disarmed,
+/// and was not, is simply tainted from here on.
 void FenceWalk::leave(RegisterSet WantedLater) {
   Disarmed |= armedInputsOf(WantedLater);
   for (unsigned R : RegisterSet::all())

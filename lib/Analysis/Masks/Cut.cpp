@@ -172,7 +172,8 @@ void Cutter::addFlow(Walk &W, const MaskEvent &Event) {
     }
     for (unsigned R : Results) {
       Node Old = std::exchange(W.Nodes[R], Result);
-      // What is left of the old value joins this register alone.
+      // A partial write keeps some of the register's old value, which flows
+      // into no other result.
       if ((W.Secret - Event.Moves.Replaced - Inputs)
               .contains(RegisterSet::general(R))) {
         W.Nodes[R] = Graph.addNode();

@@ -1,3 +1,6 @@
+// Merges a block's instructions with the edits that are planned for it, and
+// marks each place between them where one more mask would fit.
+
 #include "Analysis/Masks/Events.h"
 #include "Analysis/Liveness.h"
 

@@ -24,7 +24,8 @@ struct MaskEvent {
   /// Whether the next state waits for the flags that it reads.
   bool DelaysState = false;
 
-  /// What is revealed has been cut off by then, unless a guard stood in.
+  /// The registers that hold a secret after the event. The cut will have masked
+  /// those that it reveals, unless a guard took the mask's place.
   RegisterSet after(RegisterSet Secret) const {
     return Moves.after(Secret - Revealed, Source);
   }

@@ -1,3 +1,14 @@
+// Walks a block in order, and protects each instruction that could reveal
+// something. It remembers which registers are masked or constant, so that one
+// mask serves several accesses:
+//
+//     orq  %r10, %rdi
+//     movq %rax, (%rdi)
+//     movq %rcx, 8(%rdi)       # masked already
+//
+// A branch, a call or an update of the state ends what is known. The stretch
+// between two of those is a *region*.
+
 #include "Analysis/Masks/Planner.h"
 
 using namespace llvm;

@@ -1,3 +1,5 @@
+// Looks up sections, bytes, pointers and imports by their addresses.
+
 #include "Audit/Binary/Image.h"
 #include "llvm/ADT/AddressRanges.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,3 +1,5 @@
+// Reads each unit's line program into one table of rows, by address.
+
 #include "Audit/Binary/Lines.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/DebugInfo/DWARF/DWARFContext.h"

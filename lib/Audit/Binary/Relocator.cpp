@@ -1,3 +1,5 @@
+// Applies each type of x86-64 relocation.
+
 #include "Audit/Binary/Relocator.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/ELF.h"

@@ -95,7 +95,7 @@ private:
   BitVector MayExit;
   /// Of the function's first credit or debit.
   std::optional<int64_t> Step;
-  /// At the first one.
+  /// The account at the first deep call.
   std::optional<Account> AtDeepCall;
   bool IsFinal = false;
 };

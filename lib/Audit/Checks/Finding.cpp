@@ -1,3 +1,5 @@
+// Collects a function's findings, traces the flow of each, and packs them.
+
 #include "Audit/Checks/Finding.h"
 
 using namespace llvm;

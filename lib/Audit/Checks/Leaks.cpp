@@ -1,3 +1,5 @@
+// SLH's sinks: addresses, branches, timing, stores, arguments and results.
+
 #include "Audit/Checks/Leaks.h"
 #include "Audit/Code/DepthIdioms.h"
 

@@ -1,5 +1,11 @@
-// slh=loads and slh=strong: follows the wrong paths of each function, blames
-// each leak on its cause, and passes summaries along the call graph.
+// Proves slh=loads and slh=strong. Flow/WrongPaths.h follows the wrong paths of
+// one function, and Leaks.h says what each instruction reveals on them. This
+// file blames each leak on its cause: the missing mask, or the edge, entry or
+// return site at which the state was lost.
+//
+// A function relies on a summary of each callee, such as whether it returns
+// with the state. Summaries start optimistic. When one gets worse, the
+// functions that relied on it are analysed again, until nothing changes.
 
 #include "Audit/Checks/Checks.h"
 #include "Audit/Checks/Leaks.h"
@@ -28,9 +34,9 @@ struct Outcome {
   PackedFindings Found;
 };
 
-/// Drops each path that has nothing more to tell: one that has answered a
-/// question about callers, or has leaked for want of a state. Following that
-/// one further would only bury the cause in its effects.
+/// Drops each path that has nothing more to tell: a trial path that has leaked,
+/// or a real one that has leaked for want of a state. Following that one
+/// further would only bury the cause in its effects.
 class Pruner : public PathObserver {
 public:
   Pruner(const LeakDetector &Detect, Summary &Own, FindingList &List)
@@ -243,7 +249,8 @@ static Summary firstGuess(const Body &F) {
       any_of(F.Code, [](const Instruction &I) {
         return I.Operation == Op::Subtract && I.A == RSP && I.Base == RIP;
       });
-  // The callers confirm this or take it away.
+  // Guess that a function which reads %r10 is given the state there. Each call
+  // is checked against that guess.
   if (RegSet Read = F.isCalledByAnyCode() ? 0 : F.LiveIn & SpareRegs)
     S.Entry = {Read & setOf(R10), Read & setOf(R11), Read | setOf(RSP)};
   return S;

@@ -1,3 +1,5 @@
+// Turns a selection into the properties to prove.
+
 #include "Audit/Checks/Requirement.h"
 #include "Policy/Mitigations.h"
 #include "Policy/Selection.h"

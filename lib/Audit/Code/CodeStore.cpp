@@ -1,3 +1,5 @@
+// Packs a function's instructions and blocks into bytes, and unpacks them.
+
 #include "Audit/Code/CodeStore.h"
 #include "Audit/Code/Program.h"
 

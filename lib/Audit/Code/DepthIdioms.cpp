@@ -1,3 +1,6 @@
+// Recognises changes of the depth counter, and branches that only choose a
+// return.
+
 #include "Audit/Code/DepthIdioms.h"
 
 using namespace llvm;

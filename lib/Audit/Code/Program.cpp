@@ -1,3 +1,5 @@
+// Finds functions by address, and tells padding from code.
+
 #include "Audit/Code/Program.h"
 #include "Audit/Instructions/Decoder.h"
 #include "llvm/ADT/STLExtras.h"

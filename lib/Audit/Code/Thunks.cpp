@@ -1,3 +1,6 @@
+// Executes a would-be thunk symbolically, and gives up at the first instruction
+// that no thunk would have.
+
 #include "Audit/Code/Thunks.h"
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,3 +1,5 @@
+// Resolves the target of a direct jump or call, through stubs and thunks.
+
 #include "Audit/Code/Transfers.h"
 #include "Audit/Code/Thunks.h"
 

@@ -1,3 +1,5 @@
+// Takes each file, or member of an archive, through the steps of the audit.
+
 #include "Audit/Driver/Audit.h"
 #include "Audit/Checks/Checks.h"
 #include "Audit/Flow/Arguments.h"

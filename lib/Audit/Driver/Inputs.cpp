@@ -1,3 +1,5 @@
+// Walks folders, and the libraries that each program loads.
+
 #include "Audit/Driver/Inputs.h"
 #include "Audit/Binary/Libraries.h"
 #include "llvm/ADT/StringSet.h"

@@ -1,3 +1,6 @@
+// Two fixed points over the call graph: first the registers that each function
+// may change, and then, by liveness, those that it reads.
+
 #include "Audit/Flow/Arguments.h"
 #include "Audit/Flow/Solver.h"
 

@@ -1,3 +1,5 @@
+// Runs the abstract processor over a function's right path.
+
 #include "Audit/Flow/Constants.h"
 #include "Audit/Flow/Machine.h"
 #include "Audit/Flow/Solver.h"

@@ -1,4 +1,6 @@
-// Constant propagation on the right path.
+// Constant propagation on the right path. It runs Machine.h's abstract
+// processor to a fixed point, so it also knows addresses in the image and in
+// the frame.
 
 #ifndef FENCELINE_AUDIT_FLOW_CONSTANTS_H
 #define FENCELINE_AUDIT_FLOW_CONSTANTS_H

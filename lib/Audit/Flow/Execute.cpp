@@ -99,7 +99,8 @@ Value Machine::load(const Value &Address, const Step &S) const {
       S.In == World::SecretEverything ? Value::secret(S.At) : Value();
   if (I.Seg != Segment::None)
     return Unknown;
-  // The return address, or zero.
+  // A load through a poisoned stack pointer gives the return address or zero,
+  // and neither is a secret.
   if (Address.From == Anchor::Nowhere && HasJustReturned && I.Base == RSP &&
       I.Index == NoReg && I.Displacement == -8 && Size == 8)
     return {};

@@ -1,3 +1,6 @@
+// The abstract processor's state: how branches narrow it, calls change it, and
+// paths join it. Execute.cpp has the other instructions.
+
 #include "Audit/Flow/Machine.h"
 #include "llvm/ADT/STLExtras.h"
 
@@ -184,7 +187,8 @@ bool Machine::join(const Machine &Other) {
   for (Reg R = 0; R != General.size(); ++R)
     if (General[R].join(Other.General[R]) && R != RSP)
       Changed = true;
-  // Two stacks are still a stack.
+  // Where the two stack pointers differ, the offset is lost, but an attacker
+  // still has no say in the result.
   if (Stack.isPinned() && Other.General[RSP].isPinned() &&
       !General[RSP].isPinned()) {
     General[RSP].From = Anchor::MovedFrame;

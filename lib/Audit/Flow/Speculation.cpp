@@ -1,3 +1,5 @@
+// How each instruction and each edge passes taint on.
+
 #include "Audit/Flow/Speculation.h"
 #include "Audit/Flow/Constants.h"
 #include "Audit/Flow/Solver.h"

@@ -1,5 +1,11 @@
-// What may be speculative since the last fence. The fence modes need no values:
-// a register is either settled or it is not.
+// The taint analysis behind the fence modes. They need no values: a register is
+// either *tainted*, since it may hold something speculative, or *settled*.
+//
+//     movq (%rdi), %rax        # taints %rax
+//     leaq 8(%rax), %rcx       # and so %rcx
+//     lfence                   # settles both
+//
+// It runs forwards to a fixed point. Where paths meet, their taint adds up.
 
 #ifndef FENCELINE_AUDIT_FLOW_SPECULATION_H
 #define FENCELINE_AUDIT_FLOW_SPECULATION_H

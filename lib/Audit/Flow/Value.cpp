@@ -1,3 +1,5 @@
+// Joins, arithmetic and comparisons of abstract values.
+
 #include "Audit/Flow/Value.h"
 #include "llvm/Support/MathExtras.h"
 

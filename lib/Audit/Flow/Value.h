@@ -1,4 +1,12 @@
-// What is known of a 64-bit value on some set of paths.
+// The audit's abstract domain: what is known of a 64-bit value on some set of
+// paths. That is its known bits, the bits that may be secret, and perhaps its
+// offset from a symbolic base, which is called its *anchor*:
+//
+//     leaq 16(%rsp), %rax      # anchor Frame, offset 16
+//     andl $15, %ecx           # all but four bits are zero
+//     orq  %r10, %rdx          # if %r10 is all ones, so is this, and no secret
+//
+// Where paths meet, a value keeps only what holds on all of them.
 
 #ifndef FENCELINE_AUDIT_FLOW_VALUE_H
 #define FENCELINE_AUDIT_FLOW_VALUE_H
@@ -42,7 +50,7 @@ struct Value {
   /// The instruction that last handled the secret.
   uint32_t Source = NoIndex;
   Anchor From = Anchor::None;
-  /// Of a table's entries, or of the range that a value is elsewhere than.
+  /// The size of a table's entries, or how many addresses Elsewhere rules out.
   uint8_t Size = 0;
   /// A mask may have put a constant in its place.
   bool MayBeMasked = false;
@@ -65,8 +73,8 @@ struct Value {
     return From >= Anchor::Frame && From <= Anchor::MovedFrame;
   }
   bool isKnown() const { return Ones || Zeros || From != Anchor::None; }
-  /// Whether an attacker has no say in it, apart from the bit that a shift by
-  /// the state leaves.
+  /// *Pinned* means that an attacker has no say in it, apart from the bit that
+  /// a shift by the state leaves.
   bool isPinned() const {
     return !Secret && !IsUnsure &&
            (From == Anchor::Image || From == Anchor::Nowhere || isOnStack() ||

@@ -1,3 +1,5 @@
+// Where wrong paths start, how they cross calls, and when they are merged.
+
 #include "Audit/Flow/WrongPaths.h"
 #include "Audit/Flow/Arguments.h"
 #include "Audit/Flow/Solver.h"

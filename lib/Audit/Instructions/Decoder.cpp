@@ -1,3 +1,5 @@
+// Turns LLVM's MCInst into an Instruction, operand by operand.
+
 #include "Audit/Instructions/Decoder.h"
 #include "Audit/Instructions/Opcodes.h"
 #include "Internals/Releases.h"

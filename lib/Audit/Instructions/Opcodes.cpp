@@ -1,3 +1,5 @@
+// Classifies opcodes by their names, and corrects LLVM's descriptions.
+
 #include "Audit/Instructions/Opcodes.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

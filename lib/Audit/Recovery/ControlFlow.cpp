@@ -197,7 +197,8 @@ Recovery::destinations(const Instruction &I) const {
   return All;
 }
 
-/// No edge leads to \p Root that could lead to these too.
+/// Linux's patches for \p Root are found from the edges that lead there. An
+/// orphan has no such edge, so its patches become orphans too.
 void Recovery::adoptVariantsOf(uint64_t Root) {
   auto Forms = P.File.Linux.formsOf(Root, Root);
   for (uint64_t Form : drop_begin(Forms)) {

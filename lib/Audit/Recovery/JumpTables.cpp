@@ -1,3 +1,5 @@
+// Traces each indirect jump to its table, and reads the targets there.
+
 #include "Audit/Recovery/JumpTables.h"
 #include "Audit/Flow/Constants.h"
 

@@ -1,3 +1,5 @@
+// Tells the helpers of compilers and our own run-time by their names.
+
 #include "Audit/Recovery/Library.h"
 #include "Audit/Recovery/StartUp.h"
 

@@ -1,3 +1,5 @@
+// Follows each word of the GOT to the indirect transfers that use it.
+
 #include "Audit/Recovery/LoadedTargets.h"
 #include "Audit/Flow/Solver.h"
 #include <array>

@@ -1,3 +1,5 @@
+// Chooses the text of each "fix:" line.
+
 #include "Audit/Report/Advice.h"
 #include "Audit/Checks/Leaks.h"
 #include "llvm/Support/Path.h"

@@ -1,3 +1,6 @@
+// Looks up the symbol, the object and the source line of each step of a
+// finding.
+
 #include "Audit/Report/Describer.h"
 #include "Audit/Instructions/Decoder.h"
 #include "Policy/Symbols.h"

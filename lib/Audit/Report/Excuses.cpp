@@ -1,3 +1,5 @@
+// Matches findings with ignore lists, and reads and writes baselines.
+
 #include "Audit/Report/Excuses.h"
 #include "Audit/Report/Describer.h"
 #include "Policy/TextFile.h"

@@ -1,3 +1,5 @@
+// Writes the report as JSON.
+
 #include "Audit/Report/JSON.h"
 
 using namespace llvm;

@@ -1,3 +1,5 @@
+// Counts and visits a report's findings, and makes text safe to print.
+
 #include "Audit/Report/Report.h"
 #include "Audit/Report/Describer.h"
 #include "llvm/ADT/StringExtras.h"

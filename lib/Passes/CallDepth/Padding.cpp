@@ -1,3 +1,5 @@
+// Decides which functions get the padding, and labels their bodies.
+
 #include "Passes/CallDepth/Padding.h"
 #include "Passes/Blocks.h"
 #include "Policy/Attributes.h"

@@ -1,3 +1,5 @@
+// The machine code at each place that counts through a thunk.
+
 #include "Passes/CallDepth/Sites.h"
 #include "Passes/Blocks.h"
 #include "Passes/CallDepth/Thunks.h"

@@ -1,3 +1,5 @@
+// Loads or copies the target of each indirect branch into its register.
+
 #include "Passes/Common/BranchTargets.h"
 #include "Analysis/Liveness.h"
 #include "X86/Builder.h"

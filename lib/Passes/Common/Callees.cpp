@@ -1,3 +1,5 @@
+// Tests on a function's IR that both sides of a call can make, and agree on.
+
 #include "Passes/Common/Callees.h"
 #include "Passes/Context.h"
 #include "Policy/Attributes.h"

@@ -1,3 +1,5 @@
+// Replaces LLVM's FENTRY_CALL by a call, or moves it out of the way and back.
+
 #include "Passes/Common/EntryHook.h"
 #include "Analysis/Liveness.h"
 #include "X86/Builder.h"

@@ -1,3 +1,5 @@
+// Points a call of a library helper at the run-time's copy.
+
 #include "Passes/Common/Helpers.h"
 #include "X86/Builder.h"
 

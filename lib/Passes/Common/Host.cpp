@@ -1,3 +1,5 @@
+// Remembers the kind of host, and fits the run-time's symbols to it.
+
 #include "Passes/Common/Host.h"
 #include "Asm/RuntimeText.h"
 #include <atomic>

@@ -1,3 +1,5 @@
+// Indexes what the module stores in each field and variable, and searches that.
+
 #include "Passes/Indirect/StoredTargets.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Constants.h"

@@ -1,5 +1,11 @@
 // Guesses which functions a pointer may hold, from the module's stores and
-// initialisers. All objects of a structure type count as one.
+// initialisers. All objects of a structure type count as one:
+//
+//     a->close = closeFile;
+//     b->close(b);             // may be closeFile
+//
+// It follows the pointer back through its copies, to the functions at their
+// ends.
 
 #ifndef FENCELINE_PASSES_INDIRECT_STOREDTARGETS_H
 #define FENCELINE_PASSES_INDIRECT_STOREDTARGETS_H

@@ -1,3 +1,5 @@
+// Fills in the run-time's templates for each kind of thunk.
+
 #include "Passes/Indirect/Thunks.h"
 #include "Passes/CallDepth/Thunks.h"
 #include "Runtime/Embedded.h"

@@ -1,3 +1,5 @@
+// Reads the marks on handlers, and refuses what no stub can make safe.
+
 #include "Passes/KernelEntry/Handlers.h"
 #include "X86/Instructions.h"
 #include "llvm/ADT/StringExtras.h"

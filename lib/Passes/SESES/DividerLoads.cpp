@@ -1,3 +1,5 @@
+// Reserves a register at each division, and later loads the divisor into it.
+
 #include "Passes/SESES/DividerLoads.h"
 #include "Internals/Releases.h"
 #include "X86/Builder.h"

@@ -29,8 +29,8 @@ static bool endsInPrediction(const Target &X, const MachineBasicBlock &Block) {
   });
 }
 
-/// The binary cannot show otherwise of a function whose callers have vanished,
-/// as they may in unoptimised code.
+/// Unoptimised functions count too. Their callers may have been dropped, and
+/// the audit must then assume that a pointer leads to them.
 static bool mayBeCalledIndirectly(const Function &F) {
   if (!F.hasLocalLinkage())
     return !slh::takesStateInRegister(F);

@@ -35,7 +35,7 @@ namespace fenceline {
 /// A longer function gains too little to be worth its copy.
 static constexpr unsigned MostInstructions = 100;
 
-/// The audit knows this too.
+/// The audit recognises inner entries by this.
 static constexpr StringLiteral InnerSuffix = ".fenceline_inner_";
 
 /// Unlike the GOT, this does not make the loader find the function early.

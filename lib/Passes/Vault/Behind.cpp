@@ -130,7 +130,7 @@ static void requireDefinition(const Context &C, StringRef Symbol) {
 static StringRef nameIn(const MachineOperand &Operand) {
   if (Operand.isSymbol())
     return Operand.getSymbolName();
-  // Without optimisation.
+  // Unoptimised code names its helpers in this way.
   if (Operand.isMCSymbol())
     return Operand.getMCSymbol()->getName();
   return Operand.isGlobal() && Operand.getGlobal()->isDeclarationForLinker()

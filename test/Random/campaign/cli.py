@@ -79,9 +79,9 @@ def _try(options: argparse.Namespace, try_seed: Callable[[Trial], Outcome], seed
 
 def _run(options: argparse.Namespace) -> Counter[Outcome]:
     try_seed, tools, all_seeds = _CAMPAIGNS[options.campaign]
-    for tool, package in tools.items():
+    for tool in tools:
         if shutil.which(tool) is None:
-            raise SetUpError(f"{tool} is not on PATH; install the Debian package {package}")
+            raise SetUpError(f"{tool} is not on PATH; run utils/install-packages --tests")
     for file in ("bin/fenceline-cc", "bin/fenceline-audit"):
         if not (options.build_dir / file).is_file():
             raise SetUpError(f"{options.build_dir} has no {file}; build it, or pass --build-dir")

@@ -4,7 +4,7 @@ import random
 
 from .trial import Outcome, Trial, draw_selection
 
-TOOLS = {"llvm-stress": "llvm", "llc": "llvm"}
+TOOLS = ("llvm-stress", "llc")
 
 _FLAGS = (
     ("-O0", "-O1", "-O2", "-O2", "-O3"),

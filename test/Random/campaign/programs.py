@@ -4,7 +4,7 @@ import random
 
 from .trial import Outcome, Trial, draw_selection
 
-TOOLS = {"csmith": "csmith", "clang": "clang"}
+TOOLS = ("csmith", "clang")
 
 _SHAPES = ((), (), ("--no-volatiles",), ("--max-block-depth", "3"))
 _FLAGS = (
