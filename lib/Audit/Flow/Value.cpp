@@ -74,9 +74,17 @@ bool Value::join(const Value &Other) {
          IsUnsure != Old.IsUnsure || IsEitherMask != Old.IsEitherMask;
 }
 
+/// What is certain of a value that may have been overwritten. Narrowing that
+/// gives a bound which holds whatever the value is.
+static Value asUnknown(const Value &V) {
+  return {0, 0, V.Secret ? ~0ULL : 0, 0, V.Source};
+}
+
 Value Value::zeroExtended(unsigned Width) const {
   if (Width == 8)
     return *this;
+  if (IsUnsure && Width < 4)
+    return asUnknown(*this).zeroExtended(Width);
   uint64_t Mask = maskOf(Width);
   Value V = {Ones & Mask, Zeros | ~Mask, Secret & Mask, 0, Source};
   V.IsUnsure = IsUnsure;
@@ -212,6 +220,11 @@ static Value shift(Op Operation, const Value &A, const Value &B,
 }
 
 Value compute(Op Operation, const Value &A, const Value &B, unsigned Width) {
+  // A shift by the state is one of these, and destroys a value whatever it was.
+  bool Narrows = (Operation == Op::And || Operation == Op::ShiftRight) &&
+                 B.isConstant() && (!B.IsUnsure || B.isAllOnes());
+  if (Narrows && A.IsUnsure && !(Operation == Op::And && A.isOnStack()))
+    return compute(Operation, asUnknown(A), B, Width);
   Value V;
   switch (Operation) {
   case Op::Or:
@@ -236,10 +249,6 @@ Value compute(Op Operation, const Value &A, const Value &B, unsigned Width) {
                                          : mixOf(A, B);
     break;
   default:
-    // A shift by the state destroys a value whatever it was.
-    if (Operation == Op::ShiftRight && A.IsUnsure && B.isAllOnes())
-      return compute(Operation, {0, 0, A.Secret ? ~0ULL : 0, 0, A.Source}, B,
-                     Width);
     V = shift(Operation, A, B, Width);
   }
   V.IsUnsure = V.isKnown() && (A.IsUnsure || B.IsUnsure);

@@ -162,7 +162,9 @@ static Sweep sweep(const Program &P, const Function &F) {
     RunsOn = I->Transfer == Flow::Next || I->Transfer == Flow::Branch;
     if (I->Base == RIP || HasAbsolutes)
       Mention(I->Displacement);
-    if (I->Transfer == Flow::Next && HasAbsolutes)
+    // The factor that stands for a division can look like a kernel's address.
+    if (I->Transfer == Flow::Next && I->Operation != Op::Multiply &&
+        HasAbsolutes)
       Mention(I->Immediate);
     bool IsInside = F.Extent.contains(I->target());
     if (I->Transfer == Flow::Call && !(IsInside && neverGoesOn(P, At)))
