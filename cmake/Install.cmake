@@ -32,7 +32,8 @@ configure_file(share/fenceline.pc.in lib/pkgconfig/fenceline.pc @ONLY)
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(FencelineConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 
-set_target_properties(${commands} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# INSTALL_RPATH_USE_LINK_PATH would leave out an LLVM that lies within this checkout.
+set_target_properties(${commands} PROPERTIES INSTALL_RPATH "${LLVM_LIBRARY_DIR}")
 install(TARGETS Fenceline FencelineHeaders ${commands} EXPORT FencelineTargets
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 foreach(link c++ clang-scan-deps llvm-ar llvm-ranlib)
