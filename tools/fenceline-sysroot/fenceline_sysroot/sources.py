@@ -1,5 +1,6 @@
-"""Downloads pinned upstream tarballs from the machine's own Debian mirror, without root."""
+"""Downloads pinned upstream tarballs through the machine's own apt or cargo, without root."""
 
+import os
 import platform
 import shutil
 import tempfile
@@ -35,6 +36,32 @@ class Source:
     def tarball(self) -> str:
         return f"{self.package}_{self.version}.orig.tar.{self.compression}"
 
+    def download(self, tarball: Path, cache: Path) -> None:
+        _download_with_apt(self, tarball, cache / "apt")
+
+
+class Crate(Source):
+    """A Rust package that carries another project's tree. A published one never changes."""
+
+    @property
+    def tarball(self) -> str:
+        return f"{self.package}-{self.version}.crate"
+
+    def download(self, tarball: Path, cache: Path) -> None:
+        if shutil.which("cargo") is None:
+            raise Failure(
+                "cargo is not on PATH; install 1.82 or later (cargo-web in Debian 12), "
+                f"or put {self.tarball} in {tarball.parent}"
+            )
+        # This downloads the one crate into cargo's cache, and runs none of it.
+        capture(["cargo", "info", f"{self.package}@{self.version}"])
+        home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+        cached = next(home.glob(f"registry/cache/*/{self.tarball}"), None)
+        if cached is None:
+            raise Failure(f"cargo left no {self.tarball} in {home}; put it in {tarball.parent}")
+        tarball.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(cached, tarball)
+
 
 def fetch(source: Source, cache: Path, downloads: Path | None = None) -> Path:
     """Return the unpacked tree of `source`, downloading it first if needed."""
@@ -44,7 +71,7 @@ def fetch(source: Source, cache: Path, downloads: Path | None = None) -> Path:
             return tree
         tarball = (downloads or cache / "downloads") / source.tarball
         if not tarball.exists():
-            _download(source, tarball, cache / "apt")
+            source.download(tarball, cache)
         if file_digest(tarball) != source.sha256:
             raise Failure(f"{tarball} does not have the pinned SHA-256; delete it and try again")
         # Renamed last, so that an interrupted run leaves no half tree behind.
@@ -68,7 +95,7 @@ def find_mirror(index_targets: str, codename: str) -> str | None:
     return None
 
 
-def _download(source: Source, tarball: Path, apt_state: Path) -> None:
+def _download_with_apt(source: Source, tarball: Path, apt_state: Path) -> None:
     way_out = f"put {source.tarball} from Debian {SUITE} in {tarball.parent}"
     system = platform.freedesktop_os_release()
     if system["ID"] != "debian":
