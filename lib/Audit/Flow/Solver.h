@@ -56,6 +56,30 @@ private:
   llvm::BitVector Pending;
 };
 
+/// Solves \p F for a State that has execute(File, Instruction), and that no
+/// branch teaches anything. Then calls \p Visit with each instruction and the
+/// state before it, unless the budget ran out.
+template <typename State, typename Fn>
+void visitWithStates(const Image &File, Body &F, Fn Visit) {
+  Solver<State> S(F);
+  S.reach(0, {});
+  for (uint32_t Orphan : F.Orphans)
+    S.reach(Orphan, {});
+  if (!S.run([&](const Block &B, State &Known) {
+        for (const Instruction &I : F.codeOf(B))
+          Known.execute(File, I);
+        for (Edge E : B.Successors)
+          S.reach(E.To, Known);
+      }))
+    return;
+  S.replay([&](const Block &B, State &Known) {
+    for (uint32_t N = B.First; N != B.End; ++N) {
+      Visit(F.Code[N], std::as_const(Known));
+      Known.execute(File, F.Code[N]);
+    }
+  });
+}
+
 /// Calls \p Analyse on every function, callees first and in parallel. \p Commit
 /// then runs alone, publishes the result, and names the functions that have to
 /// be analysed again. So the outcome does not depend on the number of threads.

@@ -41,24 +41,11 @@ void nameLoadedTargets(const Program &P, Body &F) {
   };
   if (none_of(F.Code, UsesRegister))
     return;
-  Solver<Imports> S(F);
-  S.reach(0, {});
-  for (uint32_t Orphan : F.Orphans)
-    S.reach(Orphan, {});
-  if (!S.run([&](const Block &B, Imports &Known) {
-        for (const Instruction &I : F.codeOf(B))
-          Known.execute(P.File, I);
-        for (Edge E : B.Successors)
-          S.reach(E.To, Known);
-      }))
-    return;
-  S.replay([&](const Block &B, Imports &Known) {
-    for (uint32_t N = B.First; N != B.End; ++N) {
-      if (UsesRegister(F.Code[N]))
-        F.Code[N].Import = Known.In[F.Code[N].A];
-      Known.execute(P.File, F.Code[N]);
-    }
-  });
+  visitWithStates<Imports>(P.File, F,
+                           [&](Instruction &I, const Imports &Known) {
+                             if (UsesRegister(I))
+                               I.Import = Known.In[I.A];
+                           });
 }
 
 } // namespace fenceline::audit

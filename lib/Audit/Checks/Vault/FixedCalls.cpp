@@ -73,30 +73,17 @@ Body bodyWithFixedCalls(const Program &P, const Mentions &Mentioned,
   };
   if (none_of(F.Code, IsOpen))
     return F;
-  Solver<Numbers> S(F);
-  S.reach(0, {});
-  for (uint32_t Orphan : F.Orphans)
-    S.reach(Orphan, {});
-  if (!S.run([&](const Block &B, Numbers &Known) {
-        for (const Instruction &I : F.codeOf(B))
-          Known.execute(P.File, I);
-        for (Edge E : B.Successors)
-          S.reach(E.To, Known);
-      }))
-    return F;
-  S.replay([&](const Block &B, Numbers &Known) {
-    for (uint32_t N = B.First; N != B.End; ++N) {
-      Instruction &I = F.Code[N];
-      Number Target = IsOpen(I) ? Known.operand(P.File, I, I.A) : Number();
-      if (Number Code = Target ? Mentioned.codeBehind(*Target, true) : Target) {
-        I.Callee = P.functionAt(*Code);
-        I.Import = P.File.importAt(*Code).value_or(NoIndex);
-        if (FirstArguments && Known.In[RDI])
-          (*FirstArguments)[I.Address] = *Known.In[RDI];
-      }
-      Known.execute(P.File, I);
-    }
-  });
+  visitWithStates<Numbers>(
+      P.File, F, [&](Instruction &I, const Numbers &Known) {
+        Number Target = IsOpen(I) ? Known.operand(P.File, I, I.A) : Number();
+        if (Number Code =
+                Target ? Mentioned.codeBehind(*Target, true) : Target) {
+          I.Callee = P.functionAt(*Code);
+          I.Import = P.File.importAt(*Code).value_or(NoIndex);
+          if (FirstArguments && Known.In[RDI])
+            (*FirstArguments)[I.Address] = *Known.In[RDI];
+        }
+      });
   return F;
 }
 
