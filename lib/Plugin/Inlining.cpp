@@ -2,6 +2,7 @@
 
 #include "Plugin/Inlining.h"
 #include "Internals/SampleLoader.h"
+#include "Passes/Common/Callees.h"
 #include "Policy/Attributes.h"
 #include "Policy/Mitigations.h"
 #include "llvm/ADT/SetVector.h"
@@ -26,15 +27,6 @@ void markIfIntrinsic(Function &F) {
   if (Name[0] == '_' || StringRef(Name).starts_with("fenceline_") ||
       F.getName().ends_with(".inline"))
     F.addFnAttr(IntrinsicAttribute);
-}
-
-static SmallVector<CallBase *> directCallsOf(Function &F) {
-  SmallVector<CallBase *> Calls;
-  for (Use &U : F.uses())
-    if (auto *Call = dyn_cast<CallBase>(U.getUser());
-        Call && Call->isCallee(&U))
-      Calls.push_back(Call);
-  return Calls;
 }
 
 /// A call through a pointer may turn into a direct one in any function. Only

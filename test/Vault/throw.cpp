@@ -19,7 +19,7 @@
 // RUN: not %fenceline-cxx --fenceline=vault -O2 -DDESTRUCTORS %s -o %t 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=DESTRUCTORS
 // DESTRUCTORS-DAG: vault-import in {{.*}}(puts
-// DESTRUCTORS-DAG: vault-import in {{.*}}(getpid
+// DESTRUCTORS-DAG: vault-import in {{.*}}(getppid
 
 #include <csetjmp>
 #include <cstdio>
@@ -38,7 +38,7 @@ struct Guard {
 };
 /// Only the C++ run-time calls its destructor.
 struct Thrown {
-  ~Thrown() { getpid(); }
+  ~Thrown() { getppid(); }
 };
 } // namespace
 #endif

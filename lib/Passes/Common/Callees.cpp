@@ -68,4 +68,13 @@ SmallVector<CallInst *> findPossibleTailCalls(Function &F) {
   return Found;
 }
 
+SmallVector<CallBase *> directCallsOf(Function &F) {
+  SmallVector<CallBase *> Calls;
+  for (Use &U : F.uses())
+    if (auto *Call = dyn_cast<CallBase>(U.getUser());
+        Call && Call->isCallee(&U))
+      Calls.push_back(Call);
+  return Calls;
+}
+
 } // namespace fenceline

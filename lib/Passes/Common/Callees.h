@@ -23,6 +23,8 @@ private:
 /// tracer runs there.
 bool hasOrdinaryEdges(const llvm::Function &F);
 
+llvm::SmallVector<llvm::CallBase *> directCallsOf(llvm::Function &F);
+
 /// The calls with nothing after them that would keep them from being jumps.
 llvm::SmallVector<llvm::CallInst *> findPossibleTailCalls(llvm::Function &F);
 

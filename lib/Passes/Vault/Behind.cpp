@@ -16,9 +16,10 @@ using namespace llvm;
 
 namespace fenceline {
 
+/// A weak function keeps its address, which may be tested, but is not called.
 static void callStandIn(CallBase &Call) {
   if (Function *Real = dyn_cast<Function>(Call.getCalledOperand());
-      Real && hasStandIn(*Real))
+      Real && Real->isDeclarationForLinker() && hasStandIn(Real->getName()))
     Call.setCalledOperand(&declareStandIn(*Real));
 }
 

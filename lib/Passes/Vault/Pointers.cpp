@@ -9,7 +9,9 @@
 // function of another file keeps.
 
 #include "Passes/Vault/Pointers.h"
+#include "Passes/Common/Callees.h"
 #include "Passes/Vault/Facts.h"
+#include "Passes/Vault/StandIns.h"
 #include "Passes/Vault/Statics.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -70,12 +72,14 @@ static bool isWordOfBuffer(const Value *V) {
          !(Step && Step->getSourceElementType()->isStructTy());
 }
 
-/// These write nothing but a constant, if anything.
+/// These write nothing but a constant or the state of a lock, if anything.
 static bool isHarmless(const CallBase &Call) {
-  return is_contained({"memset", "__memset_chk", "bzero", "explicit_bzero",
-                       "__explicit_bzero_chk", "__cxa_atexit",
-                       "__cxa_thread_atexit"},
-                      Call.getCalledOperand()->getName());
+  StringRef Name = Call.getCalledOperand()->getName();
+  return registersDestructor(Call) ||
+         (Name.starts_with("pthread_") && hasStandIn(Name)) ||
+         is_contained({"memset", "__memset_chk", "bzero", "explicit_bzero",
+                       "__explicit_bzero_chk"},
+                      Name);
 }
 
 namespace {
@@ -109,15 +113,6 @@ private:
 };
 } // namespace
 
-static SmallVector<CallBase *> callsOf(Function &F) {
-  SmallVector<CallBase *> Calls;
-  for (Use &U : F.uses())
-    if (auto *Call = dyn_cast<CallBase>(U.getUser());
-        Call && Call->isCallee(&U) && Call->arg_size() >= F.arg_size())
-      Calls.push_back(Call);
-  return Calls;
-}
-
 bool Walk::add(Value &V, Lead L) {
   std::set<Lead> &Seen = Leads[&V];
   if (Seen.size() >= MostLeads && !Seen.count(L))
@@ -144,8 +139,9 @@ void Walk::addToBase(Value &Address, Lead L) {
   else if (Summary && isa<Argument, GlobalVariable>(Base))
     Summary->Stored.emplace_back(Base, L);
   else if (auto *A = dyn_cast<Argument>(Base))
-    for (CallBase *Call : callsOf(*A->getParent()))
-      addToBase(*Call->getArgOperand(A->getArgNo()), L);
+    for (CallBase *Call : directCallsOf(*A->getParent()))
+      if (A->getArgNo() < Call->arg_size())
+        addToBase(*Call->getArgOperand(A->getArgNo()), L);
 }
 
 /// \p L is the lead that an address of \p Part, as a first value, would have.
@@ -202,7 +198,7 @@ void Walk::visitReturn(Function &F, const Lead &L) {
     Summary->Returned.insert(L);
     return;
   }
-  for (CallBase *Call : callsOf(F))
+  for (CallBase *Call : directCallsOf(F))
     add(*Call, L);
   if (!F.isDiscardableIfUnused() && L.size() == 1)
     Writes.emplace_back(&F, Write{Writing::Returned, L[0]});

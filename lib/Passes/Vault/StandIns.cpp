@@ -11,21 +11,16 @@ using namespace llvm;
 
 namespace fenceline {
 
-static constexpr StringLiteral Files[] = {
-    "vault_assertion.s", "vault_errands.s",     "vault_exits.s",
-    "vault_gate.s",      "vault_heap.s",        "vault_key.s",
-    "vault_malloc.s",    "vault_new.s",         "vault_pages.s",
-    "vault_passage.s",   "vault_syscalls.s",    "vault_tasks.s",
-    "vault_text.s",      "vault_thread_data.s", "vault_threads.s"};
-
 /// The file of each symbol.
 static const StringMap<StringRef> &allDefinitions() {
   static const StringMap<StringRef> Definitions = [] {
     StringMap<StringRef> Found;
-    for (StringRef File : Files)
-      for (StringRef Line : split(runtimeSource(File), '\n'))
-        if (Line.starts_with(VaultPrefix.drop_back()) && Line.consume_back(":"))
-          Found[Line] = File;
+    for (StringRef File : runtimeFiles())
+      if (File.starts_with("vault_"))
+        for (StringRef Line : split(runtimeSource(File), '\n'))
+          if (Line.starts_with(VaultPrefix.drop_back()) &&
+              Line.consume_back(":"))
+            Found[Line] = File;
     return Found;
   }();
   return Definitions;

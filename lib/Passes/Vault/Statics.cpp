@@ -24,10 +24,14 @@ bool livesInVault(const Value &V) {
   return Variable && Variable->getSection() == "__fenceline_vault_data";
 }
 
+bool registersDestructor(const CallBase &Call) {
+  return Call.arg_size() == 3 &&
+         is_contained({"__cxa_atexit", "__cxa_thread_atexit"},
+                      Call.getCalledOperand()->getName());
+}
+
 bool destroyBehindGate(CallBase &Call) {
-  const Function *Callee = Call.getCalledFunction();
-  if (!Callee || !Call.arg_size() ||
-      !is_contained({"__cxa_atexit", "__cxa_thread_atexit"}, Callee->getName()))
+  if (!registersDestructor(Call))
     return false;
   auto *Destructor = dyn_cast<Constant>(Call.getArgOperand(0));
   if (!Destructor || Destructor->getName().contains(".at_exit"))
@@ -61,8 +65,7 @@ static bool constructsOrDestroysVaultData(const Function &F) {
     auto *Call = dyn_cast<CallBase>(&I);
     if (!Call || !Call->arg_size())
       return false;
-    bool Registers = Call->getCalledOperand()->getName() == "__cxa_atexit";
-    return livesInVault(*Call->getArgOperand(Registers));
+    return livesInVault(*Call->getArgOperand(registersDestructor(*Call)));
   });
 }
 

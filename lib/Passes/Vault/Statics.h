@@ -21,6 +21,10 @@ constexpr llvm::StringLiteral PublicAttribute = "fenceline-public";
 llvm::Error adoptVaultData(llvm::Module &M,
                            llvm::SmallVectorImpl<llvm::Function *> &Gates);
 
+/// Whether \p Call takes the destructor of a static object, and then the
+/// object.
+bool registersDestructor(const llvm::CallBase &Call);
+
 /// If \p Call registers the destructor of a static object, gives that a gate of
 /// its own, and returns true. The object may hold what a gate has allocated.
 bool destroyBehindGate(llvm::CallBase &Call);

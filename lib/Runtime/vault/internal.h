@@ -34,6 +34,8 @@ typedef struct {
   uintptr_t Start, Size;
 } Range;
 
+enum { MostFetchedKeys = 16 };
+
 /// One way through a gate. It lies on the caller's stack.
 typedef struct {
   void (*Task)(void *);
@@ -58,6 +60,9 @@ typedef struct {
   /// More such pages, each skipped if it is empty: the vault's static
   /// variables, and the gate's stack unless that is the first.
   Range Statics, OwnStack;
+  /// See vault_fetch.c.
+  uint32_t ThreadDataVersion, ThreadDataCount;
+  void *ThreadData[MostFetchedKeys];
 } __attribute__((aligned(16))) Passage;
 
 typedef struct {
@@ -119,6 +124,9 @@ HIDDEN long __fenceline_vault_send(void *Function, long A, long B, long C,
 
 HIDDEN void *STAND_IN(malloc)(size_t Size);
 HIDDEN size_t STAND_IN(strnlen)(const char *Text, size_t Most);
+
+/// Call this whenever the vault is about to be opened.
+HIDDEN void __fenceline_vault_fetch_thread_data(Passage *P);
 
 /// Gives up the stack of a gate that is over.
 HIDDEN void __fenceline_vault_depart(Passage *P);

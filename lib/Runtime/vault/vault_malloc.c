@@ -62,6 +62,9 @@ __attribute__((noinline)) void STAND_IN(free)(void *Address) {
     OUTSIDE(REAL(free), Address, 0, 0, 0);
 }
 
+/// jemalloc's, which a library may use if it is there.
+void STAND_IN(sdallocx)(void *Address) { STAND_IN(free)(Address); }
+
 size_t STAND_IN(malloc_usable_size)(void *Address) {
   return fenceline_vault_hook_size(Address);
 }

@@ -69,6 +69,7 @@ void __fenceline_vault_arrive(Passage *P) {
 void __fenceline_vault_before_opening(Passage *P) {
   if (!P->KeyBits && !VAULT.AcceptsSharing)
     __fenceline_vault_require_one_thread();
+  __fenceline_vault_fetch_thread_data(P);
   CURRENT = P;
   if (P->KeyBits && !VAULT.HasForked)
     return;

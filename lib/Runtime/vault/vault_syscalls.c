@@ -2,6 +2,7 @@
 // read and write the vault. Outside, each is the real function.
 
 #include "heap.h"
+#include "libc.h"
 #include <linux/sched.h>
 
 HELPER bool isError(long Result) {
@@ -125,14 +126,6 @@ long STAND_IN(syscall)(long Number, long A, long B, long C, long D, long E,
   return __fenceline_vault_system_call(A, B, C, D, E, F, Number, NULL);
 }
 
-#define SYSTEM_CALL(Name, Number)                                              \
-  long STAND_IN(Name)(long A, long B, long C, long D, long E, long F) {        \
-    return __fenceline_vault_system_call(A, B, C, D, E, F, __NR_##Number,      \
-                                         REAL(Number));                        \
-  }
-#define SYSTEM_CALL_NAMED(Name)                                                \
-  DECLARE(Name);                                                               \
-  SYSTEM_CALL(Name, Name)
 #define __NR_pread __NR_pread64
 #define __NR_pwrite __NR_pwrite64
 

@@ -1,52 +1,86 @@
-// A library that makes a thread-specific key behind a gate keeps the values in
-// the vault. So when a thread ends, the key's destructor gets a gate too.
+// A stand-in for pthread_key_create(). What a gate keeps under a key lies in
+// the vault. So when a thread ends, the key's destructor gets a gate too,
+// whichever side has made the key.
 
-#include "internal.h"
-#include <errno.h>
-
-typedef void Destructor(void *);
-enum { MostKeys = 8 };
-
-struct {
-  Destructor *Real[MostKeys];
-  unsigned Keys[MostKeys];
-  unsigned Count;
-} __fenceline_vault_thread_data;
-#define TABLE __fenceline_vault_thread_data
+#include "thread_data.h"
 
 typedef struct {
-  unsigned Number;
+  Destructor *Real;
   void *Value;
 } Ending;
 
-void __fenceline_vault_end_data(void *Frame) {
+void __fenceline_vault_destroy_data(void *Frame) {
   const Ending *E = Frame;
-  TABLE.Real[E->Number](E->Value);
+  E->Real(E->Value);
 }
 
-// A destructor is not told its key, so each key needs one of its own.
-#define EACH_KEY(Do) Do(0) Do(1) Do(2) Do(3) Do(4) Do(5) Do(6) Do(7)
-#define DEFINE(N)                                                              \
-  void __fenceline_vault_end_data##N(void *Value) {                            \
-    Ending E = {N, Value};                                                     \
-    __fenceline_vault_run(__fenceline_vault_end_data, &E);                     \
-  }
-EACH_KEY(DEFINE)
+/// Under page protection a gate would stop the process, unless sharing is
+/// accepted. A thread that has put nothing into the vault is spared that.
+NOINLINE void __fenceline_vault_end_thread_data(void *Value, unsigned Number) {
+  Ending E = {TABLE.Real[Number], Value};
+  if (isInVault((uintptr_t)Value) ||
+      (TABLE.ServesGates[Number] && (VAULT.Key || VAULT.AcceptsSharing)))
+    __fenceline_vault_run(__fenceline_vault_destroy_data, &E);
+  else
+    __fenceline_vault_destroy_data(&E);
+}
 
+// A destructor is not told its key, so each needs a function of its own. They
+// are numbered in octal.
+#define EIGHT(Do, N)                                                           \
+  Do(N##0) Do(N##1) Do(N##2) Do(N##3) Do(N##4) Do(N##5) Do(N##6) Do(N##7)
+#define EACH_NUMBER(Do)                                                        \
+  EIGHT(Do, 00)                                                                \
+  EIGHT(Do, 01)                                                                \
+  EIGHT(Do, 02)                                                                \
+  EIGHT(Do, 03) EIGHT(Do, 04) EIGHT(Do, 05) EIGHT(Do, 06) EIGHT(Do, 07)
+#define DEFINE(N)                                                              \
+  void __fenceline_vault_end_thread_data##N(void *Value) {                     \
+    __fenceline_vault_end_thread_data(Value, N);                               \
+  }
+EACH_NUMBER(DEFINE)
+
+#define NAME(N) __fenceline_vault_end_thread_data##N,
+Destructor *__fenceline_vault_thread_data_endings[] = {EACH_NUMBER(NAME)};
+
+/// Returns MostDestructors if the table is full.
+HELPER unsigned numberOf(Destructor *Real) {
+  unsigned N = 0;
+  for (; N != MostDestructors; ++N) {
+    Destructor *Seen = NULL;
+    if (__atomic_compare_exchange_n(&TABLE.Real[N], &Seen, Real, false,
+                                    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
+        Seen == Real)
+      break;
+  }
+  return N;
+}
+
+/// Runs outside. Returns the key, or a negative error.
 DECLARE(pthread_key_create);
-int STAND_IN(pthread_key_create)(unsigned *Key, Destructor *Real) {
-  if (!CURRENT)
-    return OUTSIDE(REAL(pthread_key_create), Key, Real, 0, 0);
-  unsigned Number = __atomic_fetch_add(&TABLE.Count, 1, __ATOMIC_RELAXED);
-  if (Number >= MostKeys)
+long __fenceline_vault_make_key(Destructor *Ending) {
+  unsigned Key = 0;
+  int Error = (int)REAL(pthread_key_create)(&Key, Ending);
+  return Error ? -Error : (long)Key;
+}
+
+int STAND_IN(pthread_key_create)(unsigned *Result, Destructor *Real) {
+  unsigned Number = Real ? numberOf(Real) : 0;
+  if (Number == MostDestructors)
     return EAGAIN;
-  TABLE.Real[Number] = Real;
-  Destructor *volatile Gate = NULL;
-#define CHOOSE(N)                                                              \
-  Gate = Real && Number == (N) ? __fenceline_vault_end_data##N : Gate;
-  EACH_KEY(CHOOSE)
-  int Error =
-      OUTSIDE(REAL(pthread_key_create), &TABLE.Keys[Number], Gate, 0, 0);
-  *Key = TABLE.Keys[Number];
-  return Error;
+  long Key = OUTSIDE(__fenceline_vault_make_key,
+                     Real ? __fenceline_vault_thread_data_endings[Number] : 0,
+                     0, 0, 0);
+  if (Key < 0)
+    return (int)-Key;
+  if (Key < MostKeys)
+    TABLE.OfKey[Key] = Real ? Number + 1 : 0;
+  // A key that has been deleted may have had the same number.
+  bool WasFetched = placeOfKey(Key) != MostFetchedKeys;
+  if (WasFetched)
+    __atomic_add_fetch(&FETCHED.Version, 2, __ATOMIC_RELEASE);
+  if (CURRENT || WasFetched)
+    noteUseByGate(Key);
+  *Result = Key;
+  return 0;
 }

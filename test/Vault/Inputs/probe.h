@@ -1,11 +1,11 @@
 #ifndef VAULT_TEST_PROBE_H
 #define VAULT_TEST_PROBE_H
 
-#include <asm/unistd.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 
 #define REQUIRE(Condition)                                                     \
   ((Condition)                                                                 \

@@ -17,6 +17,7 @@
 #include "Audit/Flow/Constants.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Demangle/Demangle.h"
 
 using namespace llvm;
@@ -56,6 +57,7 @@ private:
   void followPointers(Way By);
   void findGates(uint32_t Sequence);
   std::set<uint64_t> followMentions(uint32_t Function, const Body &F);
+  void followCallback(const Body &F, const Instruction &Call, Way By);
   void followCalls(uint32_t Function, const Body &F);
   void visit(uint32_t Function);
 
@@ -213,16 +215,41 @@ std::set<uint64_t> Reach::followMentions(uint32_t Function, const Body &F) {
   return SentOutside;
 }
 
+/// A few stand-ins call a function that they are given, and no other pointer.
+/// So that function is reached from where it is given, and their own indirect
+/// call does not count.
+static constexpr StringLiteral CallsBack = "__fenceline_vault_call_back_";
+
+void Reach::followCallback(const Body &F, const Instruction &Call, Way By) {
+  Reg Holder = StringSwitch<Reg>(P.calleeName(Call))
+                   .Case("__fenceline_vault_libc_pthread_once_v2", RSI)
+                   .Case("__fenceline_vault_libc_qsort_v2", RCX)
+                   .Case("__fenceline_vault_libc_bsearch_v2", R8)
+                   .Default(NoReg);
+  if (Holder == NoReg)
+    return;
+  uint64_t Callback =
+      findConstants(P, F, World::Sketch, Holder, [&Call](const Instruction &I) {
+        return &I == &Call;
+      })[Call.Address];
+  if (P.functionAt(Callback) == NoIndex)
+    followPointers(By);
+  else
+    reach(Callback, By);
+}
+
 void Reach::followCalls(uint32_t Function, const Body &F) {
   std::set<uint64_t> SentOutside = followMentions(Function, F);
   for (const Instruction &I : F.Code) {
     Way By = {Function, I.Address};
     std::optional<uint64_t> Code = calleeOf(P, I);
     if (!Code) {
-      if (I.isCall() || I.isTailCall() || I.MayLeave)
+      if ((I.isCall() || I.isTailCall() || I.MayLeave) &&
+          !StringRef(P.Functions[Function].Name).starts_with(CallsBack))
         followPointers(By);
       continue;
     }
+    followCallback(F, I, By);
     // Our stand-in calls this itself for a jump that stays behind the gate, and
     // sends it outside for any other.
     if (SentOutside.count(*Code) &&
