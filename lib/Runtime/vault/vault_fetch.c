@@ -3,7 +3,9 @@
 // values are fetched whenever a thread is about to open the vault.
 
 #include "thread_data.h"
-#include <pthread.h>
+
+/// Not needed until its stand-in is used.
+WEAK void *pthread_getspecific(unsigned Key);
 
 FetchedKeys __fenceline_vault_fetched_keys;
 
