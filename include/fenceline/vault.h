@@ -79,6 +79,27 @@ enum fenceline_vault_mode fenceline_vault_mode(void)
 void fenceline_vault_accept_shared_pages(void)
     __FENCELINE_VAULT_CALL("accept_shared_pages");
 
+/* Lets gates use memory that RLIMIT_MEMLOCK keeps from being locked, with no
+   warning and no error. Secrets may then be written to swap. */
+void fenceline_vault_accept_swapping(void)
+    __FENCELINE_VAULT_CALL("accept_swapping");
+
+/* A gate that cannot be entered stops the process. To get an error instead,
+   call this first. After it has returned 0, this thread can enter gates until
+   its fenceline_vault_release(), unless it starts a thread. The pairs may nest,
+   and hold off cancellation. If there is no room for another stack, this waits
+   for one that is in use.
+
+   Otherwise it returns one of these, and points *why, unless why is null, to a
+   constant text that names the cause:
+     -ENOTSUP          there may be other threads, and no protection key
+     -EAGAIN           the memory cannot be locked
+     -ENOMEM           there is no memory
+     -EPERM            a system call was refused
+     -ENOTRECOVERABLE  fork() copied the vault in the middle of a change */
+int fenceline_vault_reserve(const char **why) __FENCELINE_VAULT_CALL("reserve");
+void fenceline_vault_release(void) __FENCELINE_VAULT_CALL("release");
+
 enum {
   FENCELINE_VAULT_DEFAULT_HEAP = 1792 * 1024,
   FENCELINE_VAULT_DEFAULT_STACK = 256 * 1024

@@ -59,8 +59,8 @@ private:
 /// Solves \p F for a State that has execute(File, Instruction), and that no
 /// branch teaches anything. Then calls \p Visit with each instruction and the
 /// state before it, unless the budget ran out.
-template <typename State, typename Fn>
-void visitWithStates(const Image &File, Body &F, Fn Visit) {
+template <typename State, typename Whole, typename Fn>
+void visitWithStates(const Whole &File, Body &F, Fn Visit) {
   Solver<State> S(F);
   S.reach(0, {});
   for (uint32_t Orphan : F.Orphans)

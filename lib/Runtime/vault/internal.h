@@ -20,7 +20,17 @@ enum { PageSize = 4096 };
 typedef struct Stack {
   uintptr_t Bottom, Top;
   struct Stack *Next;
+  /// Whether a gate runs on it.
   bool IsTaken;
+  bool IsLocked;
+  /// The pointer of the thread that has it for a gate or a reservation, or
+  /// zero. Only that thread changes the other fields.
+  uintptr_t Owner;
+  uint32_t Reservations;
+  /// What pthread_setcancelstate() gave when the owner took it.
+  int CancelState;
+  /// Stands in for the owner's variable, where that has no fixed place.
+  struct Passage *Current;
 } Stack;
 
 /// A call that is made outside the vault, for code that runs behind a gate.
@@ -37,7 +47,7 @@ typedef struct {
 enum { MostFetchedKeys = 16 };
 
 /// One way through a gate. It lies on the caller's stack.
-typedef struct {
+typedef struct Passage {
   void (*Task)(void *);
   void *Frame;
   /// The signals that the caller had blocked.
@@ -63,6 +73,8 @@ typedef struct {
   /// See vault_fetch.c.
   uint32_t ThreadDataVersion, ThreadDataCount;
   void *ThreadData[MostFetchedKeys];
+  /// Where CURRENT is kept, from the thread pointer.
+  long Slot;
 } __attribute__((aligned(16))) Passage;
 
 typedef struct {
@@ -70,8 +82,7 @@ typedef struct {
   /// overflow into a guard. Zero until the vault is set up.
   uintptr_t Start, End;
   size_t HeapSize, StackSize;
-  /// The others have mappings of their own.
-  Stack First;
+  uintptr_t Unused[4];
   /// Zero under page protection.
   int Key;
   bool HasXsave;
@@ -81,7 +92,6 @@ typedef struct {
   uint32_t Openings;
   /// Held only with signals blocked, so a handler cannot wait for it.
   uint32_t Lock;
-  uint64_t SignalsAtFork;
 } Vault;
 
 extern HIDDEN Vault __fenceline_vault;
@@ -90,10 +100,30 @@ extern HIDDEN Vault __fenceline_vault;
 // Passes/Vault/Frees.cpp has plain code read these two.
 _Static_assert(offsetof(Vault, End) == 8 && offsetof(Vault, HeapSize) == 16);
 
+HELPER uintptr_t threadPointer(void) { return *(uintptr_t __seg_fs *)0; }
+
+/// The distance from the thread pointer to __fenceline_vault_passage, if it is
+/// the same in all threads, and otherwise zero: see vault_current.c.
+HELPER long fixedSlot(void) {
+  long Found;
+  __asm__("leaq __fenceline_vault_passage@tlsdesc(%%rip), %0" : "=a"(Found));
+  Found = Found < 0 ? Found : ((const long *)Found)[1];
+  return Found < 0 ? Found : 0;
+}
+
+HELPER Passage * __seg_fs * passageAt(long Slot) {
+  return (Passage * __seg_fs *)Slot;
+}
+
+HIDDEN Passage *__fenceline_vault_search_stacks(void);
+
+HELPER Passage *currentPassage(void) {
+  long Slot = fixedSlot();
+  return Slot ? *passageAt(Slot) : __fenceline_vault_search_stacks();
+}
+
 /// Null unless this thread is behind a gate.
-extern HIDDEN __thread __attribute__((tls_model("initial-exec")))
-Passage *__fenceline_vault_passage;
-#define CURRENT __fenceline_vault_passage
+#define CURRENT currentPassage()
 
 /// The gate: calls \p Task with the vault open.
 HIDDEN void __fenceline_vault_run(void (*Task)(void *), void *Frame);
@@ -131,16 +161,9 @@ HIDDEN void __fenceline_vault_fetch_thread_data(Passage *P);
 /// Gives up the stack of a gate that is over.
 HIDDEN void __fenceline_vault_depart(Passage *P);
 
-/// Call these with the lock held.
-HIDDEN void __fenceline_vault_set_up(void);
-HIDDEN Stack *__fenceline_vault_add_stack(void);
-HIDDEN void __fenceline_vault_settle_after_fork(void);
-
-/// Returns a protection key that no thread has a right to, or zero.
-HIDDEN int __fenceline_vault_take_key(void);
-
-/// Returns only if nothing else is running in this process's memory.
-HIDDEN void __fenceline_vault_require_one_thread(void);
+/// For a destructor: whether dlclose() is running it. At the exit, other
+/// threads and later destructors may still use the vault.
+HIDDEN bool __fenceline_vault_is_unloading(void);
 
 /// Ends the process with SIGABRT, and runs no handler.
 HIDDEN _Noreturn void __fenceline_vault_stop(const char *Message, size_t Size);
@@ -167,18 +190,22 @@ HELPER uint64_t setSignalMask(uint64_t Mask) {
 
 enum { Unlocked, Locked, Awaited };
 
+HIDDEN void __fenceline_vault_await_lock(void);
+HIDDEN void __fenceline_vault_pass_lock_on(void);
+
+HELPER bool changeLock(uint32_t From, uint32_t To) {
+  return __atomic_compare_exchange_n(&VAULT.Lock, &From, To, false,
+                                     __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+
 HELPER void lockVault(void) {
-  uint32_t Expected = Unlocked;
-  if (__atomic_compare_exchange_n(&VAULT.Lock, &Expected, Locked, false,
-                                  __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
-    return;
-  while (__atomic_exchange_n(&VAULT.Lock, Awaited, __ATOMIC_ACQUIRE))
-    systemCall3(__NR_futex, (long)&VAULT.Lock, FUTEX_WAIT_PRIVATE, Awaited);
+  if (!changeLock(Unlocked, Locked))
+    __fenceline_vault_await_lock();
 }
 
 HELPER void unlockVault(void) {
-  if (__atomic_exchange_n(&VAULT.Lock, Unlocked, __ATOMIC_RELEASE) == Awaited)
-    systemCall3(__NR_futex, (long)&VAULT.Lock, FUTEX_WAKE_PRIVATE, 1);
+  if (!changeLock(Locked, Unlocked))
+    __fenceline_vault_pass_lock_on();
 }
 
 HELPER void protectPages(uintptr_t Start, uintptr_t End, int Rights) {
@@ -209,7 +236,8 @@ HELPER bool isInHeap(const void *Address) {
 /// As far as this thread can tell: it does not know the stacks of others.
 HELPER bool isInVault(uintptr_t Address) {
   Range Statics = vaultStatics();
-  return (CURRENT && isOnStack(CURRENT->Taken, Address)) ||
+  const Passage *P = CURRENT;
+  return (P && isOnStack(P->Taken, Address)) ||
          (Address >= VAULT.Start && Address < VAULT.End) ||
          Address - Statics.Start < Statics.Size;
 }

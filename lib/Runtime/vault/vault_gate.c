@@ -39,8 +39,7 @@ enum {
 
 /// Sets the zero flag if this thread is outside. Leaves its Passage in %rax.
 #define FIND_PASSAGE                                                           \
-  "movq __fenceline_vault_passage@gottpoff(%%rip), %%rax\n"                    \
-  "movq %%fs:(%%rax), %%rax\n"                                                 \
+  "callq __fenceline_vault_find_passage\n"                                     \
   "testq %%rax, %%rax\n"
 
 #define JUMP_TO_TASK                                                           \

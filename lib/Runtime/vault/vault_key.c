@@ -6,6 +6,7 @@
 // loads them from the signal's frame when the handler returns. So each thread
 // is sent one, as the C library does for setuid().
 
+#include "life.h"
 #include "tasks.h"
 #include <asm/sigcontext.h>
 #include <asm/siginfo.h>
@@ -161,30 +162,37 @@ HELPER bool closeForAllThreads(int Key) {
   return Found <= SomeEnded;
 }
 
-/// A CPU with Meltdown also reads past a protection key.
-HELPER bool isFreeOfMeltdown(void) {
+/// A CPU with Meltdown also reads past a protection key. Only Linux can read
+/// the register in which Intel says so. No CPU of AMD's has it.
+HELPER enum KeySearch askAboutMeltdown(bool IsAMD) {
   Report R;
   __fenceline_vault_read_report(
       AT_FDCWD, "/sys/devices/system/cpu/vulnerabilities/meltdown", &R);
   uint64_t Start, Expected;
   __builtin_memcpy_inline(&Start, R.Text, sizeof Start);
   __builtin_memcpy_inline(&Expected, "Not affected", sizeof Expected);
-  return Start == Expected;
+  if (!Start)
+    return IsAMD ? KeyFound : NoSysfs;
+  return Start == Expected ? KeyFound : HasMeltdown;
 }
 
-int __fenceline_vault_take_key(void) {
+enum KeySearch __fenceline_vault_take_key(void) {
   unsigned A = 0, B = 0, C = 0, D = 0;
   __cpuid(0, A, B, C, D);
+  bool IsAMD = B == signature_AMD_ebx && C == signature_AMD_ecx;
   if (A < 7)
-    return 0;
+    return NoKeys;
   __cpuid_count(7, 0, A, B, C, D);
-  if (!(C & bit_OSPKE) || !isFreeOfMeltdown())
-    return 0;
+  enum KeySearch Found = C & bit_OSPKE ? askAboutMeltdown(IsAMD) : NoKeys;
+  if (Found != KeyFound)
+    return Found;
   long Key = systemCall3(__NR_pkey_alloc, 0, PKEY_DISABLE_ACCESS, 0);
   if (Key <= 0)
-    return 0;
-  if (__fenceline_vault_find_company() == Alone || closeForAllThreads(Key))
-    return Key;
-  systemCall3(__NR_pkey_free, Key, 0, 0);
-  return 0;
+    return Key == -ENOSPC ? NoKeyFree : KeyRefused;
+  if (__fenceline_vault_find_company() != Alone && !closeForAllThreads(Key)) {
+    systemCall3(__NR_pkey_free, Key, 0, 0);
+    return OldRights;
+  }
+  VAULT.Key = Key;
+  return KeyFound;
 }

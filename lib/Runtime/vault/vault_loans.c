@@ -2,11 +2,12 @@
 // in it, such as a gate's local. It is lent a copy.
 
 #include "libc.h"
+#include "life.h"
 
 NOINLINE bool __fenceline_vault_holds(const void *Address) {
   if (isInVault((uintptr_t)Address))
     return true;
-  for (const Stack *S = VAULT.First.Next; S; S = S->Next)
+  for (EACH_STACK(S))
     if (isOnStack(S, (uintptr_t)Address))
       return true;
   return false;

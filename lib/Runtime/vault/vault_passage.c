@@ -1,7 +1,7 @@
 // The steps of a gate that only keep books. vault_gate.c calls them, with
 // signals blocked.
 
-#include "internal.h"
+#include "life.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <unwind.h>
@@ -32,7 +32,9 @@ void __fenceline_vault_fail(void) {
 }
 
 HELPER void releaseStack(Passage *P) {
-  __atomic_store_n(&P->Taken->IsTaken, false, __ATOMIC_RELEASE);
+  P->Taken->IsTaken = false;
+  if (!P->Taken->Reservations)
+    __fenceline_vault_give_back(P->Taken);
 }
 
 /// It cannot close the vault, since it has to return on the vault's stack.
@@ -46,31 +48,26 @@ void __fenceline_vault_catch_escape(void *P) {
 void __fenceline_vault_arrive(Passage *P) {
   P->Exception = NULL;
   P->Errno = &errno;
+  Stack *S;
+  stopAt(__fenceline_vault_find_stack(&S, WarnIfUnlocked));
   _pthread_cleanup_push((void *)P->Cleanup, __fenceline_vault_catch_escape, P);
-  lockVault();
-  if (!VAULT.Start)
-    __fenceline_vault_set_up();
-  Stack *S = &VAULT.First;
-  while (S && __atomic_load_n(&S->IsTaken, __ATOMIC_ACQUIRE))
-    S = S->Next;
-  S = S ?: __fenceline_vault_add_stack();
   S->IsTaken = true;
-  unlockVault();
+  P->Slot = fixedSlot() ?: (long)((uintptr_t)&S->Current - threadPointer());
   P->Taken = S;
   P->Inner = S->Top;
   P->Main.Start = VAULT.Start;
   P->Statics.Start = vaultStatics().Start;
   P->OwnStack.Start = S->Bottom;
-  P->OwnStack.Size = S == &VAULT.First ? 0 : S->Top - S->Bottom;
+  P->OwnStack.Size = S->Bottom == VAULT.Start ? 0 : S->Top - S->Bottom;
   P->KeyBits = VAULT.Key ? 3U << 2 * VAULT.Key : 0;
   P->HasXsave = VAULT.HasXsave;
 }
 
 void __fenceline_vault_before_opening(Passage *P) {
-  if (!P->KeyBits && !VAULT.AcceptsSharing)
-    __fenceline_vault_require_one_thread();
+  if (needsOneThread())
+    stopAt(__fenceline_vault_check_company());
   __fenceline_vault_fetch_thread_data(P);
-  CURRENT = P;
+  *passageAt(P->Slot) = P;
   if (P->KeyBits && !VAULT.HasForked)
     return;
   lockVault();
@@ -93,7 +90,7 @@ void __fenceline_vault_before_closing(Passage *P) {
 }
 
 void __fenceline_vault_after_closing(Passage *P) {
-  CURRENT = NULL;
+  *passageAt(P->Slot) = NULL;
   if (!P->KeyBits)
     unlockVault();
 }
@@ -110,11 +107,12 @@ _Unwind_Reason_Code __fenceline_vault_personality(int, _Unwind_Action Actions,
                                                   uint64_t,
                                                   struct _Unwind_Exception *E,
                                                   struct _Unwind_Context *) {
-  if (!CURRENT)
+  Passage *P = CURRENT;
+  if (!P)
     return _URC_CONTINUE_UNWIND;
   if (Actions & _UA_SEARCH_PHASE)
     return _URC_HANDLER_FOUND;
-  CURRENT->Exception = E;
+  P->Exception = E;
   return _URC_INSTALL_CONTEXT;
 }
 
@@ -138,7 +136,8 @@ void __fenceline_vault_run_errand(void *Frame) {
 
 long __fenceline_vault_send(void *Function, long A, long B, long C, long D) {
   Errand Local;
-  Errand *E = CURRENT ? &CURRENT->Out : &Local;
+  Passage *P = CURRENT;
+  Errand *E = P ? &P->Out : &Local;
   E->Function = Function;
   E->Arguments[0] = A;
   E->Arguments[1] = B;

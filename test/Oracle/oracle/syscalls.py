@@ -15,8 +15,8 @@ from .memory import Memory
 _ARGUMENTS = [getattr(x86, f"UC_X86_REG_{name}") for name in ("RDI", "RSI", "RDX", "R10", "R8")]
 _MAP_FIXED = 0x10
 _MREMAP_FIXED = 0x2
-# rt_sigprocmask, madvise, unshare and mlock2.
-_WITHOUT_EFFECT = (14, 28, 272, 325)
+# rt_sigprocmask, madvise, munlock, unshare and mlock2.
+_WITHOUT_EFFECT = (14, 28, 150, 272, 325)
 
 
 class Protection(NamedTuple):

@@ -1,6 +1,7 @@
 // Propagates constants, and the words of the GOT, through the registers.
 
 #include "Audit/Checks/Vault/FixedCalls.h"
+#include "Audit/Flow/Arguments.h"
 #include "Audit/Flow/Solver.h"
 #include <array>
 
@@ -55,9 +56,11 @@ struct Numbers {
     return std::nullopt;
   }
 
-  void execute(const Image &File, const Instruction &I) {
-    Number Result = resultOf(File, I);
-    forEachReg((I.isCall() ? ~CalleeSaved : I.Writes) & GeneralRegs,
+  /// A thunk that counts call depth may stand between a load and its call.
+  void execute(const Program &P, const Instruction &I) {
+    Number Result = resultOf(P.File, I);
+    RegSet Written = I.isCall() ? clobbersOf(P, I) & ~CalleeSaved : I.Writes;
+    forEachReg(Written & GeneralRegs,
                [&](Reg R) { In[R] = R == I.Result ? Result : Number(); });
   }
 };
@@ -73,17 +76,15 @@ Body bodyWithFixedCalls(const Program &P, const Mentions &Mentioned,
   };
   if (none_of(F.Code, IsOpen))
     return F;
-  visitWithStates<Numbers>(
-      P.File, F, [&](Instruction &I, const Numbers &Known) {
-        Number Target = IsOpen(I) ? Known.operand(P.File, I, I.A) : Number();
-        if (Number Code =
-                Target ? Mentioned.codeBehind(*Target, true) : Target) {
-          I.Callee = P.functionAt(*Code);
-          I.Import = P.File.importAt(*Code).value_or(NoIndex);
-          if (FirstArguments && Known.In[RDI])
-            (*FirstArguments)[I.Address] = *Known.In[RDI];
-        }
-      });
+  visitWithStates<Numbers>(P, F, [&](Instruction &I, const Numbers &Known) {
+    Number Target = IsOpen(I) ? Known.operand(P.File, I, I.A) : Number();
+    if (Number Code = Target ? Mentioned.codeBehind(*Target, true) : Target) {
+      I.Callee = P.functionAt(*Code);
+      I.Import = P.File.importAt(*Code).value_or(NoIndex);
+      if (FirstArguments && Known.In[RDI])
+        (*FirstArguments)[I.Address] = *Known.In[RDI];
+    }
+  });
   return F;
 }
 

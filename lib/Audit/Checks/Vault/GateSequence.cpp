@@ -80,6 +80,7 @@ private:
   void writeRights(const Instruction &I, Path &Now);
   void callKernel(const Instruction &I, Path &Now);
   void callTask(const Instruction &I, Path &Now);
+  void findRecord(const Instruction &I, Path &Now);
   void call(const Instruction &I, Path &Now);
   void leave(const Instruction &I, Path &Now);
   void restoreBlank(const Instruction &I, Path &Now);
@@ -197,8 +198,29 @@ static bool setsThreadVariable(const Body &F) {
   });
 }
 
+/// Whether \p F gives the record that the thread has while it is behind a gate.
+static bool findsRecord(const Body &F) {
+  return !setsThreadVariable(F) && any_of(F.Code, [](const Instruction &I) {
+    return I.Loads && I.Seg == Segment::FS && I.AccessSize == 8;
+  });
+}
+
+/// The thread may be on either side, so the callee counts as behind the gate.
+void Walker::findRecord(const Instruction &I, Path &Now) {
+  GateValues &Values = Now.Values;
+  Out.CalledInside.insert(I.Callee);
+  Values.forget(clobbersOf(P, I) | FlagRegs);
+  Values.ThreadSlot = {V::Number, int64_t(P.Functions[I.Callee].Extent.Start)};
+  Values.In[RAX] = {V::InRecord};
+  Now.Secrets &= ~setOf(RAX);
+  Now.MayMispredict = true;
+}
+
 void Walker::call(const Instruction &I, Path &Now) {
   GateValues &Values = Now.Values;
+  if (I.Callee != NoIndex && Values.ThreadSlot.Is == V::Unknown &&
+      findsRecord(P.bodyOf(I.Callee)))
+    return findRecord(I, Now);
   if (I.Callee == NoIndex) {
     callTask(I, Now);
   } else if (!P.Functions[I.Callee].MayReturn) {

@@ -68,7 +68,8 @@ public:
   GateValue Tested;
   /// The record's address, once the sequence has shown it.
   GateValue Record;
-  /// Where the thread keeps the address of its record.
+  /// Where the thread keeps the address of its record, or the function that
+  /// finds it.
   GateValue ThreadSlot;
   /// Whether each value that has been tested is zero.
   std::map<GateValue, bool> IsZero;

@@ -71,7 +71,10 @@ std::vector<Mention> Mentions::in(const Body &F) const {
   std::vector<Mention> Found;
   auto Add = [&](Mention M) {
     // The GOT's base is no use of its words, and may be another section's end.
+    // Nor is the place of a thread's variable a use of the words around it.
     if (M.Address != GOTBase &&
+        !is_contained({LoaderWord::ThreadModule, LoaderWord::ThreadDescriptor},
+                      P.File.loaderWordAt(M.Address)) &&
         (P.File.sectionAt(M.Address) || P.File.importAt(M.Address)))
       Found.push_back(M);
   };

@@ -34,6 +34,7 @@ static RegSet keptArguments(StringRef Name) {
       .Case("__cxa_throw", setOf(RDX))
       .Case("__register_atfork", setOf(RDI, RSI, RDX))
       .Case("_pthread_cleanup_push", setOf(RSI))
+      .Case("_Unwind_Backtrace", setOf(RDI))
       .Case("atexit", setOf(RDI))
       .Case("on_exit", setOf(RDI))
       .Case("pthread_atfork", setOf(RDI, RSI, RDX))

@@ -132,6 +132,7 @@ HiddenPointer:
 	ret
 
 	define	pthread_atfork
+	define	pthread_setcancelstate
 	xorl	%eax, %eax
 	ret
 
@@ -139,6 +140,8 @@ HiddenPointer:
 	leaq	Result(%rip), %rax
 	ret
 
+	define	_Unwind_Backtrace
+	define	_Unwind_GetIP
 	define	_Unwind_Resume
 	define	_Unwind_Resume_or_Rethrow
 	define	malloc
