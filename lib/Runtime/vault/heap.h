@@ -24,6 +24,19 @@ HELPER void setSize(Block *B, size_t Size, size_t Flag) {
     blockAt(B, Size)->SizeBefore = Size;
 }
 
+/// The bytes that the user may use; zero unless \p Address is a block in use.
+HELPER size_t usableSize(void *Address) {
+  Block *B = Address - HeaderSize;
+  size_t Room = VAULT.End - (uintptr_t)B;
+  if (Room - 1 >= VAULT.HeapSize || Room % Alignment)
+    return 0;
+  size_t Size = B->Size - InUse;
+  if (Size % Alignment || Size - 1 >= Room ||
+      (Size != Room && blockAt(B, Size)->SizeBefore != Size))
+    return 0;
+  return Size - HeaderSize;
+}
+
 /// Behind a gate: zeroed memory at a multiple of \p Unit, a power of two. Null
 /// if the vault is full.
 HIDDEN void *__fenceline_vault_alloc_aligned(size_t Size, size_t Unit);

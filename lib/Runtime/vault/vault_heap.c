@@ -1,9 +1,9 @@
 // The vault's allocator. Blocks lie end to end, and each knows its own size and
 // that of the one before it, so a freed block merges with its free neighbours.
 // Free blocks are listed by the logarithm of their size, and hold only zeros
-// past their links.
+// past their links. Small blocks mostly take the short way of spares.h.
 
-#include "heap.h"
+#include "spares.h"
 #include <malloc.h>
 
 struct {
@@ -49,9 +49,7 @@ HELPER Block *findBlock(size_t Size) {
   return B;
 }
 
-HELPER void *allocate(size_t Wanted) {
-  if (Wanted > VAULT.HeapSize)
-    return NULL;
+__attribute__((noinline)) void *__fenceline_vault_carve(size_t Wanted) {
   size_t Size = ((Wanted ?: 1) + HeaderSize + Alignment - 1) & -Alignment;
   lockVault();
   if (!HEAP.IsReady)
@@ -75,15 +73,11 @@ void __fenceline_vault_refuse_block(void *) {
        "already");
 }
 
-/// The bytes that the user may use.
 HELPER size_t checkedSize(void *Address) {
-  Block *B = Address - HeaderSize;
-  size_t Word = isInHeap(B) && !((uintptr_t)B % Alignment) ? B->Size : 0;
-  size_t Size = Word - InUse, Room = VAULT.End - (uintptr_t)B;
-  if (Size % Alignment || Size < sizeof(Block) || Size > Room ||
-      (Size != Room && blockAt(B, Size)->SizeBefore != Size))
+  size_t Size = usableSize(Address);
+  if (!Size)
     __fenceline_vault_outside(__fenceline_vault_refuse_block, NULL);
-  return Size - HeaderSize;
+  return Size;
 }
 
 /// Returns the size of \p B, which has become part of the block before it.
@@ -93,7 +87,8 @@ HELPER size_t dissolve(Block *B) {
   return Size;
 }
 
-HELPER void release(void *Address, size_t UserSize) {
+__attribute__((noinline)) void __fenceline_vault_merge(void *Address,
+                                                       size_t UserSize) {
   fillBytes(Address, 0, UserSize);
   Block *B = Address - HeaderSize;
   size_t Size = UserSize + HeaderSize;
@@ -113,6 +108,30 @@ HELPER void release(void *Address, size_t UserSize) {
   unlockVault();
 }
 
+HELPER void mergeSpares(void) {
+  for (size_t N = 0; N != SpareSizes << SpareSetBits; ++N) {
+    Spares *List = &__fenceline_vault_spares[N], Head = seize(List);
+    if (Head == Busy)
+      continue;
+    letGo(List, 0);
+    while (Head) {
+      Block *B = firstOf(Head);
+      Head = (Spares)B->Next;
+      __fenceline_vault_merge(&B->Next, B->Size - InUse - IsSpare - HeaderSize);
+    }
+  }
+}
+
+HELPER void *allocate(size_t Size) {
+  if (Size > VAULT.HeapSize)
+    return NULL;
+  void *Address = takeSpare(CURRENT, Size) ?: __fenceline_vault_carve(Size);
+  if (Address)
+    return Address;
+  mergeSpares();
+  return __fenceline_vault_carve(Size);
+}
+
 typedef struct {
   /// Each is replaced with the answer.
   void *Address;
@@ -130,7 +149,8 @@ void __fenceline_vault_resize(void *Frame) {
     return;
   if (R->Address)
     copyBytes(R->Address, Old, OldSize);
-  release(Old, OldSize);
+  if (!keepSpare(CURRENT, Old))
+    __fenceline_vault_merge(Old, OldSize);
 }
 
 void __fenceline_vault_measure(void *Frame) {
@@ -145,18 +165,24 @@ __attribute__((noinline)) void *fenceline_vault_realloc(void *Address,
   return R.Address;
 }
 
-void *fenceline_vault_alloc(size_t Size) {
-  return fenceline_vault_realloc(NULL, Size);
+HELPER void *allocateBehind(const Passage *P, size_t Size) {
+  return takeSpare(P, Size) ?: fenceline_vault_realloc(NULL, Size);
 }
 
-void fenceline_vault_free(void *Address) {
-  if (Address)
+void *fenceline_vault_alloc(size_t Size) {
+  const Passage *P = CURRENT;
+  return P ? allocateBehind(P, Size) : fenceline_vault_realloc(NULL, Size);
+}
+
+__attribute__((noinline)) void fenceline_vault_free(void *Address) {
+  const Passage *P = CURRENT;
+  if (!(P && keepSpare(P, Address)) && Address)
     fenceline_vault_realloc(Address, 0);
 }
 
 void *fenceline_vault_hook_alloc(size_t Size) {
-  return CURRENT ? fenceline_vault_alloc(Size)
-                 : (void *)OUTSIDE(malloc, Size, 0, 0, 0);
+  const Passage *P = CURRENT;
+  return P ? allocateBehind(P, Size) : (void *)OUTSIDE(malloc, Size, 0, 0, 0);
 }
 
 void *fenceline_vault_hook_realloc(void *Address, size_t Size) {
@@ -180,6 +206,8 @@ void fenceline_vault_hook_free(void *Address) {
 size_t fenceline_vault_hook_size(void *Address) {
   if (!isInHeap(Address))
     return OUTSIDE(malloc_usable_size, Address, 0, 0, 0);
+  if (CURRENT)
+    return checkedSize(Address);
   Request R = {Address, 0};
   __fenceline_vault_run(__fenceline_vault_measure, &R);
   return R.Size;

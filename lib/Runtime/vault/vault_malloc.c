@@ -1,7 +1,7 @@
 // Stand-ins for malloc() and its kin. Behind a gate they allocate in the vault,
 // and outside they are the real functions. A block may be freed on either side.
 
-#include "heap.h"
+#include "spares.h"
 
 /// Takes more than is needed, and gives back what lies before the aligned
 /// place.
@@ -32,10 +32,15 @@ HELPER void *failWith(int Error) {
 
 HELPER bool isPowerOfTwo(size_t N) { return N && !(N & (N - 1)); }
 
+HELPER void *mallocBehind(const Passage *P, size_t Size) {
+  return takeSpare(P, Size) ?: fenceline_vault_alloc(Size) ?: failWith(ENOMEM);
+}
+
 DECLARE(malloc);
 __attribute__((noinline)) void *STAND_IN(malloc)(size_t Size) {
-  return CURRENT ? fenceline_vault_alloc(Size) ?: failWith(ENOMEM)
-                 : (void *)OUTSIDE(REAL(malloc), Size, 0, 0, 0);
+  const Passage *P = CURRENT;
+  return P ? mallocBehind(P, Size)
+           : (void *)OUTSIDE(REAL(malloc), Size, 0, 0, 0);
 }
 
 /// A product that overflows asks for more than there can be.
@@ -46,8 +51,9 @@ HELPER size_t sizeOfArray(size_t Count, size_t Each) {
 
 DECLARE(calloc);
 void *STAND_IN(calloc)(size_t Count, size_t Each) {
-  return CURRENT ? STAND_IN(malloc)(sizeOfArray(Count, Each))
-                 : (void *)OUTSIDE(REAL(calloc), Count, Each, 0, 0);
+  const Passage *P = CURRENT;
+  return P ? mallocBehind(P, sizeOfArray(Count, Each))
+           : (void *)OUTSIDE(REAL(calloc), Count, Each, 0, 0);
 }
 
 void *fenceline_vault_alloc_public(size_t Size) {
