@@ -95,7 +95,7 @@ std::vector<Mention> Mentions::in(const Body &F) const {
       continue;
     if (HasAbsolutes)
       Add({&I, uint64_t(I.Immediate), false});
-    if (GOTBase && I.Operation == Op::Move && I.A == Imm &&
+    if (GOTBase && I.Operation == Op::Move && I.A == Imm && !I.Stores &&
         I.Size == MovabsSize) {
       Loaded = WordAt(GOTBase + I.Immediate);
       Add({&I, Loaded.value_or(GOTBase + I.Immediate), false,
