@@ -168,6 +168,9 @@ Error selectFunctions(Module &M, StringRef FileSelection,
       warnAboutWeakenings(F, FileSelection);
     dropIdleVault(F);
   }
+  for (GlobalVariable &Variable : M.globals())
+    if (Lists.isPublicVariable(Variable.getName()))
+      Variable.addAttribute(PublicAttribute);
   bool HasWork =
       !Gates.empty() || (!HasHadVault && turnsOn(FileSelection, "vault"));
   return HasWork ? makeGates(M, Gates) : Error::success();

@@ -125,19 +125,25 @@ Error IgnoreLists::addLine(StringRef Text, const Twine &Where,
 
   StringRef Kind = Text.split(':').first.trim();
   StringRef Glob = Text.split(':').second.trim();
-  Index *Into = Kind == "fun"   ? &Functions
-                : Kind == "src" ? &Sources
-                : Kind == "obj" ? &Objects
-                                : nullptr;
+  Index *Into = Kind == "fun"      ? &Functions
+                : Kind == "src"    ? &Sources
+                : Kind == "obj"    ? &Objects
+                : Kind == "global" ? &Variables
+                                   : nullptr;
   if (!Into || Glob.empty() || Glob.starts_with("="))
-    return createStringError(
-        "expected fun:, src: or obj: and a pattern, or a [section]");
+    return createStringError("expected fun:, src: or obj: and a pattern, or a "
+                             "[section]; or global: under [vault-static]");
   if (Text.contains(" #") || Text.contains("\t#"))
     return createStringError("a comment needs a line of its own");
-  bool IsPath = Into != &Functions;
+  bool IsPath = Into == &Sources || Into == &Objects;
   IgnoreLine Line = {{}, Section, {}, (Where + Text).str(), Text};
   if (Error E = takeCategory(Glob, IsPath).moveInto(Line.Category))
     return E;
+  if (Line.namesVariables() &&
+      (Section.empty() || !Line.isAbout("vault-static") ||
+       !Line.Category.empty()))
+    return createStringError(
+        "global: belongs under [vault-static], and takes no category");
   if (IsPath)
     Glob = sys::path::remove_leading_dotslash(Glob);
   if (Error E =
@@ -170,22 +176,33 @@ Expected<IgnoreLists> IgnoreLists::read(ArrayRef<std::string> Paths) {
   return Result;
 }
 
+void IgnoreLists::lookUp(const Index &In, StringRef Name,
+                         SmallVectorImpl<unsigned> &Found) const {
+  append_range(Found, In.Literal.lookup(Name));
+  for (unsigned N : In.Wild)
+    if (Lines[N].Pattern.match(Name))
+      Found.push_back(N);
+}
+
+bool IgnoreLists::isPublicVariable(StringRef Symbol) const {
+  if (Variables.Literal.empty() && Variables.Wild.empty())
+    return false;
+  SmallVector<unsigned> Found;
+  lookUp(Variables, Symbol, Found);
+  lookUp(Variables, demangle(Symbol), Found);
+  return !Found.empty();
+}
+
 SmallVector<unsigned> IgnoreLists::match(const CodeNames &Code) const {
   SmallVector<unsigned> Found;
-  auto LookUp = [&](const Index &In, StringRef Name) {
-    append_range(Found, In.Literal.lookup(Name));
-    for (unsigned N : In.Wild)
-      if (Lines[N].Pattern.match(Name))
-        Found.push_back(N);
-  };
   // A pattern may name any trailing part of a path.
   auto LookUpPaths = [&](const Index &In, ArrayRef<StringRef> Paths) {
     for (StringRef Path : Paths)
       for (; !Path.empty(); Path = Path.split('/').second)
-        LookUp(In, Path);
+        lookUp(In, Path, Found);
   };
   for (StringRef Name : Code.Functions)
-    LookUp(Functions, Name);
+    lookUp(Functions, Name, Found);
   LookUpPaths(Sources, Code.Sources);
   LookUpPaths(Objects, Code.Objects);
   sort(Found);

@@ -34,6 +34,8 @@ struct IgnoreLine {
 
   /// \p Topic is a mitigation, one of its levels, or the ID of a finding.
   bool isAbout(llvm::StringRef Topic) const;
+  /// Only the compiler acts on such a line.
+  bool namesVariables() const { return Text.starts_with("global"); }
 };
 
 /// All the names by which a line may mean some piece of code.
@@ -57,6 +59,8 @@ public:
   /// mitigation, the last line that matches decides.
   std::string editsFor(llvm::StringRef Symbol,
                        llvm::StringRef SourceFile) const;
+  /// Whether a global: line says that a gate may fill the variable \p Symbol.
+  bool isPublicVariable(llvm::StringRef Symbol) const;
   /// For assembly, in which no function is known.
   llvm::Expected<Policy> policyForFile(llvm::StringRef Selection,
                                        llvm::StringRef SourceFile) const;
@@ -71,11 +75,13 @@ private:
     std::vector<unsigned> Wild;
   };
 
+  void lookUp(const Index &In, llvm::StringRef Name,
+              llvm::SmallVectorImpl<unsigned> &Found) const;
   llvm::Error addLine(llvm::StringRef Text, const llvm::Twine &Where,
                       std::vector<llvm::GlobPattern> &Section);
 
   std::vector<IgnoreLine> Lines;
-  Index Functions, Sources, Objects;
+  Index Functions, Sources, Objects, Variables;
   /// The patterns point into these.
   std::list<std::string> Texts;
 };

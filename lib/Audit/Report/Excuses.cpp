@@ -24,9 +24,10 @@ Error IgnoreList::read(ArrayRef<std::string> Paths, StringRef Shipped) {
   for (const IgnoreLine &Line : Lists.lines()) {
     bool IsShipped =
         !Shipped.empty() && StringRef(Line.Description).starts_with(Shipped);
-    IsMatched.push_back(IsShipped);
+    bool MayBeIdle = IsShipped || Line.namesVariables();
+    IsMatched.push_back(MayBeIdle);
     // A line that asks for hardening is not meant to excuse anything.
-    IsUsed.push_back(IsShipped || !Line.Category.empty());
+    IsUsed.push_back(MayBeIdle || !Line.Category.empty());
   }
   return Error::success();
 }

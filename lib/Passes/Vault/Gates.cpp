@@ -208,7 +208,7 @@ Error makeGates(Module &M, ArrayRef<Function *> Marked) {
                                "' cannot be a gate: " + Obstacle);
     splitGate(*F);
   }
-  return checkFills(M, hardenBehindGates(M, Gates));
+  return hardenBehindGates(M, std::move(Gates));
 }
 
 } // namespace fenceline

@@ -22,10 +22,10 @@ llvm::Error makeGates(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Marked);
 /// Moves the body of \p F to where it runs with the vault open.
 void splitGate(llvm::Function &F);
 
-/// Hardens \p Gates, and all that they may reach in \p M. Returns the functions
-/// that they reach by name, rather than through any pointer.
-FunctionSet hardenBehindGates(llvm::Module &M,
-                              llvm::ArrayRef<llvm::Function *> Gates);
+/// Hardens \p Gates and all that they may reach in \p M, and checks what that
+/// code writes to static variables.
+llvm::Error hardenBehindGates(llvm::Module &M,
+                              llvm::SmallVector<llvm::Function *> Gates);
 
 } // namespace fenceline
 

@@ -47,9 +47,13 @@ static void keepUninstrumented(Function &F) {
     F.removeFnAttr(Hook);
 }
 
+/// The private copy of each function. Each copy stands for itself, too.
+using CopyTable = DenseMap<const Function *, Function *>;
+
 namespace {
 class Reach {
 public:
+  explicit Reach(CopyTable &Copies) : Copies(Copies) {}
   void add(Constant &C) {
     if (!isa<ConstantData, BlockAddress>(C))
       Found.insert(&C);
@@ -65,8 +69,7 @@ private:
 
   SetVector<Constant *> Found;
   size_t Done = 0;
-  /// Each copy stands for itself, too.
-  DenseMap<const Function *, Function *> Copies;
+  CopyTable &Copies;
 };
 } // namespace
 
@@ -119,8 +122,11 @@ static bool mayBeCalledThroughPointer(const Function &F) {
          !F.getName().starts_with("_GLOBAL__sub_I_");
 }
 
-FunctionSet hardenBehindGates(Module &M, ArrayRef<Function *> Gates) {
-  Reach Behind;
+/// Returns the functions that \p Gates reach by name, rather than through any
+/// pointer.
+static FunctionSet hardenReach(Module &M, ArrayRef<Function *> Gates,
+                               CopyTable &Copies) {
+  Reach Behind(Copies);
   for (Function *Gate : Gates)
     Behind.add(*Gate);
   Behind.hardenAll();
@@ -144,6 +150,23 @@ FunctionSet hardenBehindGates(Module &M, ArrayRef<Function *> Gates) {
           Behind.callPrivateCopy(*Call);
   }
   return Named;
+}
+
+Error hardenBehindGates(Module &M, SmallVector<Function *> Gates) {
+  CopyTable Copies;
+  for (;;) {
+    FunctionSet Named = hardenReach(M, Gates, Copies);
+    Policies Known;
+    if (none_of(M, [&Known](const Function &F) {
+          return Known.of(F).mayRunBehindGate();
+        }))
+      return Error::success();
+    StaticWrites Found = findStaticWrites(M, Named);
+    SmallVector<Function *> Destructors = destroyBehindGates(Found);
+    if (Destructors.empty())
+      return checkFills(Found, Named);
+    append_range(Gates, Destructors);
+  }
 }
 
 } // namespace fenceline

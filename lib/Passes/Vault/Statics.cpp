@@ -4,7 +4,6 @@
 
 #include "Passes/Vault/Statics.h"
 #include "Passes/Common/Callees.h"
-#include "Passes/Vault/Fills.h"
 #include "Policy/Attributes.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -159,34 +158,24 @@ static void noteFills(Function &F, ArrayRef<std::string> Variables) {
   F.addFnAttr(Attribute::NoInline);
 }
 
-/// The destructor of a static std::unique_ptr, say, reads what a gate has made.
-static void destroyBehindGates(Module &M,
-                               const SetVector<GlobalVariable *> &Owners) {
+SmallVector<Function *> destroyBehindGates(const StaticWrites &Found) {
   SmallVector<Function *> Gates;
-  for (GlobalVariable *Owner : Owners)
+  for (GlobalVariable *Owner : Found.Owners)
     for (User *U : to_vector(Owner->users()))
       if (auto *Call = dyn_cast<CallBase>(U); Call && destroyBehindGate(*Call))
         Gates.push_back(cast<Function>(Call->getArgOperand(0)));
-  if (!Gates.empty())
-    hardenBehindGates(M, Gates);
+  return Gates;
 }
 
-Error checkFills(Module &M, const FunctionSet &Reached) {
+Error checkFills(const StaticWrites &Found, const FunctionSet &Reached) {
   Policies Known;
-  auto MayRun = [&Known](const Function &F) {
-    return Known.of(F).mayRunBehindGate();
-  };
-  if (none_of(M, MayRun))
-    return Error::success();
   MapVector<Function *, SmallVector<std::string>> ForLink;
   MapVector<const GlobalVariable *, const Function *> Refused;
-  StaticWrites Found = findStaticWrites(M, Reached);
-  destroyBehindGates(M, Found.Owners);
   for (auto [F, Variable] : Found.Fills) {
     // Another file may have marked the variable that it defines.
     if (Reached.contains(F) && !Variable->isDeclarationForLinker())
       Refused.try_emplace(Variable, F);
-    else if (MayRun(*F))
+    else if (Known.of(*F).mayRunBehindGate())
       ForLink[F].push_back(nameInSource(*Variable));
   }
   for (auto &[F, Variables] : ForLink)

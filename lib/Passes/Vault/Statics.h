@@ -4,6 +4,7 @@
 #ifndef FENCELINE_PASSES_VAULT_STATICS_H
 #define FENCELINE_PASSES_VAULT_STATICS_H
 
+#include "Passes/Vault/Fills.h"
 #include "Passes/Vault/Gates.h"
 #include "llvm/IR/InstrTypes.h"
 
@@ -32,9 +33,14 @@ bool destroyBehindGate(llvm::CallBase &Call);
 /// After optimising: gives each of the vault's variables pages of its own.
 void padVaultData(llvm::Module &M);
 
-/// Refuses a variable of \p M that one of \p Reached fills. Whether a gate
+/// The destructor of a static std::unique_ptr, say, reads what a gate has made.
+/// Gives a gate to each such destructor that has none, and returns those.
+llvm::SmallVector<llvm::Function *>
+destroyBehindGates(const StaticWrites &Found);
+
+/// Refuses a variable that one of \p Reached fills. Whether a gate
 /// reaches any other function that fills one is left to the link.
-llvm::Error checkFills(llvm::Module &M, const FunctionSet &Reached);
+llvm::Error checkFills(const StaticWrites &Found, const FunctionSet &Reached);
 
 } // namespace fenceline
 
