@@ -8,6 +8,7 @@
 #include "attributes.h"
 #include "vault.h"
 #include <openssl/crypto.h>
+#include <pthread.h>
 
 /* No gate calls a hook directly, so each asks for a gate's hardening itself. */
 #define __FENCELINE_HOOK FENCELINE_HARDEN("slh=strong,retpoline")
@@ -41,9 +42,22 @@ static __inline__ int fenceline_vault_hook_openssl(void) { return 1; }
 
 #else
 
+static pthread_key_t __fenceline_openssl_thread;
+void __fenceline_openssl_mark(pthread_key_t key)
+    __FENCELINE_VAULT_CALL("mark_thread");
+
+/* OpenSSL frees a thread's state when it ends, and would do so outside. In a
+   thread that has allocated behind a gate, this runs first. */
+FENCELINE_VAULT static __inline__ void
+__fenceline_openssl_end_thread(void *mark) {
+  (void)mark;
+  OPENSSL_thread_stop();
+}
+
 __FENCELINE_HOOK static void *
 __fenceline_openssl_alloc(size_t size, const char *file, int line) {
   (void)file, (void)line;
+  __fenceline_openssl_mark(__fenceline_openssl_thread);
   return fenceline_vault_hook_alloc(size);
 }
 
@@ -52,6 +66,7 @@ __FENCELINE_HOOK static void *__fenceline_openssl_realloc(void *block,
                                                           const char *file,
                                                           int line) {
   (void)file, (void)line;
+  __fenceline_openssl_mark(__fenceline_openssl_thread);
   return fenceline_vault_hook_realloc(block, size);
 }
 
@@ -64,7 +79,12 @@ __fenceline_openssl_free(void *block, const char *file, int line) {
 /* Returns 0 if OpenSSL has allocated already. Its clean-up at exit is turned
    off, since that would read what it has put into the vault. */
 static __inline__ int fenceline_vault_hook_openssl(void) {
-  return CRYPTO_set_mem_functions(__fenceline_openssl_alloc,
+  static int has_key;
+  /* Destructors run in the order of their keys, and OpenSSL has none yet. */
+  has_key = has_key || !pthread_key_create(&__fenceline_openssl_thread,
+                                           __fenceline_openssl_end_thread);
+  return has_key &&
+         CRYPTO_set_mem_functions(__fenceline_openssl_alloc,
                                   __fenceline_openssl_realloc,
                                   __fenceline_openssl_free) &&
          OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);

@@ -1,6 +1,6 @@
 // What the system's OpenSSL allocates behind a gate lies in the vault. That
 // library is not hardened, and the audit says so.
-// RUN: printf '[vault-import]\nfun:makeExponent\nfun:power\nfun:discard\n' > %t.ignore
+// RUN: printf '[vault-import]\nfun:makeExponent\nfun:power\nfun:discard\nfun:draw\n' > %t.ignore
 // RUN: %vault-cc --fenceline-ignore-list=%t.ignore -O2 %s -lcrypto -o %t
 // RUN: %t && %pages %t
 // RUN: %finding %audit --require=vault %t | FileCheck %s
@@ -9,6 +9,8 @@
 #include "Inputs/probe.h"
 #include <fenceline/vault_openssl.h>
 #include <openssl/bn.h>
+#include <openssl/err.h>
+#include <openssl/rand.h>
 
 FENCELINE_VAULT static BIGNUM *makeExponent(void) {
   BIGNUM *Exponent = BN_new();
@@ -29,6 +31,32 @@ power(const BIGNUM *Exponent, const BIGNUM *Base, const BIGNUM *Modulus) {
 
 FENCELINE_VAULT static void discard(BIGNUM *Exponent) { BN_free(Exponent); }
 
+/// Gives the thread a generator and a queue of errors, in the vault.
+FENCELINE_VAULT static bool draw(void) {
+  unsigned char Byte;
+  ERR_clear_error();
+  return RAND_priv_bytes(&Byte, 1);
+}
+
+static void *run(void *UsesBothSides) {
+  unsigned char Byte;
+  if (UsesBothSides)
+    ERR_clear_error(), RAND_bytes(&Byte, 1);
+  REQUIRE(draw());
+  return NULL;
+}
+
+static void endThreads(void) {
+  unsigned char Byte;
+  REQUIRE(RAND_bytes(&Byte, 1));
+  fenceline_vault_accept_shared_pages();
+  for (int N = 0; N != 4; ++N) {
+    pthread_t Thread;
+    REQUIRE(!pthread_create(&Thread, NULL, run, N % 2 ? &Byte : NULL));
+    REQUIRE(!pthread_join(Thread, NULL));
+  }
+}
+
 int main(void) {
   REQUIRE(fenceline_vault_hook_openssl());
   BIGNUM *Base = NULL, *Modulus = NULL, *Exponent = makeExponent();
@@ -38,4 +66,5 @@ int main(void) {
   discard(Exponent);
   BN_free(Base);
   BN_free(Modulus);
+  endThreads();
 }

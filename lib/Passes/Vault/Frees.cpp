@@ -8,6 +8,9 @@
 //       free(block);
 //
 // The stand-in is null in a program whose gates allocate nothing.
+//
+// The run-time also has to hear of each thread-specific key that is deleted,
+// since it deletes those that are left when it is unloaded.
 
 #include "Passes/Vault/Gates.h"
 #include "Passes/Vault/StandIns.h"
@@ -19,12 +22,14 @@ using namespace llvm;
 
 namespace fenceline {
 
-static bool givesBackMemory(const CallInst &Call) {
+static bool givesBack(const CallInst &Call) {
   const Function *Callee = Call.getCalledFunction();
   if (!Callee || !hasStandIn(*Callee) || Call.isMustTailCall() ||
-      !Call.arg_size() || !Call.getArgOperand(0)->getType()->isPointerTy())
+      !Call.arg_size())
     return false;
   StringRef Name = Callee->getName();
+  if (!Call.getArgOperand(0)->getType()->isPointerTy())
+    return Name == "pthread_key_delete";
   return is_contained({"free", "realloc", "munmap"}, Name) ||
          Name.starts_with("_ZdlPv") || Name.starts_with("_ZdaPv");
 }
@@ -52,7 +57,9 @@ static void askFirst(CallInst &Call) {
   BasicBlock *Before = Call.getParent();
   Instruction *Asks = SplitBlockAndInsertIfThen(IsLinked, &Call, false);
   B.SetInsertPoint(Asks);
-  Value *Answer = liesInHeap(B, Call.getArgOperand(0));
+  Value *Given = Call.getArgOperand(0);
+  Value *Answer =
+      Given->getType()->isPointerTy() ? liesInHeap(B, Given) : B.getTrue();
   B.SetInsertPoint(&Call);
   PHINode *IsInside = B.CreatePHI(B.getInt1Ty(), 2);
   IsInside->addIncoming(B.getFalse(), Before);
@@ -76,7 +83,7 @@ static void askFirst(CallInst &Call) {
 void freeOnEitherSide(Function &F) {
   SmallVector<CallInst *> Calls;
   for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallInst>(&I); Call && givesBackMemory(*Call))
+    if (auto *Call = dyn_cast<CallInst>(&I); Call && givesBack(*Call))
       Calls.push_back(Call);
   for (CallInst *Call : Calls)
     askFirst(*Call);

@@ -55,7 +55,7 @@ RUNS_OUTSIDE(getpagesize, 0)
 RUNS_OUTSIDE(strerror, 1)
 RUNS_OUTSIDE(raise, 1)
 
-uintptr_t STAND_IN(pthread_self)(void) { return *(uintptr_t __seg_fs *)0; }
+uintptr_t STAND_IN(pthread_self)(void) { return threadPointer(); }
 
 int STAND_IN(pthread_equal)(uintptr_t A, uintptr_t B) { return A == B; }
 

@@ -2,6 +2,7 @@
 // the vault. So when a thread ends, the key's destructor gets a gate too,
 // whichever side has made the key.
 
+#include "life.h"
 #include "thread_data.h"
 
 typedef struct {
@@ -14,14 +15,14 @@ void __fenceline_vault_destroy_data(void *Frame) {
   E->Real(E->Value);
 }
 
-/// Under page protection a gate would stop the process, unless sharing is
-/// accepted. A thread that has put nothing into the vault is spared that.
+/// Where a gate needs the process to have one thread, it would stop it here. So
+/// a value in the vault is then left as it is.
 NOINLINE void __fenceline_vault_end_thread_data(void *Value, unsigned Number) {
   Ending E = {TABLE.Real[Number], Value};
-  if (isInVault((uintptr_t)Value) ||
-      (TABLE.ServesGates[Number] && (VAULT.Key || VAULT.AcceptsSharing)))
+  bool IsInVault = isInVault((uintptr_t)Value);
+  if ((IsInVault || TABLE.ServesGates[Number]) && !needsOneThread())
     __fenceline_vault_run(__fenceline_vault_destroy_data, &E);
-  else
+  else if (!IsInVault)
     __fenceline_vault_destroy_data(&E);
 }
 
@@ -83,4 +84,16 @@ int STAND_IN(pthread_key_create)(unsigned *Result, Destructor *Real) {
     noteUseByGate(Key);
   *Result = Key;
   return 0;
+}
+
+/// A thread that ends after dlclose() must not call into this file.
+DECLARE(pthread_key_delete);
+__attribute__((destructor)) void __fenceline_vault_delete_keys(void) {
+  if (!TABLE.Real[0] || !__fenceline_vault_is_unloading())
+    return;
+  for (unsigned Key = 0; Key != MostKeys; ++Key)
+    if (TABLE.OfKey[Key]) {
+      TABLE.OfKey[Key] = 0;
+      REAL(pthread_key_delete)(Key);
+    }
 }

@@ -23,7 +23,7 @@ HELPER void fetchFromNowOn(unsigned Key) {
 }
 
 DECLARE(pthread_getspecific);
-void *STAND_IN(pthread_getspecific)(unsigned Key) {
+NOINLINE void *STAND_IN(pthread_getspecific)(unsigned Key) {
   const Passage *P = CURRENT;
   if (P) {
     unsigned Place = placeOfKey(Key);
@@ -41,4 +41,11 @@ int STAND_IN(pthread_setspecific)(unsigned Key, const void *Value) {
   if (CURRENT)
     noteUseByGate(Key);
   return (int)OUTSIDE(REAL(pthread_setspecific), Key, Value, 0, 0);
+}
+
+/// For vault_openssl.h. Behind a gate, makes sure that the destructor of \p Key
+/// will run when this thread ends.
+void __fenceline_vault_mark_thread(unsigned Key) {
+  if (CURRENT && !STAND_IN(pthread_getspecific)(Key))
+    STAND_IN(pthread_setspecific)(Key, &TABLE);
 }

@@ -26,7 +26,9 @@ namespace fenceline::audit {
 
 static constexpr StringLiteral
     ThrowReason = "a throw or a thread's end, without --strict",
-    JumpReason = "a longjmp within a gate, without --strict";
+    JumpReason = "a longjmp within a gate, without --strict",
+    OpenSSLReason = "the end of a thread that has used OpenSSL behind a gate, "
+                    "without --strict";
 
 namespace {
 /// How control gets to some code.
@@ -106,6 +108,12 @@ void Reach::reachImport(uint64_t Import, Way By, StringRef Exception) {
   SmallVector<StringRef, 2> Names = Mentioned.namesOf(Import);
   if (any_of(Names, servesThrow))
     Exception = ThrowReason;
+  // vault_openssl.h enters this gate only after OpenSSL has run behind another,
+  // which the user has had to accept.
+  if (!By.IsByPointer && is_contained(Names, "OPENSSL_thread_stop") &&
+      StringRef(P.Functions[By.From].Name)
+          .contains("__fenceline_openssl_end_thread"))
+    Exception = OpenSSLReason;
   // Of an ifunc's names, the shortest is the one that the source has.
   report(By.From, Rule::VaultImport, By.At,
          (By.IsByPointer ? "a pointer may lead to " : "") +
