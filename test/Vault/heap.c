@@ -8,7 +8,7 @@
 // No handler runs, since it would be given the gate's registers.
 // RUN: %t deep && %pages %t deep
 
-#include "Inputs/probe.h"
+#include "Inputs/process.h"
 #include <fenceline/vault.h>
 #include <signal.h>
 #include <stdint.h>
@@ -54,20 +54,6 @@ static void churn(unsigned Seed) {
   REQUIRE(Whole && count(Whole, 0, Heap - Header) == Heap - Header);
   REQUIRE(!fenceline_vault_alloc(1));
   fenceline_vault_free(Whole);
-}
-
-static bool hasFlag(const void *Address, const char *Flag) {
-  FILE *Maps = fopen("/proc/self/smaps", "r");
-  char Line[4096];
-  void *From, *To;
-  bool IsInside = false, Has = false;
-  while (fgets(Line, sizeof Line, Maps))
-    if (sscanf(Line, "%p-%p", &From, &To) == 2)
-      IsInside = Address >= From && Address < To;
-    else if (IsInside && strstr(Line, "VmFlags:"))
-      Has = strstr(Line, Flag);
-  fclose(Maps);
-  return Has;
 }
 
 FENCELINE_VAULT static bool isReadableInside(const char *Address) {

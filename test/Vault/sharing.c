@@ -8,25 +8,11 @@
 // CHECK-NEXT: fenceline: a gate would open the vault {{.*}} a process that shares its memory
 
 #define _GNU_SOURCE
-#include "Inputs/probe.h"
+#include "Inputs/filter.h"
 #include <fenceline/vault.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <unistd.h>
-
-static void refuseUnshare(int Error) {
-  struct sock_filter Steps[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, __NR_unshare, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | Error),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-  REQUIRE(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-  REQUIRE(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-                 &(struct sock_fprog){4, Steps}));
-}
 
 static int Ends[2];
 
@@ -43,7 +29,7 @@ FENCELINE_VAULT static bool cannotShare(void) {
 int main(int Count, char **Arguments) {
   static char Stack[1 << 16] __attribute__((aligned(16)));
   if (atoi(Arguments[1]))
-    refuseUnshare(atoi(Arguments[1]));
+    refuse(__NR_unshare, atoi(Arguments[1]));
   REQUIRE(!pipe(Ends) && cannotShare());
   // A forked child has as much memory, but its own.
   if (!fork())

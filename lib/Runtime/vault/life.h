@@ -43,6 +43,12 @@ enum KeySearch {
 /// Sets VAULT.Key to a protection key that no thread has a right to.
 HIDDEN enum KeySearch __fenceline_vault_take_key(void);
 
+/// These take a handler's context, and the bit of PKRU that closes the key.
+/// Returns whether the key was open.
+HIDDEN bool __fenceline_vault_close_in_frame(void *Frame, uint32_t Bit);
+/// Whether the thread was inside a handler whose return would open the key.
+HIDDEN bool __fenceline_vault_has_open_frame(const void *Frame, uint32_t Bit);
+
 enum { HintBits = 10 };
 
 typedef struct {
@@ -73,7 +79,7 @@ enum { HugePageSize = 2 << 20 };
 
 /// Does what can be done at loading. Call it with the lock held.
 HIDDEN Obstacle __fenceline_vault_prepare(void);
-HIDDEN Obstacle __fenceline_vault_set_up_once(void);
+HIDDEN Obstacle __fenceline_vault_ensure_set_up(void);
 /// Maps one more stack, which is not yet locked or listed.
 HIDDEN Obstacle __fenceline_vault_map_stack(Stack **New, const Stack *Last);
 /// The first stack takes the heap with it.
@@ -87,15 +93,38 @@ enum Unlockable { WarnIfUnlocked, RefuseUnlocked };
 /// Gives the stack that this thread has reserved, or makes it the owner of
 /// another.
 HIDDEN Obstacle __fenceline_vault_find_stack(Stack **Found, enum Unlockable);
-/// One on which no gate runs, or null.
-HIDDEN Stack *__fenceline_vault_reserved_stack(void);
 HIDDEN void __fenceline_vault_give_back(Stack *S);
+
+typedef struct {
+  enum Unlockable Answer;
+  Obstacle Found;
+} Booking;
+
+/// Tasks for __fenceline_vault_outside(). Only the first takes a frame.
+HIDDEN void __fenceline_vault_reserve_stack(void *Booking);
+HIDDEN void __fenceline_vault_release_stack(void *);
+
+/// For a gate that the program has not asked for, and that must not stop it.
+/// Call this outside.
+HELPER void runIfPossible(void (*Task)(void *), void *Frame) {
+  // A released object may have supplied the gate, which then has no such list.
+  bool Reserves = ACQUIRE(LIFE.Stacks);
+  Booking B = {WarnIfUnlocked, LIFE.Final};
+  if (Reserves)
+    __fenceline_vault_outside(__fenceline_vault_reserve_stack, &B);
+  if (B.Found.Error)
+    return;
+  __fenceline_vault_run(Task, Frame);
+  if (Reserves)
+    __fenceline_vault_outside(__fenceline_vault_release_stack, NULL);
+}
+
 /// In the child of a fork, forgets the stacks of the other threads.
 HIDDEN void __fenceline_vault_prune_stacks(void);
 
 HIDDEN bool __fenceline_vault_add_fork_handlers(void);
 /// Call this with the lock held.
-HIDDEN void __fenceline_vault_settle_after_fork(void);
+HIDDEN void __fenceline_vault_regain_huge_pages(void);
 
 HELPER bool needsOneThread(void) { return !VAULT.Key && !VAULT.AcceptsSharing; }
 

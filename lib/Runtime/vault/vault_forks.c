@@ -46,7 +46,7 @@ void __fenceline_vault_pass_lock_on(void) {
   wakeOne(&VAULT.Lock);
 }
 
-void __fenceline_vault_before_fork(void) {
+void __fenceline_vault_begin_fork(void) {
   uint64_t Signals = setSignalMask(~0ULL);
   lockVault();
   // So that unlockVault() looks for the hold.
@@ -56,7 +56,7 @@ void __fenceline_vault_before_fork(void) {
   setSignalMask(Signals);
 }
 
-void __fenceline_vault_after_fork(void) {
+void __fenceline_vault_end_fork(void) {
   uint64_t Signals = setSignalMask(~0ULL);
   VAULT.HasForked = true;
   if (changeOwner(&HOLD.Holder, threadPointer(), 0))
@@ -65,7 +65,7 @@ void __fenceline_vault_after_fork(void) {
 }
 
 /// The gates of other threads will never end here.
-void __fenceline_vault_in_child(void) {
+void __fenceline_vault_end_fork_in_child(void) {
   uint64_t Signals = setSignalMask(~0ULL);
   // Another thread's hold is no change.
   if (VAULT.Lock != Unlocked && HOLD.Holder <= Borrowed)
@@ -88,9 +88,9 @@ void __fenceline_vault_in_child(void) {
 }
 
 bool __fenceline_vault_add_fork_handlers(void) {
-  return !pthread_atfork(__fenceline_vault_before_fork,
-                         __fenceline_vault_after_fork,
-                         __fenceline_vault_in_child);
+  return !pthread_atfork(__fenceline_vault_begin_fork,
+                         __fenceline_vault_end_fork,
+                         __fenceline_vault_end_fork_in_child);
 }
 
 /// Fails for memory that has never been used.
@@ -101,7 +101,7 @@ HELPER bool makeHuge(uintptr_t Start) {
 }
 
 /// A write to a huge page that is shared with another process would split it.
-void __fenceline_vault_settle_after_fork(void) {
+void __fenceline_vault_regain_huge_pages(void) {
   VAULT.HasForked = false;
   if (VAULT.Key)
     return;

@@ -4,19 +4,18 @@
 // rights that it had when the number was last in use, as by a library that only
 // asked whether there are keys. Nothing but a signal can change those: Linux
 // loads them from the signal's frame when the handler returns. So each thread
-// is sent one, as the C library does for setuid().
+// is sent one, as the C library does for setuid(). A thread that is inside
+// another handler would get old rights back from that one's frame, so it is
+// asked again until it has returned.
 
 #include "life.h"
 #include "tasks.h"
-#include <asm/sigcontext.h>
 #include <asm/siginfo.h>
 #include <asm/signal.h>
 #include <cpuid.h>
 
 /// glibc and musl keep this signal to themselves, so no program blocks it.
 enum { Summons = 33 };
-/// In the area that xsave writes.
-enum { RightsPart = 9, PartsInUse = 512 };
 
 typedef void Handler(int, siginfo_t *, void *);
 typedef struct {
@@ -26,19 +25,13 @@ typedef struct {
   uint64_t Mask;
 } Action;
 
-typedef struct {
-  uint64_t Flags, Link;
-  stack_t Stack;
-  struct sigcontext Registers;
-} Context;
-
 struct {
   Action Before;
-  /// The bit of PKRU that closes the key, and where a frame has that register.
-  uint32_t Bit, Offset;
+  /// The bit of PKRU that closes the key.
+  uint32_t Bit;
   /// The thread that has answered last.
   uint32_t Answer;
-  bool WasOpen;
+  bool WasOpen, WillReopen;
 } __fenceline_vault_summons;
 #define SUMMONS __fenceline_vault_summons
 
@@ -49,16 +42,12 @@ void __fenceline_vault_give_up_rights(int Signal, siginfo_t *Info,
       SUMMONS.Before.Run(Signal, Info, Interrupted);
     return;
   }
-  char *Area = (char *)((Context *)Interrupted)->Registers.fpstate;
-  uint64_t *InUse = (uint64_t *)(Area + PartsInUse);
-  uint32_t *Rights = (uint32_t *)(Area + SUMMONS.Offset);
-  uint32_t Old = *InUse >> RightsPart & 1 ? *Rights : 0;
-  *Rights = Old | SUMMONS.Bit;
-  *InUse |= 1 << RightsPart;
-  SUMMONS.WasOpen |= !(Old & SUMMONS.Bit);
+  SUMMONS.WasOpen |= __fenceline_vault_close_in_frame(Interrupted, SUMMONS.Bit);
+  SUMMONS.WillReopen =
+      __fenceline_vault_has_open_frame(Interrupted, SUMMONS.Bit);
   __atomic_store_n(&SUMMONS.Answer, systemCall3(__NR_gettid, 0, 0, 0),
                    __ATOMIC_RELEASE);
-  systemCall3(__NR_futex, (long)&SUMMONS.Answer, FUTEX_WAKE_PRIVATE, 1);
+  wakeOne(&SUMMONS.Answer);
 }
 
 __attribute__((naked)) void __fenceline_vault_return_from_signal(void) {
@@ -88,23 +77,32 @@ HELPER bool runsNoCode(const TaskList *List) {
 /// From best to worst.
 enum Outcome { AllClosed, SomeEnded, SomeWereOpen, NoAnswer };
 
-HELPER enum Outcome summon(const TaskList *List, long Thread) {
-  long Process = systemCall3(__NR_getpid, 0, 0, 0);
+HELPER long sendSummons(long Process, long Thread) {
   siginfo_t Info;
   fillBytes(&Info, 0, sizeof Info);
   Info.si_code = SI_QUEUE;
   Info.si_ptr = &SUMMONS;
   SUMMONS.Answer = 0;
+  return systemCall(__NR_rt_tgsigqueueinfo, Process, Thread, Summons,
+                    (long)&Info, 0, 0);
+}
+
+HELPER enum Outcome summon(const TaskList *List, long Thread) {
+  long Process = systemCall3(__NR_getpid, 0, 0, 0);
   SUMMONS.WasOpen = false;
-  long Error = systemCall(__NR_rt_tgsigqueueinfo, Process, Thread, Summons,
-                          (long)&Info, 0, 0);
+  long Error = sendSummons(Process, Thread);
   // A thread behind another vault's gate answers when that ends.
   for (int Milliseconds = 0; !Error && Milliseconds != 5000; ++Milliseconds) {
     struct __kernel_timespec Time = {0, 1000000};
     systemCall(__NR_futex, (long)&SUMMONS.Answer, FUTEX_WAIT_PRIVATE, 0,
                (long)&Time, 0, 0);
-    if (__atomic_load_n(&SUMMONS.Answer, __ATOMIC_ACQUIRE) == Thread)
-      return SUMMONS.WasOpen ? SomeWereOpen : AllClosed;
+    if (__atomic_load_n(&SUMMONS.Answer, __ATOMIC_ACQUIRE) == Thread) {
+      if (!SUMMONS.WillReopen)
+        return SUMMONS.WasOpen ? SomeWereOpen : AllClosed;
+      sleepFor(Time.tv_nsec);
+      Error = sendSummons(Process, Thread);
+      continue;
+    }
     if (runsNoCode(List))
       return AllClosed;
     Error = systemCall3(__NR_tgkill, Process, Thread, 0);
@@ -135,8 +133,6 @@ HELPER enum Outcome summonAll(void) {
 }
 
 HELPER bool closeForAllThreads(int Key) {
-  unsigned Size = 0, C = 0, D = 0;
-  __cpuid_count(0xd, RightsPart, Size, SUMMONS.Offset, C, D);
   SUMMONS.Bit = PKEY_DISABLE_ACCESS << 2 * Key;
   Action Ours = {__fenceline_vault_give_up_rights,
                  SA_SIGINFO | SA_RESTART | SA_ONSTACK | SA_RESTORER,

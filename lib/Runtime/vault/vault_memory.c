@@ -154,7 +154,7 @@ HELPER Obstacle setUp(void) {
   return NONE;
 }
 
-Obstacle __fenceline_vault_set_up_once(void) {
+Obstacle __fenceline_vault_ensure_set_up(void) {
   if (LIFE.Final.Error || ACQUIRE(LIFE.Stacks))
     return LIFE.Final;
   uint64_t Signals = setSignalMask(~0ULL);

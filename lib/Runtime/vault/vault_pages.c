@@ -51,7 +51,7 @@ __attribute__((destructor)) void __fenceline_vault_at_unload(void) {
 }
 
 void __fenceline_vault_set_up_or_stop(void *) {
-  stopAt(__fenceline_vault_set_up_once());
+  stopAt(__fenceline_vault_ensure_set_up());
 }
 
 enum fenceline_vault_mode fenceline_vault_mode(void) {
@@ -66,32 +66,13 @@ void fenceline_vault_accept_shared_pages(void) { VAULT.AcceptsSharing = true; }
 
 void fenceline_vault_accept_swapping(void) { LIFE.AcceptsSwapping = true; }
 
-void __fenceline_vault_reserve_stack(void *Result) {
-  Obstacle *Found = Result;
-  Stack *S;
-  if (!(*Found = __fenceline_vault_set_up_once()).Error && needsOneThread())
-    *Found = __fenceline_vault_check_company();
-  if (!Found->Error &&
-      !(*Found = __fenceline_vault_find_stack(&S, RefuseUnlocked)).Error)
-    ++S->Reservations;
-}
-
 int fenceline_vault_reserve(const char **Why) {
-  Obstacle Found = NONE;
+  Booking B = {RefuseUnlocked, NONE};
   if (!CURRENT)
-    __fenceline_vault_outside(__fenceline_vault_reserve_stack, &Found);
+    __fenceline_vault_outside(__fenceline_vault_reserve_stack, &B);
   if (Why)
-    *Why = Found.Cause;
-  return -Found.Error;
-}
-
-void __fenceline_vault_release_stack(void *) {
-  Stack *S = __fenceline_vault_reserved_stack();
-  if (!S)
-    STOP("fenceline_vault_release() was called on a thread that has no "
-         "reservation");
-  if (!--S->Reservations)
-    __fenceline_vault_give_back(S);
+    *Why = B.Found.Cause;
+  return (int)-B.Found.Error;
 }
 
 void fenceline_vault_release(void) {

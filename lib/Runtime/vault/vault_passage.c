@@ -72,7 +72,7 @@ void __fenceline_vault_before_opening(Passage *P) {
     return;
   lockVault();
   if (VAULT.HasForked)
-    __fenceline_vault_settle_after_fork();
+    __fenceline_vault_regain_huge_pages();
   VAULT.Openings += !P->KeyBits;
   unlockVault();
   P->Main.Size = VAULT.End - VAULT.Start;

@@ -15,6 +15,7 @@ struct {
 } __fenceline_vault_lending;
 #define LENDING __fenceline_vault_lending
 
+/// One on which no gate runs, or null.
 Stack *__fenceline_vault_reserved_stack(void) {
   uintptr_t Self = threadPointer();
   for (EACH_STACK(S))
@@ -53,9 +54,8 @@ HELPER Obstacle addStack(Stack **New, bool MustBeLocked) {
 }
 
 /// The owners may be waiting for this thread, so it gives up once none of them
-/// has finished for a while.
-HELPER Stack *awaitStack(bool MustBeLocked) {
-  enum { Patience = 5 };
+/// has finished for \p Patience seconds.
+HELPER Stack *awaitStack(bool MustBeLocked, long Patience) {
   __atomic_add_fetch(&LENDING.Waiters, 1, __ATOMIC_SEQ_CST);
   Stack *S;
   uint32_t Seen;
@@ -68,7 +68,8 @@ HELPER Stack *awaitStack(bool MustBeLocked) {
   return S;
 }
 
-HELPER Obstacle takeStack(Stack **Taken, bool MustBeLocked) {
+Obstacle __fenceline_vault_take_stack(Stack **Taken, bool MustBeLocked,
+                                      long Patience) {
   // The limit may have been raised since.
   if (MustBeLocked && !LIFE.Stacks->IsLocked &&
       !__fenceline_vault_lock_in_memory(LIFE.Stacks))
@@ -76,25 +77,38 @@ HELPER Obstacle takeStack(Stack **Taken, bool MustBeLocked) {
   if ((*Taken = __fenceline_vault_claim_stack(MustBeLocked)))
     return NONE;
   Obstacle Found = addStack(Taken, MustBeLocked);
-  return Found.Error && (*Taken = awaitStack(MustBeLocked)) ? NONE : Found;
+  return Found.Error && (*Taken = awaitStack(MustBeLocked, Patience)) ? NONE
+                                                                      : Found;
+}
+
+/// A gate that cannot report an error would rather go on with a warning than
+/// stop the process. It is the less patient for that.
+HELPER Obstacle chooseStack(Stack **Taken, enum Unlockable Answer) {
+  enum { BeforeWarning = 1, BeforeError = 5 };
+  bool MayWarn = Answer == WarnIfUnlocked && !LIFE.AcceptsSwapping;
+  if (MayWarn && !LENDING.HasWarned) {
+    Obstacle Found = __fenceline_vault_take_stack(Taken, true, BeforeWarning);
+    if (Found.Error != EAGAIN)
+      return Found;
+    if (!__atomic_exchange_n(&LENDING.HasWarned, true, __ATOMIC_RELAXED))
+      __fenceline_vault_report(Found);
+  }
+  return __fenceline_vault_take_stack(
+      Taken, Answer == RefuseUnlocked && !LIFE.AcceptsSwapping, BeforeError);
 }
 
 Obstacle __fenceline_vault_find_stack(Stack **Taken, enum Unlockable Answer) {
-  Obstacle Found = __fenceline_vault_set_up_once();
+  Obstacle Found = __fenceline_vault_ensure_set_up();
   if (Found.Error || (*Taken = __fenceline_vault_reserved_stack()))
     return Found;
   int CancelState;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &CancelState);
-  Found = takeStack(Taken, Answer == RefuseUnlocked && !LIFE.AcceptsSwapping);
-  if (Found.Error) {
+  Found = chooseStack(Taken, Answer);
+  if (Found.Error)
     pthread_setcancelstate(CancelState, NULL);
-    return Found;
-  }
-  (*Taken)->CancelState = CancelState;
-  if (!((*Taken)->IsLocked && LIFE.Stacks->IsLocked) && !LIFE.AcceptsSwapping &&
-      !__atomic_exchange_n(&LENDING.HasWarned, true, __ATOMIC_RELAXED))
-    __fenceline_vault_report(NOT_LOCKED);
-  return NONE;
+  else
+    (*Taken)->CancelState = CancelState;
+  return Found;
 }
 
 void __fenceline_vault_give_back(Stack *S) {
@@ -105,6 +119,28 @@ void __fenceline_vault_give_back(Stack *S) {
     wakeOne(&LENDING.Returns);
   }
   pthread_setcancelstate(CancelState, NULL);
+}
+
+void __fenceline_vault_reserve_stack(void *Frame) {
+  Booking *B = Frame;
+  B->Found = __fenceline_vault_ensure_set_up();
+  if (!B->Found.Error && needsOneThread())
+    B->Found = __fenceline_vault_check_company();
+  if (B->Found.Error)
+    return;
+  Stack *S;
+  B->Found = __fenceline_vault_find_stack(&S, B->Answer);
+  if (!B->Found.Error)
+    ++S->Reservations;
+}
+
+void __fenceline_vault_release_stack(void *) {
+  Stack *S = __fenceline_vault_reserved_stack();
+  if (!S)
+    STOP("fenceline_vault_release() was called on a thread that has no "
+         "reservation");
+  if (!--S->Reservations)
+    __fenceline_vault_give_back(S);
 }
 
 /// Memory is not locked in a child, whatever it was in the parent.

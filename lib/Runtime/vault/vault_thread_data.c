@@ -21,7 +21,7 @@ NOINLINE void __fenceline_vault_end_thread_data(void *Value, unsigned Number) {
   Ending E = {TABLE.Real[Number], Value};
   bool IsInVault = isInVault((uintptr_t)Value);
   if ((IsInVault || TABLE.ServesGates[Number]) && !needsOneThread())
-    __fenceline_vault_run(__fenceline_vault_destroy_data, &E);
+    runIfPossible(__fenceline_vault_destroy_data, &E);
   else if (!IsInVault)
     __fenceline_vault_destroy_data(&E);
 }

@@ -4,14 +4,18 @@
 #include "life.h"
 #include <unwind.h>
 
-/// Dl_info. A static program has no dladdr(), and is never unloaded.
+/// Dl_info.
 typedef struct {
   const char *File;
   void *Base;
   const char *Name;
   void *Start;
 } Symbol;
-WEAK int dladdr(const void *, Symbol *);
+/// Only glibc's shared library has this. musl unloads nothing, and nor does a
+/// static program.
+WEAK int dladdr1(const void *, Symbol *, void **, int);
+#pragma weak _Unwind_Backtrace
+#pragma weak _Unwind_GetIP
 
 HELPER bool isNamed(const Symbol *S, const char *Name) {
   for (const char *At = S->Name; At && *At == *Name; ++At, ++Name)
@@ -24,7 +28,7 @@ _Unwind_Reason_Code __fenceline_vault_see_caller(struct _Unwind_Context *Frame,
                                                  void *IsUnloading) {
   Symbol Caller;
   // A call that does not return may be its function's last instruction.
-  if (!dladdr((char *)_Unwind_GetIP(Frame) - 1, &Caller))
+  if (!dladdr1((char *)_Unwind_GetIP(Frame) - 1, &Caller, NULL, 0))
     return _URC_NO_REASON;
   *(bool *)IsUnloading = isNamed(&Caller, "dlclose");
   return *(bool *)IsUnloading || isNamed(&Caller, "exit") ? _URC_END_OF_STACK
@@ -35,7 +39,7 @@ _Unwind_Reason_Code __fenceline_vault_see_caller(struct _Unwind_Context *Frame,
 /// callers. In doubt, the vault stays.
 bool __fenceline_vault_is_unloading(void) {
   bool IsUnloading = false;
-  if (dladdr)
+  if (dladdr1 && _Unwind_Backtrace)
     _Unwind_Backtrace(__fenceline_vault_see_caller, &IsUnloading);
   return IsUnloading;
 }

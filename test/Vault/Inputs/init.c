@@ -1,5 +1,7 @@
 // The guest's first process. Runs each of its arguments, and says how it ended.
+// Commas part a program from its own arguments.
 #include <stdio.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/reboot.h>
 #include <sys/stat.h>
@@ -12,8 +14,12 @@ int main(int Count, char **Programs) {
   mount("proc", "/proc", "proc", 0, NULL);
   mount("sysfs", "/sys", "sysfs", 0, NULL);
   for (int N = 1; N != Count; ++N) {
-    if (!fork())
-      _exit(execl(Programs[N], Programs[N], NULL));
+    if (!fork()) {
+      char *Words[8] = {};
+      for (int Word = 0; Word != 7; ++Word)
+        Words[Word] = strsep(&Programs[N], ",");
+      _exit(execv(Words[0], Words));
+    }
     int Status = -1;
     wait(&Status);
     dprintf(1, "%s: status %d\n", Programs[N], Status);

@@ -1,6 +1,8 @@
 // Threads that once had a right to every protection key have none to the
 // vault's. Under the name "late" they exist before the vault is loaded, as in
 // the host of a plugin; under "deaf", one of them also takes no signal at all.
+// Under "busy", one is inside a signal handler just then, and under "nested",
+// inside a second one on its alternate stack.
 
 #define _GNU_SOURCE
 #include "probe.h"
@@ -29,13 +31,39 @@ static bool isNamed(const char *Name) {
   return !strcmp(program_invocation_short_name, Name);
 }
 
-static void *look(void *Number) {
+static void linger(int) {
+  pthread_barrier_wait(&Step);
+  for (int Nap = 0; Nap != 50; ++Nap)
+    usleep(10000);
+}
+
+static void raiseSecond(int) { raise(SIGUSR2); }
+
+static void waitInHandler(bool IsNested) {
+  static char Other[1 << 16];
+  if (IsNested)
+    sigaltstack(&(stack_t){.ss_sp = Other, .ss_size = sizeof Other}, NULL);
+  signal(SIGUSR1, raiseSecond);
+  sigaction(SIGUSR2,
+            &(struct sigaction){.sa_handler = linger, .sa_flags = SA_ONSTACK},
+            NULL);
+  raise(IsNested ? SIGUSR1 : SIGUSR2);
+}
+
+static void waitWithSignalsBlocked(bool IsDeaf) {
   sigset_t All;
   sigfillset(&All);
   pthread_sigmask(SIG_BLOCK, &All, NULL);
-  if (!Number && isNamed("deaf"))
+  if (IsDeaf)
     syscall(__NR_rt_sigprocmask, SIG_BLOCK, &(long){-1}, NULL, sizeof(long));
   pthread_barrier_wait(&Step);
+}
+
+static void *look(void *Number) {
+  if (!Number && (isNamed("busy") || isNamed("nested")))
+    waitInHandler(isNamed("nested"));
+  else
+    waitWithSignalsBlocked(!Number && isNamed("deaf"));
   pthread_barrier_wait(&Step);
   return isReadable(Secret) ? Secret : NULL;
 }

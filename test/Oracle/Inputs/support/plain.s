@@ -140,8 +140,6 @@ HiddenPointer:
 	leaq	Result(%rip), %rax
 	ret
 
-	define	_Unwind_Backtrace
-	define	_Unwind_GetIP
 	define	_Unwind_Resume
 	define	_Unwind_Resume_or_Rethrow
 	define	malloc
