@@ -189,6 +189,9 @@ bool Planner::planBlock(unsigned N) {
       if (!findRoom(X, B.Steps[Jump].LiveBefore, Plan.MayPark - Wanted))
         return false;
       Plan.BeforeStep[Jump] = Flags;
+      // So that none of these is parked.
+      if (!findRoom(X, B.Steps[Jump].LiveBefore, {}))
+        Plan.BeforeStep[Jump] |= Wanted - Stack;
     }
     Wanted |= Stack;
   }
@@ -242,7 +245,11 @@ void Planner::dropRepeats(unsigned N) {
   RegisterSet Masked = Plans[N].OnEntry - Stack;
   for (auto [S, Masks] : zip(Blocks[N].Steps, Plans[N].BeforeStep)) {
     const InstructionFacts &Facts = S.Instruction->Facts;
-    Masks -= Masked;
+    // The writer parks none of these, and what it parks comes back unmasked.
+    if (Masks && !findRoom(X, S.LiveBefore, {}))
+      Masked -= findRoom(X, S.LiveBefore, Plans[N].MayPark - Masks)->Parked;
+    else
+      Masks -= Masked;
     Masked |= Masks;
     if (Facts.Advances && Masked.contains(Facts.Advances))
       Masked |= (Facts.Writes & RegisterSet::allGeneral()) - Stack;
