@@ -1,6 +1,6 @@
-// Behind a gate, snprintf() and strtol() give the C library's answers.
-// RUN: %vault-cc -O2 -fno-builtin -w %s -o %t && %t
-// RUN: %vault-cc -O2 -D_FORTIFY_SOURCE=1 -w %s -o %t && %t
+// Behind a gate, snprintf(), strtol() and ceil() give the C library's answers.
+// RUN: %vault-cc -O2 -fno-builtin -w %s -lm -o %t && %t
+// RUN: %vault-cc -O2 -D_FORTIFY_SOURCE=1 -w %s -lm -o %t && %t
 // RUN: %audit --require=vault %t
 
 #define _GNU_SOURCE
@@ -131,6 +131,17 @@ static void tryReading(void) {
   REQUIRE(!memcmp(Ours, Theirs, sizeof Ours));
 }
 
+FENCELINE_VAULT static void roundInside(double Value, double *Out) {
+  Out[0] = ceil(Value);
+  Out[1] = floor(Value);
+}
+
+static void tryRounding(double Value) {
+  double Ours[2], Theirs[] = {ceil(Value), floor(Value)};
+  roundInside(Value, Ours);
+  REQUIRE(!memcmp((char *)Ours, (char *)Theirs, sizeof Ours));
+}
+
 int main(void) {
   for (int Round = 0; Round != 10000; ++Round) {
     Trial T;
@@ -140,6 +151,7 @@ int main(void) {
     formatInside(&T, &Ours);
     requireSame(T.Format, &Ours, &Theirs);
     tryReading();
+    tryRounding(T.Real);
   }
   Answer Ours = {}, Theirs = {};
   errno = ENOENT;

@@ -1,6 +1,7 @@
 // RUN: %vault-cc -O2 %s -o %t && %t && %pages %t
 //
 // RUN: not --crash %t twice 2>&1 | FileCheck %s --check-prefix=REFUSED
+// RUN: not --crash %t spare 2>&1 | FileCheck %s --check-prefix=REFUSED
 // RUN: not --crash %t foreign 2>&1 | FileCheck %s --check-prefix=REFUSED
 // RUN: not --crash %t inner 2>&1 | FileCheck %s --check-prefix=REFUSED
 // REFUSED: fenceline: the vault was given a block that it did not allocate
@@ -13,6 +14,7 @@
 #include <signal.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -56,6 +58,32 @@ static void churn(unsigned Seed) {
   fenceline_vault_free(Whole);
 }
 
+/// A small block that is freed behind a gate is wiped at once, and used again.
+FENCELINE_VAULT static bool reuses(size_t Size) {
+  char *volatile First = malloc(Size);
+  fill(First, 0x5a, Size);
+  free(First);
+  if (count(First, 0, Size) != Size) // NOLINT(clang-analyzer-unix.Malloc)
+    return false;
+  char *volatile Second = calloc(Size, 1);
+  bool IsSame = Second == First && count(Second, 0, Size) == Size;
+  free(Second);
+  return IsSame;
+}
+
+FENCELINE_VAULT static void freeTwice(char *volatile Block) {
+  free(Block);
+  free(Block); // NOLINT(clang-analyzer-unix.Malloc)
+}
+
+/// Pages that a fork wipes would split the huge page, and slow each gate down.
+FENCELINE_VAULT static bool wipesOnFork(void) {
+  void *Page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  bool Wipes = !madvise(Page, 1, MADV_WIPEONFORK);
+  munmap(Page, 1);
+  return Wipes;
+}
+
 FENCELINE_VAULT static bool isReadableInside(const char *Address) {
   return isReadable(Address);
 }
@@ -88,6 +116,8 @@ static void misuse(const char *How, char *Block) {
     overflow((size_t)1 << 30);
     return;
   }
+  if (!strcmp(How, "spare"))
+    return freeTwice(Block);
   if (!strcmp(How, "twice"))
     fenceline_vault_free(Block);
   fenceline_vault_free(!strcmp(How, "foreign") ? malloc(32)
@@ -118,6 +148,9 @@ int main(int Count, char **Arguments) {
   fill(Block, 0x5a, 64);
   fenceline_vault_free(Block);
   REQUIRE(count(Block + 16, 0x5a, 48) == 0);
+  for (size_t Size = 1; Size < 1024; Size += 111)
+    REQUIRE(reuses(Size));
+  REQUIRE(wipesOnFork() == (fenceline_vault_mode() == FENCELINE_VAULT_KEYS));
   for (unsigned Seed = 0; Seed != 10; ++Seed)
     churn(Seed);
 }

@@ -8,19 +8,48 @@
 #include "Passes/Vault/Statics.h"
 #include "Policy/Attributes.h"
 #include "Policy/Mitigations.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/Support/Regex.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
 namespace fenceline {
 
+static FunctionCallee declareRuntime(Module &M, StringRef Name,
+                                     FunctionType *Type) {
+  FunctionCallee Callee =
+      M.getOrInsertFunction((VaultPrefix + Name).str(), Type);
+  cast<Function>(Callee.getCallee())
+      ->setVisibility(GlobalValue::HiddenVisibility);
+  return Callee;
+}
+
+/// The run-time has a part of sscanf(). Any other call of it stays an import.
+static bool isSimpleScan(const CallBase &Call, StringRef Callee) {
+  StringRef Format;
+  return is_contained({"sscanf", "__isoc99_sscanf", "__isoc23_sscanf"},
+                      Callee) &&
+         Call.arg_size() >= 2 &&
+         getConstantStringInfo(Call.getArgOperand(1), Format) &&
+         Regex(R"(^([^%]|%%|%\*?[0-9]*((hh?|ll?|[jzt])?[douxXn]|[sc]|)"
+               R"(\[(\^.|[^^])[^]]*\]))*$)")
+             .match(Format);
+}
+
 /// A weak function keeps its address, which may be tested, but is not called.
 static void callStandIn(CallBase &Call) {
-  if (Function *Real = dyn_cast<Function>(Call.getCalledOperand());
-      Real && Real->isDeclarationForLinker() && hasStandIn(Real->getName()))
+  auto *Real = dyn_cast<Function>(Call.getCalledOperand());
+  if (!Real || !Real->isDeclarationForLinker())
+    return;
+  if (hasStandIn(Real->getName()))
     Call.setCalledOperand(&declareStandIn(*Real));
+  else if (isSimpleScan(Call, Real->getName()))
+    Call.setCalledFunction(
+        declareRuntime(*Call.getModule(), "scan", Call.getFunctionType()));
 }
 
 /// UBSan's handlers are plain code, and print the values at hand.
@@ -28,13 +57,9 @@ static void reportInPlaceOf(CallInst &Handler) {
   Module &M = *Handler.getModule();
   IRBuilder<> B(&Handler);
   // This one looks a type up, and is called though nothing is wrong.
-  if (!Handler.getCalledOperand()->getName().contains("type_cache_miss")) {
-    FunctionCallee Report = M.getOrInsertFunction(
-        (VaultPrefix + "report_check").str(), B.getVoidTy());
-    cast<Function>(Report.getCallee())
-        ->setVisibility(GlobalValue::HiddenVisibility);
-    B.CreateCall(Report);
-  }
+  if (!Handler.getCalledOperand()->getName().contains("type_cache_miss"))
+    B.CreateCall(declareRuntime(M, "report_check",
+                                FunctionType::get(B.getVoidTy(), false)));
   if (Handler.doesNotReturn())
     B.CreateIntrinsic(Intrinsic::trap, {});
   Handler.eraseFromParent();
@@ -47,6 +72,33 @@ static bool isShortComparison(const CallBase &Call) {
          Call.arg_size() == 3 && isa<ConstantInt>(Call.getArgOperand(2));
 }
 
+/// Libraries call pthread_once() before each look at the CPU's features, and
+/// the run-time is slow with fences. glibc and musl mark a routine that has run
+/// alike.
+static void skipIfDone(CallInst &Once) {
+  constexpr int Done = 2;
+  IRBuilder<> B(&Once);
+  LoadInst *State = B.CreateLoad(B.getInt32Ty(), Once.getArgOperand(0));
+  State->setAtomic(AtomicOrdering::Acquire);
+  BasicBlock *Before = Once.getParent();
+  Instruction *NotYet = SplitBlockAndInsertIfThen(
+      B.CreateICmpNE(State, B.getInt32(Done)), &Once, false);
+  B.SetInsertPoint(&Once);
+  PHINode *Result = B.CreatePHI(Once.getType(), 2);
+  Once.replaceAllUsesWith(Result);
+  Once.moveBefore(NotYet->getIterator());
+  Result->addIncoming(Constant::getNullValue(Once.getType()), Before);
+  Result->addIncoming(&Once, Once.getParent());
+}
+
+static bool callsOnce(const CallInst &Call) {
+  const Function *Callee = Call.getCalledFunction();
+  return Callee && Callee->getName() == "pthread_once" && hasStandIn(*Callee) &&
+         Call.arg_size() == 2 && Call.getType()->isIntegerTy() &&
+         Call.getArgOperand(0)->getType()->isPointerTy() &&
+         !Call.isMustTailCall();
+}
+
 static void fitForVault(Function &F) {
   // An exception or the end of a thread must reach the gate.
   F.setUWTableKind(UWTableKind::Async);
@@ -55,8 +107,10 @@ static void fitForVault(Function &F) {
     F.addFnAttr("probe-stack", "inline-asm");
   // SafeStack would put its arrays outside.
   F.removeFnAttr(Attribute::SafeStack);
-  for (Instruction &I : make_early_inc_range(instructions(F))) {
-    auto *Call = dyn_cast<CallBase>(&I);
+  for (Instruction *I : to_vector(make_pointer_range(instructions(F)))) {
+    if (auto *Once = dyn_cast<CallInst>(I); Once && callsOnce(*Once))
+      skipIfDone(*Once);
+    auto *Call = dyn_cast<CallBase>(I);
     if (isa_and_nonnull<CallInst>(Call) &&
         Call->getCalledOperand()->getName().starts_with("__ubsan_handle_"))
       reportInPlaceOf(*cast<CallInst>(Call));

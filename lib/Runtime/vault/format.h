@@ -1,4 +1,4 @@
-// Shared by the parts of printf() that run behind a gate.
+// Shared by the parts of printf() and sscanf() that run behind a gate.
 
 #ifndef FENCELINE_RUNTIME_VAULT_FORMAT_H
 #define FENCELINE_RUNTIME_VAULT_FORMAT_H
@@ -48,6 +48,12 @@ HIDDEN void __fenceline_vault_put_digits(Output *Out, uint64_t Value,
 
 HIDDEN void __fenceline_vault_put_real(Output *Out, const Conversion *C,
                                        const Argument *Value);
+
+HIDDEN const char *STAND_IN(strchr)(const char *Text, int Wanted);
+
+HELPER bool isOneOf(char Letter, const char *Letters) {
+  return Letter && STAND_IN(strchr)(Letters, Letter);
+}
 
 HELPER void putSign(Output *Out, const Conversion *C, bool IsNegative) {
   PUT(IsNegative             ? '-'

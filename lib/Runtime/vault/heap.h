@@ -24,17 +24,11 @@ HELPER void setSize(Block *B, size_t Size, size_t Flag) {
     blockAt(B, Size)->SizeBefore = Size;
 }
 
-/// The bytes that the user may use; zero unless \p Address is a block in use.
-HELPER size_t usableSize(void *Address) {
-  Block *B = Address - HeaderSize;
-  size_t Room = VAULT.End - (uintptr_t)B;
-  if (Room - 1 >= VAULT.HeapSize || Room % Alignment)
-    return 0;
-  size_t Size = B->Size - InUse;
-  if (Size % Alignment || Size - 1 >= Room ||
-      (Size != Room && blockAt(B, Size)->SizeBefore != Size))
-    return 0;
-  return Size - HeaderSize;
+/// The distance to the heap's end.
+HELPER size_t roomFrom(const Block *B) { return VAULT.End - (uintptr_t)B; }
+
+HELPER bool mayStartBlock(size_t Room) {
+  return (Room - 1 < VAULT.HeapSize) & (Room % Alignment == 0);
 }
 
 /// Behind a gate: zeroed memory at a multiple of \p Unit, a power of two. Null

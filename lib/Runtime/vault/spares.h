@@ -17,19 +17,43 @@ enum {
   SpareSizes = 64,
   /// The largest size that has a list, without the header.
   LargestSpare = SpareSizes * Alignment,
-  /// Set in the size of a spare block, so that it cannot be freed again.
-  IsSpare = 2,
+  /// In place of its size, a spare block has the rest of its list and these
+  /// bits. So it cannot be freed again, and its neighbours leave it alone.
+  SpareMark = InUse | 2,
 };
 
 /// The first block's address, and above it the length of the list.
 typedef uintptr_t Spares;
 enum { Busy = 1, LengthShift = 56, MostSpares = 32 };
 
-extern HIDDEN Spares __fenceline_vault_spares[SpareSizes << SpareSetBits];
+typedef struct {
+  /// A copy of fixedSlot(), which costs one load. Zero until the heap is used.
+  long Slot;
+  _Alignas(64) Spares Lists[SpareSizes << SpareSetBits];
+} AllSpares;
+
+extern HIDDEN AllSpares __fenceline_vault_spares;
+#define SPARES __fenceline_vault_spares
+
+/// A branch waits at a fence too, so this keeps the compiler from making one
+/// for each part of \p Condition.
+HELPER bool allAtOnce(unsigned Condition) {
+  __asm__("" : "+r"(Condition));
+  return Condition;
+}
+
+/// CURRENT, or null where that takes a search.
+HELPER const Passage *quickPassage(void) {
+  long Slot = SPARES.Slot, Mask = Slot >> 63;
+  __asm__("" : "+r"(Mask));
+  return (const Passage *)((uintptr_t)*passageAt(Slot) & Mask);
+}
 
 HELPER Block *firstOf(Spares List) {
   return (Block *)(List & ((1ULL << LengthShift) - 1));
 }
+
+HELPER Spares restOf(Spares List) { return firstOf(List)->Size - SpareMark; }
 
 /// \p Size, from 1 to LargestSpare, is without the header. A Passage lies on
 /// its thread's stack.
@@ -37,7 +61,7 @@ HELPER Spares *listOfSpares(const Passage *P, size_t Size) {
   const uint32_t GoldenRatio = 0x9e3779b9;
   size_t Set =
       (uint32_t)((uintptr_t)P >> 16) * GoldenRatio >> (32 - SpareSetBits);
-  return &__fenceline_vault_spares[Set * SpareSizes + (Size - 1) / Alignment];
+  return &SPARES.Lists[Set * SpareSizes + (Size - 1) / Alignment];
 }
 
 // NOLINTBEGIN(readability-non-const-parameter)
@@ -50,37 +74,43 @@ HELPER void letGo(Spares *List, Spares Value) {
 }
 // NOLINTEND(readability-non-const-parameter)
 
-/// Behind the gate \p P: zeroed memory, or null if there is no spare block.
+/// Zeroed memory; null if there is no spare block, or no gate \p P.
 HELPER void *takeSpare(const Passage *P, size_t Size) {
-  if (Size - 1 >= LargestSpare)
+  if (!allAtOnce((P != NULL) & (Size - 1 < LargestSpare)))
     return NULL;
   Spares *List = listOfSpares(P, Size), Head = seize(List);
-  if (Head <= Busy) {
+  if (__builtin_expect(Head <= Busy, false)) {
     if (!Head)
       letGo(List, Head);
     return NULL;
   }
   Block *B = firstOf(Head);
-  letGo(List, (Spares)B->Next);
-  B->Next = NULL;
+  letGo(List, restOf(Head));
   B->Size = roundUp(Size, Alignment) + HeaderSize + InUse;
   return &B->Next;
 }
 
-/// Behind the gate \p P: wipes and keeps a block, or returns false.
+/// Wipes and keeps \p Address, if it is a small block in use that is not the
+/// heap's last, its list has room, and there is a gate \p P.
 HELPER bool keepSpare(const Passage *P, void *Address) {
-  size_t Size = usableSize(Address);
-  if (Size - 1 >= LargestSpare)
-    return false;
-  Spares *List = listOfSpares(P, Size), Head = seize(List);
-  if (Head == Busy)
-    return false;
-  if (Head >> LengthShift == MostSpares)
-    return letGo(List, Head), false;
   Block *B = Address - HeaderSize;
+  size_t Room = roomFrom(B);
+  if (!allAtOnce((P != NULL) & mayStartBlock(Room)))
+    return false;
+  size_t Whole = B->Size - InUse, Size = Whole - HeaderSize;
+  if (!allAtOnce((Size % Alignment == 0) & (Size - 1 < LargestSpare) &
+                 (Whole < Room)))
+    return false;
+  bool IsBlock = blockAt(B, Whole)->SizeBefore == Whole;
+  Spares *List = listOfSpares(P, Size), Head = seize(List);
+  if (!allAtOnce(IsBlock & (Head != Busy) &
+                 (Head >> LengthShift < MostSpares))) {
+    if (Head != Busy)
+      letGo(List, Head);
+    return false;
+  }
   fillBytes(Address, 0, Size);
-  B->Size = Size + HeaderSize + InUse + IsSpare;
-  B->Next = (Block *)Head;
+  B->Size = Head + SpareMark;
   letGo(List, (Spares)B | ((Head >> LengthShift) + 1) << LengthShift);
   return true;
 }

@@ -3,7 +3,6 @@
 
 #include "format.h"
 
-HIDDEN const char *STAND_IN(strchr)(const char *Text, int Wanted);
 DECLARE(strerror);
 
 NOINLINE void __fenceline_vault_put(Output *Out, int Char, size_t Times) {
@@ -28,10 +27,6 @@ NOINLINE void __fenceline_vault_put_digits(Output *Out, uint64_t Value,
   __fenceline_vault_put_digits(Out, Value / Base, Base, Least - !!Least, Ten);
   int Digit = (int)(Value % Base);
   PUT(Digit < 10 ? '0' + Digit : Ten + Digit - 10, 1);
-}
-
-HELPER bool isOneOf(char Letter, const char *Letters) {
-  return Letter && STAND_IN(strchr)(Letters, Letter);
 }
 
 HELPER bool isReal(char Letter) { return isOneOf(Letter, "aAeEfFgG"); }

@@ -52,9 +52,11 @@ HELPER Block *findBlock(size_t Size) {
 __attribute__((noinline)) void *__fenceline_vault_carve(size_t Wanted) {
   size_t Size = ((Wanted ?: 1) + HeaderSize + Alignment - 1) & -Alignment;
   lockVault();
-  if (!HEAP.IsReady)
+  if (!HEAP.IsReady) {
     __fenceline_vault_list_block((Block *)heapStart(), VAULT.HeapSize);
-  HEAP.IsReady = true;
+    SPARES.Slot = fixedSlot();
+    HEAP.IsReady = true;
+  }
   Block *B = findBlock(Size);
   if (B) {
     __fenceline_vault_unlist_block(B);
@@ -73,11 +75,14 @@ void __fenceline_vault_refuse_block(void *) {
        "already");
 }
 
+/// The bytes that the user may use.
 HELPER size_t checkedSize(void *Address) {
-  size_t Size = usableSize(Address);
-  if (!Size)
+  Block *B = Address - HeaderSize;
+  size_t Room = roomFrom(B), Size = mayStartBlock(Room) ? B->Size - InUse : 0;
+  if (Size % Alignment || Size < sizeof(Block) || Size > Room ||
+      (Size != Room && blockAt(B, Size)->SizeBefore != Size))
     __fenceline_vault_outside(__fenceline_vault_refuse_block, NULL);
-  return Size;
+  return Size - HeaderSize;
 }
 
 /// Returns the size of \p B, which has become part of the block before it.
@@ -110,14 +115,14 @@ __attribute__((noinline)) void __fenceline_vault_merge(void *Address,
 
 HELPER void mergeSpares(void) {
   for (size_t N = 0; N != SpareSizes << SpareSetBits; ++N) {
-    Spares *List = &__fenceline_vault_spares[N], Head = seize(List);
+    Spares *List = &SPARES.Lists[N], Head = seize(List);
     if (Head == Busy)
       continue;
     letGo(List, 0);
     while (Head) {
       Block *B = firstOf(Head);
-      Head = (Spares)B->Next;
-      __fenceline_vault_merge(&B->Next, B->Size - InUse - IsSpare - HeaderSize);
+      Head = restOf(Head);
+      __fenceline_vault_merge(&B->Next, (N % SpareSizes + 1) * Alignment);
     }
   }
 }
@@ -165,24 +170,27 @@ __attribute__((noinline)) void *fenceline_vault_realloc(void *Address,
   return R.Address;
 }
 
-HELPER void *allocateBehind(const Passage *P, size_t Size) {
-  return takeSpare(P, Size) ?: fenceline_vault_realloc(NULL, Size);
-}
+// A short way that calls nothing has no registers to save, and so fewer fences.
+// Hence the functions of their own for the long ways.
 
 void *fenceline_vault_alloc(size_t Size) {
-  const Passage *P = CURRENT;
-  return P ? allocateBehind(P, Size) : fenceline_vault_realloc(NULL, Size);
+  return takeSpare(quickPassage(), Size) ?: fenceline_vault_realloc(NULL, Size);
 }
 
 __attribute__((noinline)) void fenceline_vault_free(void *Address) {
-  const Passage *P = CURRENT;
-  if (!(P && keepSpare(P, Address)) && Address)
+  if (!keepSpare(quickPassage(), Address) && Address)
     fenceline_vault_realloc(Address, 0);
 }
 
+__attribute__((noinline)) void *
+__fenceline_vault_alloc_on_this_side(size_t Size) {
+  return CURRENT ? fenceline_vault_realloc(NULL, Size)
+                 : (void *)OUTSIDE(malloc, Size, 0, 0, 0);
+}
+
 void *fenceline_vault_hook_alloc(size_t Size) {
-  const Passage *P = CURRENT;
-  return P ? allocateBehind(P, Size) : (void *)OUTSIDE(malloc, Size, 0, 0, 0);
+  return takeSpare(quickPassage(), Size)
+             ?: __fenceline_vault_alloc_on_this_side(Size);
 }
 
 void *fenceline_vault_hook_realloc(void *Address, size_t Size) {
@@ -206,7 +214,7 @@ void fenceline_vault_hook_free(void *Address) {
 size_t fenceline_vault_hook_size(void *Address) {
   if (!isInHeap(Address))
     return OUTSIDE(malloc_usable_size, Address, 0, 0, 0);
-  if (CURRENT)
+  if (quickPassage())
     return checkedSize(Address);
   Request R = {Address, 0};
   __fenceline_vault_run(__fenceline_vault_measure, &R);

@@ -32,15 +32,21 @@ HELPER void *failWith(int Error) {
 
 HELPER bool isPowerOfTwo(size_t N) { return N && !(N & (N - 1)); }
 
-HELPER void *mallocBehind(const Passage *P, size_t Size) {
-  return takeSpare(P, Size) ?: fenceline_vault_alloc(Size) ?: failWith(ENOMEM);
+/// What has no spare block goes here, so that the stand-ins call nothing else.
+DECLARE(malloc);
+DECLARE(calloc);
+__attribute__((noinline)) void *__fenceline_vault_malloc(size_t Size,
+                                                         bool Clears) {
+  if (CURRENT)
+    return fenceline_vault_realloc(NULL, Size) ?: failWith(ENOMEM);
+  if (Clears)
+    return (void *)OUTSIDE(REAL(calloc), Size, 1, 0, 0);
+  return (void *)OUTSIDE(REAL(malloc), Size, 0, 0, 0);
 }
 
-DECLARE(malloc);
 __attribute__((noinline)) void *STAND_IN(malloc)(size_t Size) {
-  const Passage *P = CURRENT;
-  return P ? mallocBehind(P, Size)
-           : (void *)OUTSIDE(REAL(malloc), Size, 0, 0, 0);
+  return takeSpare(quickPassage(), Size)
+             ?: __fenceline_vault_malloc(Size, false);
 }
 
 /// A product that overflows asks for more than there can be.
@@ -49,11 +55,10 @@ HELPER size_t sizeOfArray(size_t Count, size_t Each) {
   return __builtin_mul_overflow(Count, Each, &Size) ? SIZE_MAX : Size;
 }
 
-DECLARE(calloc);
 void *STAND_IN(calloc)(size_t Count, size_t Each) {
-  const Passage *P = CURRENT;
-  return P ? mallocBehind(P, sizeOfArray(Count, Each))
-           : (void *)OUTSIDE(REAL(calloc), Count, Each, 0, 0);
+  size_t Size = sizeOfArray(Count, Each);
+  return takeSpare(quickPassage(), Size)
+             ?: __fenceline_vault_malloc(Size, true);
 }
 
 void *fenceline_vault_alloc_public(size_t Size) {
@@ -62,8 +67,10 @@ void *fenceline_vault_alloc_public(size_t Size) {
 
 DECLARE(free);
 __attribute__((noinline)) void STAND_IN(free)(void *Address) {
+  if (keepSpare(quickPassage(), Address))
+    return;
   if (isInHeap(Address))
-    fenceline_vault_free(Address);
+    fenceline_vault_realloc(Address, 0);
   else if (Address)
     OUTSIDE(REAL(free), Address, 0, 0, 0);
 }

@@ -3,5 +3,4 @@
 
 #include "spares.h"
 
-__attribute__((
-    aligned(64))) Spares __fenceline_vault_spares[SpareSizes << SpareSetBits];
+AllSpares __fenceline_vault_spares;

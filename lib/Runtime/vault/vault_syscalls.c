@@ -53,6 +53,11 @@ HELPER long adviseInVault(uintptr_t Start, size_t Size, int Advice) {
     fillBytes((void *)Start, 0, roundUp(Size, PageSize));
     return 0;
   }
+  // It would split the heap's huge page, and each gate would then pay for the
+  // small ones. A caller has to be ready for this answer, from Linux
+  // before 4.14.
+  if (Advice == MADV_WIPEONFORK && !VAULT.Key)
+    return -EINVAL;
   if (Advice == MADV_WIPEONFORK || Advice == MADV_KEEPONFORK)
     return systemCall3(__NR_madvise, Start, Size, Advice);
   // Linux checks the advice before it looks at the length.

@@ -54,23 +54,30 @@ RUNS_OUTSIDE(usleep, 1)
 RUNS_OUTSIDE(getpagesize, 0)
 RUNS_OUTSIDE(strerror, 1)
 RUNS_OUTSIDE(raise, 1)
+RUNS_OUTSIDE(readdir, 1)
+RUNS_OUTSIDE(closedir, 1)
+
+long STAND_IN(readdir64)(long Folder) {
+  return STAND_IN(readdir)(Folder, 0, 0, 0);
+}
 
 uintptr_t STAND_IN(pthread_self)(void) { return threadPointer(); }
 
 int STAND_IN(pthread_equal)(uintptr_t A, uintptr_t B) { return A == B; }
 
-#define LOOKS_UP(Name)                                                         \
+#define TAKES_NAME(Name)                                                       \
   DECLARE(Name);                                                               \
-  char *STAND_IN(Name)(const char *Variable) {                                 \
-    size_t Size = STAND_IN(strlen)(Variable) + 1;                              \
-    void *Copy = __fenceline_vault_lend(Variable, Size);                       \
+  char *STAND_IN(Name)(const char *Given) {                                    \
+    size_t Size = STAND_IN(strlen)(Given) + 1;                                 \
+    void *Copy = __fenceline_vault_lend(Given, Size);                          \
     long Value = OUTSIDE(REAL(Name), Copy, 0, 0, 0);                           \
-    __fenceline_vault_take_back(Variable, Copy, Size, false);                  \
+    __fenceline_vault_take_back(Given, Copy, Size, false);                     \
     return (char *)Value;                                                      \
   }
 
-LOOKS_UP(getenv)
-LOOKS_UP(secure_getenv)
+TAKES_NAME(getenv)
+TAKES_NAME(opendir)
+TAKES_NAME(secure_getenv)
 
 DECLARE(gmtime_r);
 void *STAND_IN(gmtime_r)(const long *Time, void *Parts) {
