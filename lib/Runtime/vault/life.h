@@ -16,8 +16,9 @@ typedef struct {
 #define NONE ((Obstacle){0, NULL})
 #define NO_MEMORY ((Obstacle){ENOMEM, "there is no memory for the vault"})
 #define NOT_LOCKED                                                             \
-  ((Obstacle){EAGAIN, "the vault's memory cannot be locked, so secrets could " \
-                      "be written to swap; raise RLIMIT_MEMLOCK"})
+  ((Obstacle){EAGAIN,                                                          \
+              "the vault's memory cannot be locked, so secrets could "         \
+              "be written to swap; raise RLIMIT_MEMLOCK and allow mlock2()"})
 
 /// Writes the cause to standard error, with the way out.
 HIDDEN void __fenceline_vault_report(Obstacle Found);
@@ -79,7 +80,14 @@ enum { HugePageSize = 2 << 20 };
 
 /// Does what can be done at loading. Call it with the lock held.
 HIDDEN Obstacle __fenceline_vault_prepare(void);
-HIDDEN Obstacle __fenceline_vault_ensure_set_up(void);
+HIDDEN Obstacle __fenceline_vault_try_set_up(void);
+
+HELPER Obstacle ensureSetUp(void) {
+  if (LIFE.Final.Error)
+    return LIFE.Final;
+  return ACQUIRE(LIFE.Stacks) ? NONE : __fenceline_vault_try_set_up();
+}
+
 /// Maps one more stack, which is not yet locked or listed.
 HIDDEN Obstacle __fenceline_vault_map_stack(Stack **New, const Stack *Last);
 /// The first stack takes the heap with it.

@@ -154,9 +154,7 @@ HELPER Obstacle setUp(void) {
   return NONE;
 }
 
-Obstacle __fenceline_vault_ensure_set_up(void) {
-  if (LIFE.Final.Error || ACQUIRE(LIFE.Stacks))
-    return LIFE.Final;
+Obstacle __fenceline_vault_try_set_up(void) {
   uint64_t Signals = setSignalMask(~0ULL);
   lockVault();
   Obstacle Found = LIFE.Stacks ? NONE : setUp();

@@ -50,9 +50,7 @@ __attribute__((destructor)) void __fenceline_vault_at_unload(void) {
     __fenceline_vault_tear_down();
 }
 
-void __fenceline_vault_set_up_or_stop(void *) {
-  stopAt(__fenceline_vault_ensure_set_up());
-}
+void __fenceline_vault_set_up_or_stop(void *) { stopAt(ensureSetUp()); }
 
 enum fenceline_vault_mode fenceline_vault_mode(void) {
   if (!CURRENT)

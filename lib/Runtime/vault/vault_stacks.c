@@ -15,8 +15,23 @@ struct {
 } __fenceline_vault_lending;
 #define LENDING __fenceline_vault_lending
 
+enum { NotHeldOff = -1 };
+
+/// A process that must have one thread has none to cancel it.
+HELPER int holdOffCancellation(void) {
+  int Before = NotHeldOff;
+  if (!needsOneThread())
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &Before);
+  return Before;
+}
+
+HELPER void restoreCancellation(int Before) {
+  if (Before != NotHeldOff)
+    pthread_setcancelstate(Before, NULL);
+}
+
 /// One on which no gate runs, or null.
-Stack *__fenceline_vault_reserved_stack(void) {
+HELPER Stack *reservedStack(void) {
   uintptr_t Self = threadPointer();
   for (EACH_STACK(S))
     if (ACQUIRE(S->Owner) == Self && S->Reservations && !S->IsTaken)
@@ -24,7 +39,7 @@ Stack *__fenceline_vault_reserved_stack(void) {
   return NULL;
 }
 
-Stack *__fenceline_vault_claim_stack(bool MustBeLocked) {
+HELPER Stack *claimStack(bool MustBeLocked) {
   for (EACH_STACK(S))
     if (!__atomic_load_n(&S->Owner, __ATOMIC_SEQ_CST) &&
         (S->IsLocked || !MustBeLocked) &&
@@ -61,7 +76,7 @@ HELPER Stack *awaitStack(bool MustBeLocked, long Patience) {
   uint32_t Seen;
   do {
     Seen = ACQUIRE(LENDING.Returns);
-    S = __fenceline_vault_claim_stack(MustBeLocked);
+    S = claimStack(MustBeLocked);
   } while (!S && (awaitChange(&LENDING.Returns, Seen, Patience) ||
                   ACQUIRE(LENDING.Returns) != Seen));
   __atomic_sub_fetch(&LENDING.Waiters, 1, __ATOMIC_SEQ_CST);
@@ -74,7 +89,7 @@ Obstacle __fenceline_vault_take_stack(Stack **Taken, bool MustBeLocked,
   if (MustBeLocked && !LIFE.Stacks->IsLocked &&
       !__fenceline_vault_lock_in_memory(LIFE.Stacks))
     return NOT_LOCKED;
-  if ((*Taken = __fenceline_vault_claim_stack(MustBeLocked)))
+  if ((*Taken = claimStack(MustBeLocked)))
     return NONE;
   Obstacle Found = addStack(Taken, MustBeLocked);
   return Found.Error && (*Taken = awaitStack(MustBeLocked, Patience)) ? NONE
@@ -98,16 +113,17 @@ HELPER Obstacle chooseStack(Stack **Taken, enum Unlockable Answer) {
 }
 
 Obstacle __fenceline_vault_find_stack(Stack **Taken, enum Unlockable Answer) {
-  Obstacle Found = __fenceline_vault_ensure_set_up();
-  if (Found.Error || (*Taken = __fenceline_vault_reserved_stack()))
+  Obstacle Found = ensureSetUp();
+  if (Found.Error || (*Taken = reservedStack()))
     return Found;
-  int CancelState;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &CancelState);
-  Found = chooseStack(Taken, Answer);
+  int CancelState = holdOffCancellation();
+  Stack *S = LIFE.Stacks->IsLocked ? claimStack(true) : NULL;
+  if (!S)
+    Found = chooseStack(&S, Answer);
   if (Found.Error)
-    pthread_setcancelstate(CancelState, NULL);
+    restoreCancellation(CancelState);
   else
-    (*Taken)->CancelState = CancelState;
+    (*Taken = S)->CancelState = CancelState;
   return Found;
 }
 
@@ -118,12 +134,12 @@ void __fenceline_vault_give_back(Stack *S) {
     __atomic_add_fetch(&LENDING.Returns, 1, __ATOMIC_SEQ_CST);
     wakeOne(&LENDING.Returns);
   }
-  pthread_setcancelstate(CancelState, NULL);
+  restoreCancellation(CancelState);
 }
 
 void __fenceline_vault_reserve_stack(void *Frame) {
   Booking *B = Frame;
-  B->Found = __fenceline_vault_ensure_set_up();
+  B->Found = ensureSetUp();
   if (!B->Found.Error && needsOneThread())
     B->Found = __fenceline_vault_check_company();
   if (B->Found.Error)
@@ -135,7 +151,7 @@ void __fenceline_vault_reserve_stack(void *Frame) {
 }
 
 void __fenceline_vault_release_stack(void *) {
-  Stack *S = __fenceline_vault_reserved_stack();
+  Stack *S = reservedStack();
   if (!S)
     STOP("fenceline_vault_release() was called on a thread that has no "
          "reservation");
