@@ -43,6 +43,8 @@ IN_BOTH = [
 STEPS = {
     "__fenceline_vault_run": IN_BOTH,
     "__fenceline_vault_outside": [*IN_BOTH, r"xorl %(ebp|r1[2-5]d), %\1"],
+    # It would fall into its task.
+    "gate": [r"retq"],
     "gate.vault": [r"cmoveq .*"],
 }
 

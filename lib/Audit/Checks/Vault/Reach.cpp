@@ -312,10 +312,14 @@ void Reach::run() {
       findGates(N);
   }
   // The compiler's name for a gate's own function can only add a finding.
-  for (auto [N, F] : enumerate(P.Functions))
-    if (StringRef(F.Name).ends_with(".task") && !Reached.contains(N) &&
-        !F.IsUnused)
+  for (auto [N, F] : enumerate(P.Functions)) {
+    if (!StringRef(F.Name).ends_with(".task") || F.IsUnused)
+      continue;
+    if (!Reached.contains(N))
       report(N, Rule::VaultGate, F.Extent.Start, "no gate is seen to run it");
+    else if (!F.Callers.empty())
+      report(N, Rule::VaultGate, F.Extent.Start, "it can run without its gate");
+  }
   size_t Next = 0;
   auto VisitNew = [&] {
     for (; Next != Reached.size(); ++Next)
