@@ -87,7 +87,7 @@ static int runThreads(void *(*Run)(void *)) {
   pthread_barrier_init(&Start, NULL, Threads);
   pthread_t Running[Threads];
   for (int N = 0; N != Threads; ++N)
-    REQUIRE(!pthread_create(&Running[N], NULL, Run, &Stacks[N]));
+    REQUIRE(!pthread_create(&Running[N], NULL, Run, (void *)&Stacks[N]));
   for (int N = 0; N != Threads; ++N)
     REQUIRE(!pthread_join(Running[N], NULL));
   int Locked = 0;

@@ -70,9 +70,9 @@ extern HIDDEN Life __fenceline_vault_life;
 
 #define ACQUIRE(Variable) __atomic_load_n(&(Variable), __ATOMIC_ACQUIRE)
 #define EACH_STACK(S)                                                          \
-  Stack *S = ACQUIRE(LIFE.Stacks);                                             \
-  S;                                                                           \
-  S = ACQUIRE(S->Next)
+  Stack *(S) = ACQUIRE(LIFE.Stacks);                                           \
+  (S);                                                                         \
+  (S) = ACQUIRE((S)->Next)
 
 // mprotect takes time for each page that is in use, and a huge page counts as
 // one. So the vault is made of whole huge pages.

@@ -26,11 +26,13 @@ HELPER Passage *searchStacks(void) {
   Passage *P = passageOn(ACQUIRE(*Hint), Self);
   if (P)
     return P;
-  for (EACH_STACK(S))
-    if ((P = passageOn(S, Self))) {
+  for (EACH_STACK(S)) {
+    P = passageOn(S, Self);
+    if (P) {
       __atomic_store_n(Hint, S, __ATOMIC_RELEASE);
       break;
     }
+  }
   return P;
 }
 

@@ -89,11 +89,13 @@ Obstacle __fenceline_vault_take_stack(Stack **Taken, bool MustBeLocked,
   if (MustBeLocked && !LIFE.Stacks->IsLocked &&
       !__fenceline_vault_lock_in_memory(LIFE.Stacks))
     return NOT_LOCKED;
-  if ((*Taken = claimStack(MustBeLocked)))
+  *Taken = claimStack(MustBeLocked);
+  if (*Taken)
     return NONE;
   Obstacle Found = addStack(Taken, MustBeLocked);
-  return Found.Error && (*Taken = awaitStack(MustBeLocked, Patience)) ? NONE
-                                                                      : Found;
+  if (Found.Error)
+    *Taken = awaitStack(MustBeLocked, Patience);
+  return *Taken ? NONE : Found;
 }
 
 /// A gate that cannot report an error would rather go on with a warning than
@@ -114,7 +116,8 @@ HELPER Obstacle chooseStack(Stack **Taken, enum Unlockable Answer) {
 
 Obstacle __fenceline_vault_find_stack(Stack **Taken, enum Unlockable Answer) {
   Obstacle Found = ensureSetUp();
-  if (Found.Error || (*Taken = reservedStack()))
+  *Taken = reservedStack();
+  if (Found.Error || *Taken)
     return Found;
   int CancelState = holdOffCancellation();
   Stack *S = LIFE.Stacks->IsLocked ? claimStack(true) : NULL;
@@ -162,7 +165,7 @@ void __fenceline_vault_release_stack(void *) {
 /// Memory is not locked in a child, whatever it was in the parent.
 void __fenceline_vault_prune_stacks(void) {
   LENDING.Waiters = 0;
-  fillBytes(LIFE.Hints, 0, sizeof LIFE.Hints);
+  fillBytes((void *)LIFE.Hints, 0, sizeof LIFE.Hints);
   for (Stack **Link = &LIFE.Stacks, *S; (S = *Link);) {
     bool IsOurs = S->Owner == threadPointer();
     if (!IsOurs && S != LIFE.Stacks) {

@@ -89,7 +89,7 @@ void __fenceline_vault_tear_down(void) {
     LIFE.Stacks = S->Next;
     __fenceline_vault_unmap(S);
   }
-  fillBytes(LIFE.Hints, 0, sizeof LIFE.Hints);
+  fillBytes((void *)LIFE.Hints, 0, sizeof LIFE.Hints);
   if (VAULT.Key)
     systemCall3(__NR_pkey_free, VAULT.Key, 0, 0);
   VAULT.Start = VAULT.End = VAULT.Key = 0;

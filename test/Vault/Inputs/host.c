@@ -24,7 +24,8 @@ static void nothing(void) {}
 static void meet(void) { pthread_barrier_wait(&Step); }
 
 static void load(void) {
-  if (!(Module = dlopen(Path, RTLD_NOW)))
+  Module = dlopen(Path, RTLD_NOW);
+  if (!Module)
     puts(dlerror());
   REQUIRE(Module);
 }
