@@ -71,7 +71,7 @@ void __fenceline_vault_end_fork_in_child(void) {
   if (VAULT.Lock != Unlocked && HOLD.Holder <= Borrowed)
     LIFE.Final = (Obstacle){
         ENOTRECOVERABLE, "the vault was in use when this process was forked, "
-                         "since a fork handler had kept its user waiting"};
+                         "since a fork handler took over a second"};
   HOLD.Holder = 0;
   VAULT.Lock = Unlocked;
   VAULT.HasForked = true;
