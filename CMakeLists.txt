@@ -61,5 +61,6 @@ include(cmake/FencelineHarden.cmake)
 
 if(is_top_level)
   include(cmake/Install.cmake)
+  add_subdirectory(provider)
   add_subdirectory(test)
 endif()

@@ -4,14 +4,20 @@
 set(commands fenceline-cc fenceline-as fenceline-audit)
 set(generated "")
 
-set(manuals "${PROJECT_BINARY_DIR}/share/man/man1")
-foreach(command IN LISTS commands ITEMS fenceline-c++ fenceline-sysroot)
-  add_custom_command(OUTPUT "${manuals}/${command}.1"
+# Sets <variable> to the manual page of <command>. The rest is for add_custom_command.
+function(fenceline_add_manual command variable)
+  set(page "${PROJECT_BINARY_DIR}/share/man/man1/${command}.1")
+  set(writer "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/WriteManPage.cmake")
+  add_custom_command(OUTPUT "${page}"
     COMMAND "${CMAKE_COMMAND}" "-DPROGRAM=${PROJECT_BINARY_DIR}/bin/${command}"
-      "-DVERSION=${PROJECT_VERSION}" "-DOUTPUT=${manuals}/${command}.1"
-      -P "${CMAKE_CURRENT_LIST_DIR}/WriteManPage.cmake"
-    DEPENDS ${commands} "${CMAKE_CURRENT_LIST_DIR}/WriteManPage.cmake" VERBATIM)
-  list(APPEND generated "${manuals}/${command}.1")
+      "-DVERSION=${PROJECT_VERSION}" "-DOUTPUT=${page}" -P "${writer}"
+    DEPENDS "${writer}" ${ARGN} VERBATIM)
+  set(${variable} "${page}" PARENT_SCOPE)
+endfunction()
+
+foreach(command IN LISTS commands ITEMS fenceline-c++ fenceline-sysroot)
+  fenceline_add_manual(${command} page DEPENDS ${commands})
+  list(APPEND generated "${page}")
 endforeach()
 
 set(configs "${PROJECT_BINARY_DIR}/share/fenceline")
@@ -43,7 +49,8 @@ install(PROGRAMS "${PROJECT_BINARY_DIR}/bin/fenceline-sysroot" DESTINATION bin)
 install(DIRECTORY include/ DESTINATION include)
 # The wrapper's own copy: /usr/include on its path would defeat --sysroot.
 install(DIRECTORY include/ DESTINATION share/fenceline/include)
-install(DIRECTORY "${PROJECT_BINARY_DIR}/share/" DESTINATION share PATTERN include EXCLUDE)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/share/" DESTINATION share PATTERN include EXCLUDE
+  PATTERN "openssl.cnf*" EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/fenceline)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/fenceline)
 install(FILES "${PROJECT_BINARY_DIR}/lib/pkgconfig/fenceline.pc" DESTINATION lib/pkgconfig)

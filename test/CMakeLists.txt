@@ -11,7 +11,7 @@ find_program(FENCELINE_LIT lit HINTS "${LLVM_TOOLS_BINARY_DIR}" /usr/lib/llvm-${
 set(tested Fenceline fenceline-cc fenceline-audit FencelineData list-opcodes)
 add_custom_target(check
   COMMAND "${FENCELINE_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}"
-  DEPENDS ${tested} USES_TERMINAL VERBATIM)
+  DEPENDS ${tested} provider USES_TERMINAL VERBATIM)
 
 # Without the folders whose tests mostly run programs, an emulator or other build systems.
 add_custom_target(check-quick

@@ -17,11 +17,14 @@ class Estimate:
     interval: tuple[float, float] | None = None
 
     def __str__(self) -> str:
-        digits = 3 if self.value < 2 else 2
-        text = f"{self.value:.{digits}f}"
+        return format(self)
+
+    def __format__(self, form: str) -> str:
+        form = form or (".3f" if self.value < 2 else ".2f")
+        text = f"{self.value:{form}}"
         if self.interval:
             low, high = self.interval
-            text += f" ({low:.{digits}f}–{high:.{digits}f})"
+            text += f" ({low:{form}}{' to ' if low < 0 else '–'}{high:{form}})"
         return text
 
 

@@ -1,166 +1,122 @@
-"""Time examples/vault's server beside its plain and slh=strong builds, and then an empty gate.
+"""Time the OpenSSL provider, and an empty gate. It needs `ninja provider`, and under 5 minutes.
 
-Each request makes a handshake and runs the script. The servers take turns on one core, and the
-figure is a server's CPU time. Rounds go on until a second plain server, the control, is within
-1% of the first; otherwise there is no figure.
+1. The CPU time of nginx's worker for a full TLS 1.3 handshake and one small request.
+2. What a signature takes beyond OpenSSL's own: in the provider, in SoftHSM, and in another process.
+3. An empty gate.
+
+Where the machine has protection keys, each is timed with them and with page protection.
 """
 
 import os
 import random
-import socket
 import ssl
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
-from . import cli
-from .control import RULE, Rounds, describe_miss, is_steady
-from .stats import Estimate, estimate
+from . import cli, handshakes
+from .control import RULE, Rounds, is_steady
+from .stats import estimate
 from .system import BENCHMARKS, ROOT, usable_cores
+from .tls import Identity, make_identity, with_provider
 from .toolchain import CLANG
 from fenceline_sysroot.tools import Failure, capture
 
-_PLAIN, _CONTROL = "plain", "plain, again"
-# The build of the example, and whether it is denied a protection key.
-_SERVERS = {
-    _PLAIN: ("plain", False),
-    _CONTROL: ("plain", False),
-    "vault": ("vault", False),
-    "vault, page protection": ("vault", True),
-    "slh=strong": ("strong", False),
-}
-_TURNS_IN_ROUND = 10
-_REQUESTS_IN_TURN = 3
-_HEAP_SIZES = (1792 << 10, 64 << 20)
+_KINDS = ("P-256", "Ed25519", "RSA-2048")
+_HEAP_SIZES = (0, 1792 << 10, 64 << 20)
+_SOFTHSM = "/usr/lib/softhsm/libsofthsm2.so"
 
-# Each server's CPU seconds for a request, by round.
-Times = Mapping[str, Sequence[float]]
+Environment = Mapping[str, str]
 
 
-@dataclass(frozen=True)
-class Server:
-    pid: int
-    port: int
-
-    def cpu_seconds(self) -> float:
-        return int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[0]) / 1e9
-
-    def ask(self, client: ssl.SSLContext) -> bytes:
-        with socket.create_connection(("127.0.0.1", self.port)) as plain:
-            plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            with client.wrap_socket(plain, server_hostname="127.0.0.1") as secure:
-                secure.sendall(b"GET / HTTP/1.0\r\n\r\n")
-                return secure.makefile("rb").read()
+def _compile(build: Path, folder: Path) -> None:
+    workloads, no_keys = BENCHMARKS / "workloads", ROOT / "test/Vault/Inputs/no_keys.c"
+    capture([CLANG, "-shared", "-fPIC", str(no_keys), "-o", "no_keys.so"], folder)
+    signers = [str(workloads / "signers.c"), "-I/usr/include/p11-kit-1", "-lcrypto", _SOFTHSM]
+    capture([CLANG, "-O2", *signers, f"-Wl,-rpath,{Path(_SOFTHSM).parent}", "-osigners"], folder)
+    compiler = [str(build / "bin/fenceline-cc"), "--fenceline=vault", "-O2"]
+    capture([*compiler, str(workloads / "empty_gate.c"), "-o", "empty-gate"], folder)
 
 
-def _environment(without_keys: bool) -> dict[str, str]:
-    return {"NO_KEYS": "1", "LD_PRELOAD": "./no_keys.so"} if without_keys else {}
+def _run(command: list[str], folder: Path, environment: Environment) -> str:
+    return capture(["env", *(f"{k}={v}" for k, v in environment.items()), *command], folder)
 
 
-@contextmanager
-def _running(folder: Path, build: str, without_keys: bool) -> Iterator[Server]:
-    command = [f"{build}/server", "0", "example/answer.lua"]
-    with subprocess.Popen(
-        command, cwd=folder, env=_environment(without_keys), stdout=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            assert process.stdout
-            if not (url := process.stdout.readline()):
-                raise Failure(f"{build}/server did not start")
-            yield Server(process.pid, int(url.rpartition(":")[2].rstrip("/\n")))
-        finally:
-            process.kill()
+def _find_mechanisms(folder: Path) -> dict[str, Environment]:
+    """Return the environment for each, by the name that the vault itself gives it."""
+    without_keys = {"NO_KEYS": "1", "LD_PRELOAD": str(folder / "no_keys.so")}
+    found: dict[str, Environment] = {}
+    for environment in ({}, without_keys):
+        if row := _run(["./empty-gate", str(_HEAP_SIZES[1])], folder, environment):
+            found.setdefault(row.split("|")[1].strip(), environment)
+    return found
 
 
-def time_round(
-    start: Callable[[str, bool], AbstractContextManager[Server]],
-    client: ssl.SSLContext,
-    rng: random.Random,
-) -> dict[str, float]:
-    """Start each server anew, and return its seconds for a request.
-
-    A process keeps its addresses, its pages and Lua's hash seed for life, and they make it a
-    little faster or slower than its twin. More rounds of the same processes would only measure
-    that luck more exactly.
-    """
-    with ExitStack() as stack:
-        names = rng.sample(list(_SERVERS), len(_SERVERS))
-        servers = {name: stack.enter_context(start(*_SERVERS[name])) for name in names}
-        # A server's first answer costs page faults, and is not timed.
-        answers = {name: server.ask(client) for name, server in servers.items()}
-        turns: dict[str, list[float]] = {name: [] for name in _SERVERS}
-        for _ in range(_TURNS_IN_ROUND):
-            for name in rng.sample(names, len(names)):
-                server = servers[name]
-                before = server.cpu_seconds()
-                if any(server.ask(client) != answers[_PLAIN] for _ in range(_REQUESTS_IN_TURN)):
-                    raise Failure(f"{name} gave another answer than plain")
-                turns[name].append((server.cpu_seconds() - before) / _REQUESTS_IN_TURN)
-    return {name: fmean(seconds) for name, seconds in turns.items()}
+def _print_handshakes(keys: Mapping[str, Identity], variables: Environment, rounds: Rounds) -> bool:
+    print(handshakes.HEADING, flush=True)
+    are_steady = True
+    for kind, identity in keys.items():
+        client = ssl.create_default_context(cafile=identity.certificate)
+        start = partial(handshakes.start_nginx, identity, variables)
+        one_round = partial(handshakes.time_round, start, client, random.Random())
+        times = handshakes.time_servers(one_round, rounds)
+        print(handshakes.to_row(kind, times), flush=True)
+        are_steady &= is_steady(handshakes.control(times))
+    return are_steady
 
 
-def _over_plain(times: Times, name: str) -> list[float]:
-    return [own / plain for own, plain in zip(times[name], times[_PLAIN], strict=True)]
+def _print_signatures(
+    keys: Mapping[str, Identity], folder: Path, variables: Environment, other_core: int
+) -> None:
+    for kind, identity in keys.items():
+        with tempfile.TemporaryDirectory(dir=folder) as tokens:
+            settings = folder / "softhsm2.conf"
+            settings.write_text(f"directories.tokendir = {tokens}\n")
+            command = ["./signers", str(identity.key), str(identity.reference), str(other_core)]
+            output = _run(command, folder, {**variables, "SOFTHSM2_CONF": str(settings)})
+        names, *lines = (line.split(";")[:-1] for line in output.splitlines())
+        rounds = [[float(cell) for cell in line] for line in lines]
+        if kind == _KINDS[0]:
+            print(
+                f"\n| Key | {names[0]}, µs | " + " | ".join(f"{n} adds" for n in names[1:]) + " |"
+            )
+            print("|---" * (len(names) + 1) + "|")
+        added = (estimate([row[n] - row[0] for row in rounds]) for n in range(1, len(names)))
+        cells = (f"{median(row[0] for row in rounds):.1f}", *(f"{each:.1f}" for each in added))
+        print(f"| {kind} | {' | '.join(cells)} |", flush=True)
 
 
-def time_servers(one_round: Callable[[], Mapping[str, float]], rounds: Rounds) -> Times:
-    times: dict[str, list[float]] = {name: [] for name in _SERVERS}
-    while rounds.wants_more(_over_plain(times, _CONTROL)):
-        for name, seconds in one_round().items():
-            times[name].append(seconds)
-    return times
-
-
-def _control(times: Times) -> Estimate:
-    return estimate(_over_plain(times, _CONTROL))
-
-
-def to_markdown(times: Times) -> str:
-    control, rounds = _control(times), len(times[_PLAIN])
-    if not is_steady(control):
-        return describe_miss("any server", control, rounds)
-    lines = [f"From {rounds} rounds, each with new processes. {RULE}", ""]
-    lines += ["| Server | CPU for a request | Over plain |", "|---|---:|---|"]
-    lines += [
-        f"| {name} | {median(own) * 1e3:.3f} ms | {estimate(_over_plain(times, name))} |"
-        for name, own in times.items()
-    ]
-    return "\n".join(lines)
-
-
-def _print_gates(folder: Path) -> None:
+def _print_gates(folder: Path, variables: Environment) -> None:
     print("\n| Mechanism | Heap in use | Empty gate | Over two `mprotect`s | Instructions |")
     print("|---|---:|---:|---:|---:|", flush=True)
-    for without_keys in (False, True):
-        for size in (0, *_HEAP_SIZES):
-            command = ["./empty-gate", str(size)]
-            if subprocess.call(command, cwd=folder, env=_environment(without_keys)):
-                raise Failure("empty-gate failed")
+    for size in _HEAP_SIZES:
+        if subprocess.call(["./empty-gate", str(size)], cwd=folder, env=variables):
+            raise Failure("empty-gate failed")
 
 
 def main() -> int:
     parser = cli.Parser(__doc__)
-    cli.add_rounds_options(parser, least=100, most=1000)
+    cli.add_rounds_options(parser, least=40, most=100)
     cli.add_build_dir_option(parser)
     options = parser.parse_args()
-    build, folder = options.build_dir.resolve(), ROOT / "third_party/vault"
+    build, cores = options.build_dir.resolve(), usable_cores()
+    if not (build / "bin/fenceline-key").exists():
+        raise Failure(f"{build} has no provider; run `ninja provider` there")
 
-    os.environ["FENCELINE_BUILD"] = str(build)
-    capture([str(ROOT / "examples/vault/build"), str(folder), "vault", "plain", "strong"])
-    no_keys, gate = ROOT / "test/Vault/Inputs/no_keys.c", BENCHMARKS / "workloads/empty_gate.c"
-    capture([CLANG, "-shared", "-fPIC", str(no_keys), "-o", "no_keys.so"], folder)
-    compiler = str(build / "bin/fenceline-cc")
-    capture([compiler, "--fenceline=vault", "-O2", str(gate), "-o", "empty-gate"], folder)
-
-    os.sched_setaffinity(0, usable_cores()[-1:])
-    # This client prefers P-256.
-    client = ssl.create_default_context(cafile=folder / "p256.crt")
-    one_round = partial(time_round, partial(_running, folder), client, random.Random())
-    times = time_servers(one_round, cli.read_rounds(options))
-    print(to_markdown(times))
-    _print_gates(folder)
-    return 0 if is_steady(_control(times)) else 1
+    are_steady = True
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        _compile(build, folder)
+        keys = {kind: make_identity(build, folder, kind) for kind in _KINDS}
+        os.sched_setaffinity(0, cores[-1:])
+        print(RULE)
+        for mechanism, variables in _find_mechanisms(folder).items():
+            print(f"\n## With {mechanism}\n")
+            both = {**variables, **with_provider(build)}
+            are_steady &= _print_handshakes(keys, both, cli.read_rounds(options))
+            _print_signatures(keys, folder, both, cores[0])
+            _print_gates(folder, variables)
+    return 0 if are_steady else 1

@@ -14,7 +14,7 @@ from unittest.mock import Mock
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
 
 from harness.control import Rounds
-from harness.vault_command import Server, time_round, time_servers, to_markdown
+from harness.handshakes import PROVIDER, Worker, time_round, time_servers, to_row
 
 
 class MadeUpServer:
@@ -24,30 +24,28 @@ class MadeUpServer:
     def cpu_seconds(self) -> float:
         return self.used
 
-    def ask(self, _: ssl.SSLContext) -> bytes:
+    def ask(self, _: ssl.SSLContext) -> None:
         self.used += self.cost
-        return b"answer"
 
 
 def report(luck: Callable[[], float], rounds: Rounds) -> str:
     """Each process keeps its `luck` for life."""
 
-    def start(build: str, _: bool) -> AbstractContextManager[Server]:
-        return nullcontext(MadeUpServer(luck() * (1.5 if build == "vault" else 1)))
+    def start(name: str) -> AbstractContextManager[Worker]:
+        return nullcontext(MadeUpServer(luck() * (1.5 if name == PROVIDER else 1)))
 
-    return to_markdown(time_servers(partial(time_round, start, Mock(), random.Random(1)), rounds))
+    return to_row("key", time_servers(partial(time_round, start, Mock(), random.Random(1)), rounds))
 
 
 class VaultTest(unittest.TestCase):
     def test_the_luck_of_a_process_averages_out(self) -> None:
         markdown = report(partial(random.Random(1).uniform, 0.97, 1.03), Rounds(6, 300))
-        self.assertRegex(markdown, r"From \d{2,} rounds")
-        self.assertRegex(markdown, r"\| vault \| .* ms \| 1\.(49|50)\d \(")
+        self.assertRegex(markdown, r"\| \d{2,} \|$")
+        self.assertRegex(markdown, r"\| key \| .* µs \| 1\.(49|50)\d \(")
 
     def test_no_figure_is_given_at_the_cap(self) -> None:
         markdown = report(partial(random.Random(1).uniform, 0.5, 1.5), Rounds(6, 20))
-        self.assertIn("No usable time for any server**: after 20 rounds", markdown)
-        self.assertNotIn("vault", markdown)
+        self.assertRegex(markdown, r"^\| key \| no figure \| no figure \| .* \| 20 \|$")
 
 
 if __name__ == "__main__":

@@ -14,14 +14,15 @@ int main(int Count, char **Programs) {
   mount("proc", "/proc", "proc", 0, NULL);
   mount("sysfs", "/sys", "sysfs", 0, NULL);
   for (int N = 1; N != Count; ++N) {
-    if (!fork()) {
+    pid_t Child = fork();
+    if (!Child) {
       char *Words[8] = {};
       for (int Word = 0; Word != 7; ++Word)
         Words[Word] = strsep(&Programs[N], ",");
       _exit(execv(Words[0], Words));
     }
     int Status = -1;
-    wait(&Status);
+    waitpid(Child, &Status, 0);
     dprintf(1, "%s: status %d\n", Programs[N], Status);
   }
   return reboot(RB_AUTOBOOT);

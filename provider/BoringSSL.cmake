@@ -1,0 +1,52 @@
+# The files of BoringSSL that the gates reach. Its own build compiles five times
+# as many. When the pin moves, the linker names any that are missing.
+
+set(boringssl_sources
+  crypto/fipsmodule/bcm.cc
+  crypto/base64/base64.cc
+  crypto/bn/bn_asn1.cc
+  crypto/bn/convert.cc
+  crypto/bn/div.cc
+  crypto/bn/exponentiation.cc
+  crypto/bn/sqrt.cc
+  crypto/bytestring/asn1_compat.cc
+  crypto/bytestring/cbb.cc
+  crypto/bytestring/cbs.cc
+  crypto/cpu_intel.cc
+  crypto/crypto.cc
+  crypto/curve25519/curve25519.cc
+  crypto/curve25519/curve25519_64_adx.cc
+  crypto/digest/digest_extra.cc
+  crypto/ec/ec_asn1.cc
+  crypto/ecdsa/ecdsa_asn1.cc
+  crypto/engine/engine.cc
+  crypto/err/err.cc
+  crypto/ex_data.cc
+  crypto/md5/md5.cc
+  crypto/mem.cc
+  crypto/rand/forkunsafe.cc
+  crypto/rand/rand.cc
+  crypto/rand/urandom.cc
+  crypto/refcount.cc
+  crypto/rsa/rsa_asn1.cc
+  crypto/sha/sha1.cc
+  crypto/sha/sha256.cc
+  crypto/sha/sha512.cc
+  crypto/stack/stack.cc
+  crypto/thread_pthread.cc
+  gen/bcm/aesni-x86_64-linux.S
+  gen/bcm/p256-x86_64-asm-linux.S
+  gen/bcm/p256_beeu-x86_64-asm-linux.S
+  gen/bcm/rdrand-x86_64-linux.S
+  gen/bcm/rsaz-avx2-linux.S
+  gen/bcm/sha1-x86_64-linux.S
+  gen/bcm/sha256-x86_64-linux.S
+  gen/bcm/sha512-x86_64-linux.S
+  gen/bcm/vpaes-x86_64-linux.S
+  gen/bcm/x86_64-mont-linux.S
+  gen/bcm/x86_64-mont5-linux.S
+  gen/crypto/md5-x86_64-linux.S
+  third_party/fiat/asm/fiat_curve25519_adx_mul.S
+  third_party/fiat/asm/fiat_curve25519_adx_square.S
+  third_party/fiat/asm/fiat_p256_adx_mul.S
+  third_party/fiat/asm/fiat_p256_adx_sqr.S)
