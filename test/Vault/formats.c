@@ -95,7 +95,7 @@ static void makeTrial(Trial *T) {
 
 static void requireSame(const char *What, const Answer *Ours,
                         const Answer *Theirs) {
-  if (memcmp(Ours, Theirs, sizeof *Ours)) {
+  if (memcmp(Ours, Theirs, sizeof *Ours) != 0) {
     fprintf(stderr, "%s\n%ld %s\n%ld %s\n", What, Ours->Result, Ours->Text,
             Theirs->Result, Theirs->Text);
     exit(1);

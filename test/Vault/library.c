@@ -125,7 +125,7 @@ int main(void) {
     Answers Ours = {}, Theirs = {};
     outside(&Theirs, A, B, Round % 257 - 1);
     inside(&Ours, A, B, Round % 257 - 1);
-    if (memcmp(&Ours, &Theirs, sizeof Ours))
+    if (memcmp(&Ours, &Theirs, sizeof Ours) != 0)
       return printf("'%s' '%s' %d\n", A, B, Round % 257 - 1), 1;
   }
   int Pipe[2];

@@ -60,7 +60,7 @@ LIBRARY static int startLibrary(void) {
 }
 
 FENCELINE_VAULT static void fillHolder(void) {
-  char **Holder = pthread_getspecific(MadeOutside);
+  char **Holder = (char **)pthread_getspecific(MadeOutside);
   *Holder = malloc(1);
   **Holder = 1;
 }

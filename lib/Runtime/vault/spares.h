@@ -87,7 +87,7 @@ HELPER void *takeSpare(const Passage *P, size_t Size) {
   Block *B = firstOf(Head);
   letGo(List, restOf(Head));
   B->Size = roundUp(Size, Alignment) + HeaderSize + InUse;
-  return &B->Next;
+  return (void *)&B->Next;
 }
 
 /// Wipes and keeps \p Address, if it is a small block in use that is not the

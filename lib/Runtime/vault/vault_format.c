@@ -306,9 +306,9 @@ NOINLINE int STAND_IN(vasprintf)(char **Result, const char *Format,
                                  va_list Values) {
   REAL_UNLESS_BEHIND_GATE(int, vasprintf, Result, Format, Values, 0);
   int Count = STAND_IN(vsnprintf)(NULL, 0, Format, Values);
-  if (Count < 0 || !(*Result = STAND_IN(malloc)(Count + 1L)))
-    return -1;
-  return STAND_IN(vsnprintf)(*Result, Count + 1L, Format, Values);
+  *Result = Count < 0 ? NULL : STAND_IN(malloc)(Count + 1L);
+  return *Result ? STAND_IN(vsnprintf)(*Result, Count + 1L, Format, Values)
+                 : -1;
 }
 
 // _FORTIFY_SOURCE adds its level, and the room that the destination has.

@@ -122,7 +122,8 @@ HELPER void mergeSpares(void) {
     while (Head) {
       Block *B = firstOf(Head);
       Head = restOf(Head);
-      __fenceline_vault_merge(&B->Next, (N % SpareSizes + 1) * Alignment);
+      __fenceline_vault_merge((void *)&B->Next,
+                              (N % SpareSizes + 1) * Alignment);
     }
   }
 }

@@ -72,8 +72,10 @@ NOINLINE int __fenceline_vault_scan_list(const Byte *Start, const Byte *Format,
       Text = skipSpaces(Text);
       continue;
     }
-    if (*Format != '%' || *++Format == '%') {
-      Text = *Format == '%' ? skipSpaces(Text) : Text;
+    bool IsPercent = *Format == '%';
+    Format += IsPercent;
+    if (!IsPercent || *Format == '%') {
+      Text = IsPercent ? skipSpaces(Text) : Text;
       if (*Text != *Format)
         return *Text ? Stored : Stored ?: EOF;
       ++Text;
