@@ -38,22 +38,27 @@ class Key:
         capture(["openssl", "pkeyutl", "-verify", "-rawin", *digest, *files])
 
 
+def private_numbers(pem: Path) -> list[bytes]:
+    """Return each number that gives the key away, starting with those in its file."""
+    shown = capture(["openssl", "pkey", "-in", str(pem), "-text", "-noout"])
+    found = re.findall(_PRIVATE_NUMBERS, shown, re.M)
+    numbers = [bytes.fromhex(digits.replace(":", "")) for digits in found]
+    if shown.startswith("ED25519"):
+        # The scalar, less the bytes that are clamped, and the key of the nonces.
+        expanded = hashlib.sha512(numbers[0]).digest()
+        numbers += [expanded[1:31], expanded[32:]]
+    return numbers
+
+
 def make_key(kind: str, folder: Path) -> Key:
     """A kind that ends in "seed" is kept as its private bytes alone."""
     algorithm, _, is_seed = kind.partition(" ")
     pem = file = folder / f"{algorithm}.pem"
     capture(["openssl", "genpkey", "-out", str(pem), "-algorithm", *_OPTIONS[algorithm]])
-    shown = capture(["openssl", "pkey", "-in", str(pem), "-text", "-noout"])
-    numbers = [
-        bytes.fromhex(digits.replace(":", ""))
-        for digits in re.findall(_PRIVATE_NUMBERS, shown, re.M)
-    ]
+    numbers = private_numbers(pem)
     if is_seed:
         file = pem.with_suffix(".seed")
         file.write_bytes(numbers[0])
-    if algorithm == "Ed25519":
-        # The scalar and the prefix, either of which gives the key away.
-        numbers.append(hashlib.sha512(numbers[0]).digest())
     # The file's text from there on differs from key to key, and starts with private bytes.
     text = "".join(pem.read_text().splitlines()[1:-1]).encode()
     start = {"Ed25519": 24, "P-256": 48, "RSA-2048": 448}[algorithm]

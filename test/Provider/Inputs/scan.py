@@ -1,26 +1,21 @@
 """Looks for a key's private numbers in a server that a test has started."""
 
-import hashlib
 import re
-import subprocess
 from pathlib import Path
 
-_PRIVATE = r"(?m)^(priv|privateExponent|prime[12]|exponent[12]|coefficient):\n((?: .*\n)+)"
+from harness.signing_keys import private_numbers
+
 _PIECE = 16
+_MOST_OF_A_CURVE = 3
 
 
 def secrets_of(key: Path) -> list[bytes]:
     """Return pieces of each private number in both byte orders, and of the file's base64."""
-    text = subprocess.check_output(["openssl", "pkey", "-in", key, "-noout", "-text"], text=True)
-    numbers = [bytes.fromhex(digits.replace(":", "")) for _, digits in re.findall(_PRIVATE, text)]
+    numbers = private_numbers(key)
     lines = key.read_bytes().splitlines()[1:-1]
-    if text.startswith("ED25519"):
-        # The scalar, less the bytes that are clamped, and the key of the nonces.
-        expanded = hashlib.sha512(numbers[0]).digest()
-        numbers += [expanded[1:31], expanded[32:]]
     ends = [end for number in numbers for end in (number[1 : 1 + _PIECE], number[-_PIECE:])]
     # RSA's file ends with a private number. In the others, it comes before any public one.
-    armoured = lines[-2] if "prime1" in text else lines[0][-_PIECE:]
+    armoured = lines[-2] if len(numbers) > _MOST_OF_A_CURVE else lines[0][-_PIECE:]
     return [*ends, *(end[::-1] for end in ends), armoured]
 
 
