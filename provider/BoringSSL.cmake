@@ -18,12 +18,13 @@ set(boringssl_sources
   crypto/curve25519/curve25519_64_adx.cc
   crypto/digest/digest_extra.cc
   crypto/ec/ec_asn1.cc
-  crypto/ecdsa/ecdsa_asn1.cc
+  crypto/ecdsa/ecdsa_p1363.cc
   crypto/engine/engine.cc
   crypto/err/err.cc
   crypto/ex_data.cc
   crypto/md5/md5.cc
   crypto/mem.cc
+  crypto/rand/fork_detect.cc
   crypto/rand/forkunsafe.cc
   crypto/rand/rand.cc
   crypto/rand/urandom.cc

@@ -4,11 +4,10 @@
 #ifndef FENCELINE_PROVIDER_REFERENCE_H
 #define FENCELINE_PROVIDER_REFERENCE_H
 
-#include <string_view>
-
 namespace fenceline::provider {
 
-constexpr std::string_view Scheme = "fenceline:";
+constexpr char Scheme[] = "fenceline:";
+constexpr int SchemeSize = sizeof Scheme - 1;
 constexpr char ReferenceLabel[] = "FENCELINE KEY REFERENCE";
 
 } // namespace fenceline::provider

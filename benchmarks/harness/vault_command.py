@@ -1,6 +1,6 @@
 """Time the OpenSSL provider, and an empty gate. It needs `ninja provider`, and under 5 minutes.
 
-1. The CPU time of nginx's worker for a full TLS 1.3 handshake and one small request.
+1. The CPU time of nginx's worker for a full TLS 1.3 handshake, with X25519, and one small request.
 2. What a signature takes beyond OpenSSL's own: in the provider, in SoftHSM, and in another process.
 3. An empty gate.
 
@@ -60,6 +60,8 @@ def _print_handshakes(keys: Mapping[str, Identity], variables: Environment, roun
     are_steady = True
     for kind, identity in keys.items():
         client = ssl.create_default_context(cafile=identity.certificate)
+        # The usual and cheapest exchange. A dearer one would hide the provider's cost.
+        client.set_ecdh_curve("X25519")
         start = partial(handshakes.start_nginx, identity, variables)
         one_round = partial(handshakes.time_round, start, client, random.Random())
         times = handshakes.time_servers(one_round, rounds)

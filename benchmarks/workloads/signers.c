@@ -2,8 +2,9 @@
 //
 // Signs what TLS 1.3 signs, with one key, in each way of keeping it. They take
 // turns, and each line gives a round's microseconds of wall time per signature.
-// The peers get their best case: SoftHSM is called directly, with a key that is
-// not on its token, and the other process is sent the bare message.
+// SoftHSM is called directly, with no engine between. It has the key on its
+// token, as a server would, and also in memory, which spares it the decrypting.
+// The other process is sent the bare message.
 
 #define _GNU_SOURCE
 #define CRYPTOKI_COMPAT
@@ -22,16 +23,29 @@
 #include <unistd.h>
 
 enum { Rounds = 101, SignaturesInTurn = 20, Room = 512 };
-enum { Ordinary, Again, Provider, SoftHSM, SameCore, OtherCore, Ways };
-static const char *const Names[Ways] = {
-    "OpenSSL", "OpenSSL again",         "provider",
-    "SoftHSM", "process, on this core", "process, on another"};
+enum {
+  Ordinary,
+  Again,
+  Provider,
+  OnToken,
+  InMemory,
+  OtherCore,
+  SameCore,
+  Ways
+};
+static const char *const Names[Ways] = {"OpenSSL",
+                                        "OpenSSL again",
+                                        "provider",
+                                        "SoftHSM, on its token",
+                                        "SoftHSM, in memory",
+                                        "process on another core",
+                                        "process on this core"};
 
 static unsigned char Message[146];
 static EVP_PKEY *Key, *InVault;
 static int Type, Sockets[Ways];
 static CK_SESSION_HANDLE Session;
-static CK_OBJECT_HANDLE InToken;
+static CK_OBJECT_HANDLE Objects[Ways];
 
 static EVP_PKEY *readKey(const char *Path) {
   FILE *File = fopen(Path, "r");
@@ -100,21 +114,24 @@ static void openSession(void) {
   REQUIRE(!C_InitToken(Slot, PIN, 4, Label));
   REQUIRE(!C_OpenSession(Slot, CKF_SERIAL_SESSION | CKF_RW_SESSION, NULL, NULL,
                          &Session));
+  REQUIRE(!C_Login(Session, CKU_SO, PIN, 4) && !C_InitPIN(Session, PIN, 4));
+  REQUIRE(!C_Logout(Session) && !C_Login(Session, CKU_USER, PIN, 4));
 }
 
-static void giveKeyToSoftHSM(void) {
+static void giveKeyToSoftHSM(int Way) {
   static unsigned char P256[] = {6, 8, 0x2a, 0x86, 0x48, 0xce, 0x3d, 3, 1, 7},
                        Ed25519[] = {6, 3, 0x2b, 0x65, 0x70}, Seed[32];
   CK_OBJECT_CLASS Class = CKO_PRIVATE_KEY;
   CK_KEY_TYPE Kind = Type == EVP_PKEY_RSA  ? CKK_RSA
                      : Type == EVP_PKEY_EC ? CKK_EC
                                            : CKK_EC_EDWARDS;
-  CK_BBOOL Yes = CK_TRUE, No = CK_FALSE;
-  CK_ATTRIBUTE Fields[12] = {{CKA_CLASS, &Class, sizeof Class},
+  CK_BBOOL Yes = CK_TRUE, IsKept = Way == OnToken;
+  CK_ATTRIBUTE Fields[13] = {{CKA_CLASS, &Class, sizeof Class},
                              {CKA_KEY_TYPE, &Kind, sizeof Kind},
                              {CKA_SIGN, &Yes, 1},
-                             {CKA_PRIVATE, &No, 1}},
-               *Next = Fields + 4;
+                             {CKA_TOKEN, &IsKept, 1},
+                             {CKA_PRIVATE, &IsKept, 1}},
+               *Next = Fields + 5;
   if (Type == EVP_PKEY_RSA) {
     *Next++ = numberOfKey(CKA_MODULUS, OSSL_PKEY_PARAM_RSA_N);
     *Next++ = numberOfKey(CKA_PUBLIC_EXPONENT, OSSL_PKEY_PARAM_RSA_E);
@@ -132,18 +149,17 @@ static void giveKeyToSoftHSM(void) {
     *Next++ = (CK_ATTRIBUTE){CKA_EC_PARAMS, Ed25519, sizeof Ed25519};
     *Next++ = (CK_ATTRIBUTE){CKA_VALUE, Seed, sizeof Seed};
   }
-  openSession();
-  REQUIRE(!C_CreateObject(Session, Fields, Next - Fields, &InToken));
+  REQUIRE(!C_CreateObject(Session, Fields, Next - Fields, Objects + Way));
 }
 
-static size_t signInSoftHSM(unsigned char *Signature) {
+static size_t signInSoftHSM(CK_OBJECT_HANDLE Object, unsigned char *Signature) {
   CK_RSA_PKCS_PSS_PARAMS PSS = {CKM_SHA256, CKG_MGF1_SHA256, 32};
   CK_MECHANISM How = {Type == EVP_PKEY_EC ? CKM_ECDSA : CKM_EDDSA, NULL, 0};
   if (Type == EVP_PKEY_RSA)
     How = (CK_MECHANISM){CKM_SHA256_RSA_PKCS_PSS, &PSS, sizeof PSS};
   unsigned char Digest[32];
   CK_ULONG Size = Room;
-  REQUIRE(!C_SignInit(Session, &How, InToken));
+  REQUIRE(!C_SignInit(Session, &How, Object));
   if (Type != EVP_PKEY_EC) {
     REQUIRE(!C_Sign(Session, Message, sizeof Message, Signature, &Size));
     return Size;
@@ -160,9 +176,9 @@ static size_t signInSoftHSM(unsigned char *Signature) {
 }
 
 static size_t sign(int Way, unsigned char *Signature) {
-  return Way == SoftHSM ? signInSoftHSM(Signature)
-         : Way >= SameCore
-             ? signInProcess(Sockets[Way], Signature)
+  return Way >= OtherCore ? signInProcess(Sockets[Way], Signature)
+         : Way >= OnToken
+             ? signInSoftHSM(Objects[Way], Signature)
              : signWithOpenSSL(Way == Provider ? InVault : Key, Signature);
 }
 
@@ -194,7 +210,9 @@ int main(int Count, char **Arguments) {
   Sockets[SameCore] = startProcess(sched_getcpu());
   Sockets[OtherCore] = startProcess((int)strtol(Arguments[3], NULL, 10));
   InVault = readKey(Arguments[2]);
-  giveKeyToSoftHSM();
+  openSession();
+  giveKeyToSoftHSM(OnToken);
+  giveKeyToSoftHSM(InMemory);
   for (int Way = 0; Way != Ways; ++Way)
     printf("%s;", Names[Way]);
   for (int Round = 0; Round != Rounds; ++Round) {

@@ -13,7 +13,11 @@ namespace fenceline::provider {
 
 using Text = std::string_view;
 
-static Text first(Text Whole, size_t Size) { return {Whole.data(), Size}; }
+/// substr() could throw, which is a call of the C++ library's.
+static Text first(Text Whole, size_t Size) {
+  Whole.remove_suffix(Whole.size() - Size);
+  return Whole;
+}
 
 static bool startsWith(Text Whole, Text Part) {
   return Whole.size() >= Part.size() && first(Whole, Part.size()) == Part;

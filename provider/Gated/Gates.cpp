@@ -56,7 +56,11 @@ static Problem decode(Buffer &Contents, PrivateKey &Key) {
   CBS DER;
   CBS_init(&DER, Contents.Bytes.get(), Contents.Size);
   Problem Found = parseKey(DER, Key);
-  return Found == Problem::None ? trySigning(Key) : Found;
+  if (Found == Problem::None)
+    Found = trySigning(Key);
+  if (Found == Problem::None && Key.AsRSA)
+    useVectorsIfPossible(Key.AsRSA);
+  return Found;
 }
 
 FENCELINE_VAULT Loaded loadKey(const char *Path, PublicKey &Public) {
@@ -85,6 +89,7 @@ FENCELINE_VAULT Signed signWith(const PrivateKey *Key,
 FENCELINE_VAULT void destroyKey(PrivateKey *Key) {
   RSA_free(Key->AsRSA);
   EC_KEY_free(Key->AsEC);
+  OPENSSL_free(Key->OwnGroup);
   OPENSSL_free(Key);
 }
 

@@ -70,7 +70,8 @@ struct Signed {
 
 Loaded loadKey(const char *Path, PublicKey &Public);
 
-/// \p Input is the message for Ed25519, and its digest for the others.
+/// \p Input is the message for Ed25519, and its digest for the others. ECDSA
+/// gives its two numbers bare, each as long as the curve's order.
 Signed signWith(const PrivateKey *Key, const RSAPadding &Padding,
                 const uint8_t *Input, size_t Size,
                 uint8_t (&Signature)[MostSignatureBytes]);

@@ -17,6 +17,8 @@ struct PrivateKey {
   KeyKind Kind;
   RSA *AsRSA;
   EC_KEY *AsEC;
+  /// Null unless the curve is P-256.
+  EC_GROUP *OwnGroup;
   /// The seed, and then the public key.
   uint8_t AsEd25519[ED25519_PRIVATE_KEY_LEN];
 };
@@ -33,6 +35,12 @@ Problem readKeyFile(const char *Path, Buffer &Contents);
 Problem removeArmour(Buffer &Contents);
 
 Problem parseKey(CBS DER, PrivateKey &Key);
+
+/// Free it with OPENSSL_free(), after the key that uses it.
+EC_GROUP *newFastP256();
+
+/// \p Key must have signed once, so that BoringSSL has prepared its numbers.
+void useVectorsIfPossible(RSA *Key);
 
 Signed sign(const PrivateKey &Key, const RSAPadding &Padding,
             const uint8_t *Input, size_t Size,

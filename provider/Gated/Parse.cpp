@@ -49,6 +49,10 @@ static Problem parseEC(CBS DER, CBS Curve, PrivateKey &Key) {
   const EC_GROUP *Group = EC_KEY_parse_parameters(&Curve);
   if (Group != EC_group_p256() && Group != EC_group_p384())
     return Problem::OtherCurve;
+  if (Group == EC_group_p256())
+    Group = Key.OwnGroup = newFastP256();
+  if (!Group)
+    return Problem::VaultFull;
   Key.Kind = KeyKind::EC;
   Key.AsEC = EC_KEY_parse_private_key(&DER, Group);
   return Key.AsEC ? Problem::None : Problem::Damaged;

@@ -48,8 +48,11 @@ static size_t signRSA(RSA *Key, const RSAPadding &Padding, const uint8_t *Input,
 
 static size_t signEC(const EC_KEY *Key, const uint8_t *Input, size_t Size,
                      uint8_t *Signature) {
-  unsigned Written;
-  return ECDSA_sign(0, Input, Size, Signature, &Written, Key) ? Written : 0;
+  size_t Written;
+  return ECDSA_sign_p1363(Input, Size, Signature, &Written, MostSignatureBytes,
+                          Key)
+             ? Written
+             : 0;
 }
 
 static size_t signEd25519(const uint8_t *Key, const uint8_t *Input, size_t Size,

@@ -10,6 +10,7 @@
 #include "Entry.h"
 #include "Errors.h"
 #include "Key.h"
+#include <algorithm>
 #include <climits>
 #include <cstring>
 #include <openssl/core_names.h>
@@ -23,7 +24,7 @@ namespace fenceline::provider {
 namespace {
 
 using Stream = Owned<BIO, BIO_free>;
-using URIText = char[Scheme.size() + PATH_MAX];
+using URIText = char[SchemeSize + PATH_MAX];
 
 /// The decoders keep no state of their own.
 void *useProvider(void *Context) { return Context; }
@@ -51,12 +52,15 @@ struct Block {
   long Size = 0;
 };
 
-bool copyURI(const Provider &P, const void *Bytes, size_t Size, URIText &URI) {
-  if (Size >= sizeof URI || memchr(Bytes, 0, Size))
-    return fail(P, Reason::BadReference, "it holds no path; make it anew");
-  memmove(URI, Bytes, Size);
-  URI[Size] = 0;
-  return true;
+std::unique_ptr<Key> loadNamedKey(const Provider &P, const void *Bytes,
+                                  size_t Size) {
+  URIText URI = {};
+  if (Size >= sizeof URI || memchr(Bytes, 0, Size)) {
+    fail(P, Reason::BadReference, "it holds no path; make it anew");
+    return nullptr;
+  }
+  memcpy(URI, Bytes, Size);
+  return Key::load(P, URI);
 }
 
 /// A decoder returns true for input that is not its own.
@@ -71,9 +75,8 @@ int decodePEM(void *Context, OSSL_CORE_BIO *Input, int Selection,
   if (!Next.Label || strcmp(Next.Label, ReferenceLabel) != 0 ||
       !wantsPrivateKey(Selection))
     return true;
-  URIText URI;
-  std::unique_ptr<Key> Trial;
-  if (!copyURI(P, Next.Bytes, Next.Size, URI) || !(Trial = Key::load(P, URI)))
+  std::unique_ptr<Key> Trial = loadNamedKey(P, Next.Bytes, Next.Size);
+  if (!Trial)
     return false;
   auto *Name = const_cast<char *>(nameOf(Trial->Kind));
   Trial.reset();
@@ -98,15 +101,13 @@ int decodeURI(void *Context, OSSL_CORE_BIO *Input, int, OSSL_CALLBACK *Callback,
     return false;
   // No more is read of what may be an ordinary key.
   URIText URI;
-  constexpr int Head = Scheme.size();
-  if (BIO_read(From.get(), URI, Head) != Head ||
-      OPENSSL_strncasecmp(URI, Scheme.data(), Head))
+  if (BIO_read(From.get(), URI, SchemeSize) != SchemeSize ||
+      OPENSSL_strncasecmp(URI, Scheme, SchemeSize))
     return true;
-  int Tail = std::max(0, BIO_read(From.get(), URI + Head, sizeof URI - Head));
-  std::unique_ptr<Key> K;
-  if (!copyURI(P, URI, Head + Tail, URI) || !(K = Key::load(P, URI)))
-    return false;
-  return K->Kind != Kind || handOver(std::move(K), Callback, Argument);
+  int Tail = std::max(
+      0, BIO_read(From.get(), URI + SchemeSize, sizeof URI - SchemeSize));
+  std::unique_ptr<Key> K = loadNamedKey(P, URI, SchemeSize + Tail);
+  return K && (K->Kind != Kind || handOver(std::move(K), Callback, Argument));
 }
 
 /// OpenSSL asks for this if it wants another provider to hold the key.

@@ -52,13 +52,12 @@ static bool importFromGate(Key &K, PublicKey &Given) {
 }
 
 std::unique_ptr<Key> Key::load(const Provider &Owner, const char *URI) {
-  if (OPENSSL_strncasecmp(URI, Scheme.data(), Scheme.size()) ||
-      !URI[Scheme.size()]) {
+  if (OPENSSL_strncasecmp(URI, Scheme, SchemeSize) || !URI[SchemeSize]) {
     fail(Owner, Reason::BadReference, "'%s' is not fenceline:PATH", URI);
     return nullptr;
   }
   PublicKey Public = {};
-  Secret::Share Private = Secret::load(Owner, URI + Scheme.size(), Public);
+  Secret::Share Private = Secret::load(Owner, URI + SchemeSize, Public);
   if (!Private)
     return nullptr;
   std::unique_ptr<Key> K(new Key(Owner, Public.Kind));

@@ -1,8 +1,10 @@
 #include "Operation.h"
 #include "Errors.h"
 #include "Padding.h"
+#include <algorithm>
 #include <cstring>
 #include <openssl/core_names.h>
+#include <openssl/ec.h>
 #include <openssl/params.h>
 
 namespace fenceline::provider {
@@ -97,15 +99,15 @@ EVP_PKEY_CTX *Operation::twin() {
 static const char *findOtherVariant(const OSSL_PARAM *Settings) {
   const char *Instance = "Ed25519";
   unsigned Nonce = 0;
-  const OSSL_PARAM *P;
-  if ((P = OSSL_PARAM_locate_const(Settings, "nonce-type")) &&
-      (!OSSL_PARAM_get_uint(P, &Nonce) || Nonce))
+  const OSSL_PARAM *P = OSSL_PARAM_locate_const(Settings, "nonce-type");
+  if (P && (!OSSL_PARAM_get_uint(P, &Nonce) || Nonce))
     return "deterministic ECDSA";
-  if ((P = OSSL_PARAM_locate_const(Settings, "instance")) &&
-      (!OSSL_PARAM_get_utf8_string_ptr(P, &Instance) ||
-       OPENSSL_strcasecmp(Instance, "Ed25519")))
+  P = OSSL_PARAM_locate_const(Settings, "instance");
+  if (P && (!OSSL_PARAM_get_utf8_string_ptr(P, &Instance) ||
+            OPENSSL_strcasecmp(Instance, "Ed25519")))
     return "Ed25519ph or Ed25519ctx";
-  if ((P = OSSL_PARAM_locate_const(Settings, "context-string")) && P->data_size)
+  P = OSSL_PARAM_locate_const(Settings, "context-string");
+  if (P && P->data_size)
     return "a context string";
   return nullptr;
 }
@@ -146,6 +148,18 @@ bool Operation::finishHashing(Bytes &Last, uint8_t (&Room)[EVP_MAX_MD_SIZE]) {
   return true;
 }
 
+/// Returns the size of the DER, or zero.
+static size_t encodeECDSA(Bytes Both, uint8_t *DER) {
+  int Half = Both.Size / 2;
+  Owned<ECDSA_SIG, ECDSA_SIG_free> Pair(ECDSA_SIG_new());
+  Owned<BIGNUM, BN_free> R(BN_bin2bn(Both.Data, Half, nullptr)),
+      S(BN_bin2bn(Both.Data + Half, Half, nullptr));
+  if (!Pair || !R || !S)
+    return 0;
+  ECDSA_SIG_set0(Pair.get(), R.release(), S.release());
+  return std::max(0, i2d_ECDSA_SIG(Pair.get(), &DER));
+}
+
 bool Operation::sign(Bytes Last, uint8_t *Signature, size_t *Size,
                      size_t Room) {
   size_t Greatest = EVP_PKEY_get_size(Subject->Public.get());
@@ -168,7 +182,10 @@ bool Operation::sign(Bytes Last, uint8_t *Signature, size_t *Size,
        !readPadding(*Subject, Twin.get(), Digest.get(), Last.Size, Padding)))
     return false;
   *Size = Subject->Private->sign(Owner, Padding, Last.Data, Last.Size, Made);
-  memcpy(Signature, Made, *Size);
+  if (*Size && Subject->Kind == KeyKind::EC)
+    *Size = encodeECDSA({Made, *Size}, Signature);
+  else
+    memcpy(Signature, Made, *Size);
   return *Size;
 }
 

@@ -3,8 +3,6 @@
 #include "Entry.h"
 #include "Errors.h"
 #include "Secret.h"
-#include <charconv>
-#include <cstring>
 #include <openssl/core_names.h>
 #include <openssl/params.h>
 
@@ -50,23 +48,14 @@ int getFacts(void *, OSSL_PARAM *Asked) {
          (!Status || OSSL_PARAM_set_int(Status, true));
 }
 
-bool configure(const Provider &P, OSSL_FUNC_core_get_params_fn *GetSettings) {
-  constexpr size_t Least = 2, Most = 65536;
+bool configure(Provider &P, OSSL_FUNC_core_get_params_fn *GetSettings) {
   char *Text = nullptr;
   OSSL_PARAM Asked[] = {OSSL_PARAM_construct_utf8_ptr("vault_mib", &Text, 0),
                         {}};
   if (!GetSettings(P.Handle, Asked))
     return false;
-  size_t Size = Least;
-  if (Text) {
-    const char *End = Text + strlen(Text);
-    auto [Stop, Error] = std::from_chars(Text, End, Size);
-    if (Error != std::errc() || Stop != End || Size < Least || Size > Most)
-      return fail(P, Reason::BadArgument,
-                  "fenceline's vault_mib is '%s', not a number from %zu to %zu",
-                  Text, Least, Most);
-  }
-  setVaultSize(Size);
+  if (!setVaultSize(Text))
+    P.BadVaultSize = Text;
   return true;
 }
 

@@ -36,6 +36,8 @@ struct Provider : Allocated {
   /// Holds OpenSSL's default provider alone, for all that is public. In the
   /// host's context, a fetch could lead back to this module.
   Owned<OSSL_LIB_CTX, OSSL_LIB_CTX_free> Public;
+  /// Reported with each key, since OpenSSL hides why a provider did not load.
+  const char *BadVaultSize;
 };
 
 extern const OSSL_ALGORITHM Ciphers[], Decoders[], KeyManagers[], Signatures[],

@@ -1,8 +1,12 @@
 #include "Secret.h"
 #include "Errors.h"
+#include <charconv>
+#include <cstring>
 #include <fenceline/vault.h>
 
 namespace fenceline::provider {
+
+constexpr size_t LeastMebibytes = 2, MostMebibytes = 65536;
 
 namespace {
 /// While one is held, no gate of this thread can stop the process.
@@ -51,6 +55,12 @@ void Secret::release(Secret *S) {
 
 Secret::Share Secret::load(const Provider &P, const char *Path,
                            PublicKey &Public) {
+  if (P.BadVaultSize) {
+    fail(P, Reason::BadArgument,
+         "vault_mib is '%s', not a number from %zu to %zu", P.BadVaultSize,
+         LeastMebibytes, MostMebibytes);
+    return nullptr;
+  }
   std::unique_ptr<Secret> S(new Secret);
   Loaded Result;
   {
@@ -86,11 +96,20 @@ size_t Secret::sign(const Provider &P, const RSAPadding &Padding,
   return Result.Size;
 }
 
-void setVaultSize(size_t Mebibytes) {
+bool setVaultSize(const char *Mebibytes) {
+  size_t Size = LeastMebibytes;
+  if (Mebibytes) {
+    const char *End = Mebibytes + strlen(Mebibytes);
+    auto [Stop, Error] = std::from_chars(Mebibytes, End, Size);
+    if (Error != std::errc() || Stop != End || Size < LeastMebibytes ||
+        Size > MostMebibytes)
+      return false;
+  }
   // Each thread that signs locks a stack in memory, so these are kept small.
   // The run-time leaves a gap between the first of them and the heap.
   constexpr size_t Stack = 64 << 10, Gap = 64 << 10;
-  fenceline_vault_set_sizes((Mebibytes << 20) - Stack - Gap, Stack);
+  fenceline_vault_set_sizes((Size << 20) - Stack - Gap, Stack);
+  return true;
 }
 
 } // namespace fenceline::provider

@@ -32,8 +32,9 @@ private:
   Secret *NextDropped = nullptr;
 };
 
-/// Gives the vault \p Mebibytes in all, unless it is in use already.
-void setVaultSize(size_t Mebibytes);
+/// Gives the vault \p Mebibytes in all, unless it is in use already. Null is
+/// for the default. Returns false if the text is no such size.
+bool setVaultSize(const char *Mebibytes);
 
 } // namespace fenceline::provider
 

@@ -5,7 +5,18 @@ import hashlib
 import unittest
 from itertools import product
 
-from Inputs.fixture import KINDS, PROVIDER, Case, host, identity, plain, run, vault, write
+from Inputs.fixture import (
+    KINDS,
+    PROVIDER,
+    Case,
+    host,
+    identity,
+    output_of,
+    plain,
+    run,
+    vault,
+    write,
+)
 
 MESSAGE = write("message", b"a message\n" * 10000)
 RSA_KINDS = ("RSA-2048", "RSA-3072", "RSA-4096")
@@ -37,6 +48,14 @@ class Commands(Case):
         self.assertEqual(made, plain("pkeyutl", "-sign", "-inkey", own.key, given=b"bare"))
         recover = ("pkeyutl", "-verifyrecover", "-inkey", own.reference)
         self.assertEqual(vault(*recover, given=made), b"bare")
+
+    def test_rsa_of_odd_sizes_and_without_vectors(self) -> None:
+        without_ifma = {**PROVIDER, "OPENSSL_ia32cap": ":~0x200000"}
+        for bits, environment in product((2048, 2050, 3000), (PROVIDER, without_ifma)):
+            key = write("odd", plain("genpkey", "-algorithm", "RSA", "-pkeyopt", f"bits:{bits}"))
+            sign = ("openssl", "dgst", "-sign", "fenceline:odd", MESSAGE)
+            made = output_of(run(*sign, environment=environment))
+            self.assertEqual(made, plain("dgst", "-sign", key, MESSAGE))
 
     def test_pss_has_the_salt_and_the_mask_that_were_asked_for(self) -> None:
         own = identity("RSA-2048")

@@ -30,7 +30,9 @@ os.environ.update(FENCELINE_BUILD={str(BUILD)!r}, PATH="/usr/bin")
 sys.path += [{str(HERE)!r}, {str(ROOT / "benchmarks")!r}]
 sys.argv = ["", {str(FOLDER)!r}]
 runpy.run_module("Inputs.threads")
-subprocess.run([{api!r}, "threads", {str(identity("P-256").reference)!r}], env={PROVIDER!r})
+for check in ("fork", "threads"):
+    command = [{api!r}, check, {str(identity("P-256").reference)!r}]
+    subprocess.run(command, env={PROVIDER!r}, check=True)
 """
 
 

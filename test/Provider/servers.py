@@ -5,6 +5,7 @@
 import os
 import signal
 import ssl
+import time
 import unittest
 from collections.abc import Callable
 from pathlib import Path
@@ -29,9 +30,18 @@ def places_of(key: Path, server: Server) -> set[str]:
 
 
 def reload(server: Server, by: signal.Signals) -> None:
-    before = set(server.workers())
-    os.kill(server.pid, by)
-    wait_for(lambda: (now := set(server.workers())) and not now & before, "a new worker")
+    """HAProxy's master ignores the signal while it restarts itself, so it may be sent again."""
+    before, due = set(server.workers()), 0.0
+
+    def has_new_worker() -> bool:
+        nonlocal due
+        now = set(server.workers())
+        if now <= before and time.monotonic() > due:
+            os.kill(server.pid, by)
+            due = time.monotonic() + 2
+        return bool(now) and not now & before
+
+    wait_for(has_new_worker, "a new worker")
 
 
 class Servers(Case):

@@ -71,7 +71,7 @@ static int refer(const char *Name) {
   std::string Path = fs::absolute(Name, Error);
   if (Error)
     return fail("'" + std::string(Name) + "': " + Error.message());
-  std::string URI = std::string(Scheme) + Path;
+  std::string URI = Scheme + Path;
   if (!canLoad(URI))
     return 1;
   if (Path.find_first_of("\r\n") == std::string::npos)

@@ -312,6 +312,7 @@ static void *signOften(void *Key) {
 
 /// What is freed in the vault is wiped, so this tells how much of it is in use.
 static long countNonzeroBytesInVault(void) {
+  enum { StackSize = 64 << 10 };
   static char Copy[2 << 20];
   FILE *Mappings = fopen("/proc/self/smaps", "r"),
        *Memory = fopen("/proc/self/mem", "r");
@@ -322,9 +323,10 @@ static long countNonzeroBytesInVault(void) {
     if (*Rest == '-') {
       Start = Number;
       Size = strtol(Rest + 1, NULL, 16) - Start;
-    } else if (Size == sizeof Copy && strstr(Line, "ProtectionKey:") &&
+    } else if (Size > StackSize && strstr(Line, "ProtectionKey:") &&
                !strstr(Line, " 0")) {
-      CHECK(pread(fileno(Memory), Copy, Size, Start) == Size);
+      CHECK(Size <= (long)sizeof Copy &&
+            pread(fileno(Memory), Copy, Size, Start) == Size);
       for (long At = 0; At != Size; ++At)
         Count += Copy[At] != 0;
     }
