@@ -49,12 +49,35 @@ void guarded(const char *P) {
 // CHECK-NEXT: xorl %eax, %eax
 void dead(const volatile int *P) { (void)*P; }
 
+// CHECK-LABEL: stored:
+// CHECK:       orq %r10, %rax
+void stored(const int *P) {
+  int Value = *P;
+  // REMARK: mask of %rax: the load at {{.*}}cut.c:[[@LINE-1]]:{{[0-9]+}} reaches the store at {{.*}}cut.c:[[@LINE+1]]
+  Global = Value;
+}
+
+// The index needs a mask anyway. On the whole address it serves the result too.
 // CHECK-LABEL: indexed:
-// CHECK:      orq %r10, %rax
-void indexed(const unsigned char *P) {
-  unsigned char I = *P;
-  // REMARK: mask of %rax: the load at {{.*}}cut.c:[[@LINE-1]]:{{[0-9]+}} reaches the load at {{.*}}cut.c:[[@LINE+1]]
-  (void)Table[I];
+// CHECK:       movzbl (%rdi),
+// CHECK-NEXT:  leaq ({{.*}}), [[SUM:%r..]]
+// CHECK-NEXT:  orq %r10, [[SUM]]
+// CHECK-NEXT:  movzbl ([[SUM]]), %eax
+// CHECK-NEXT:  retq
+unsigned indexed(const unsigned char *P, const unsigned char *Kinds) {
+  return Kinds[*P];
+}
+
+// A mask straight after the load would hold up the arithmetic for the address.
+// CHECK-LABEL: late:
+// CHECK:       movq (%rdi), %rax
+// CHECK-NEXT:  movl %eax, %e[[INDEX:..]]
+// CHECK-NOT:   orq %r10, %r[[INDEX]]
+// CHECK:       andl $127, %e[[INDEX]]
+unsigned long late(const unsigned long *P, char *Marks) {
+  unsigned long Word = *P;
+  Marks[(Word >> 9) & 127] = 1;
+  return Word;
 }
 
 // One fence is cheaper than this many masks.

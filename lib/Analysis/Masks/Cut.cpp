@@ -25,15 +25,19 @@ using Action = MaskEdit::Action;
 using Node = FlowGraph::Node;
 using Edge = FlowGraph::Edge;
 
-// What each way to cut a flow costs each time that it runs, in quarters of an
-// instruction.
+// What each way to cut a flow costs each time that it runs, in quarters of a
+// cycle. By benchmarks/workloads/chains.c, each instruction between one state
+// and the next takes a cycle, a guard is no slower than an update, and a fence
+// takes 18 cycles even when no load is under way.
 static constexpr int64_t ClearCost = 2, MaskCost = 4, GuardCost = 5,
-                         UnfoldCost = 5, FenceCost = 160;
+                         FenceCost = 160;
+static constexpr int64_t CycleCost = 4;
+/// The next state waits for the mask, and then for the comparison.
+static constexpr int64_t UnfoldCost = MaskCost + 1 + 2 * CycleCost;
 /// A mask in a later block waits for more branches than its value needs, and in
 /// a loop it holds up every load through it.
 static constexpr int64_t LateMaskCost = 64;
-/// A mask ahead of a comparison makes each state update wait for the last.
-static constexpr int64_t DelayCost = 8;
+static constexpr int64_t GuardSize = 3;
 
 namespace {
 class Cutter {
@@ -70,17 +74,16 @@ private:
     /// These come from loads in earlier blocks alone.
     RegisterSet Inherited = Secret;
     std::array<Node, RegisterSet::Size> Nodes = {};
-    /// The nodes that a state update waits for.
-    SmallVector<Node> Awaited = {};
+    /// The delay of the last mask that was offered for each value.
+    MaskDelays Offered = {};
   };
 
   void findSecrets();
   void addBlock(const MachineBasicBlock &Block);
-  void offerEdits(Walk &W, const MaskEvent &Event);
+  void offerEdits(Walk &W, const MaskEvent &Event, const MaskDelays &Delays);
   void addFlow(Walk &W, const MaskEvent &Event);
   Edge addChoice(const Walk &W, Node From, Node To, int64_t Cost,
                  const MaskEdit &Edit, bool IsEager);
-  void chargeForDelay(const Walk &W, Edge FirstEdge, size_t FirstChoice);
   void explain();
 
   const Target &X;
@@ -117,17 +120,27 @@ void Cutter::findSecrets() {
 
 Edge Cutter::addChoice(const Walk &W, Node From, Node To, int64_t Cost,
                        const MaskEdit &Edit, bool IsEager) {
-  Edge E = Graph.addEdge(From, To, Cost * Weights[W.Block]);
+  // Where code seldom runs, the fewest instructions win.
+  int64_t Size = Edit.What == Action::Guard   ? GuardSize
+                 : Edit.What == Action::Fence ? FenceCost / MaskCost
+                                              : 1;
+  Edge E = Graph.addEdge(From, To,
+                         Cost * Weights[W.Block] +
+                             Size * Weights[MF.front().getNumber()]);
   Choices.push_back({E, W.Block, Edit, IsEager});
   Choices.back().Edit.IsFromCut = true;
   return E;
 }
 
-void Cutter::offerEdits(Walk &W, const MaskEvent &Event) {
+void Cutter::offerEdits(Walk &W, const MaskEvent &Event,
+                        const MaskDelays &Delays) {
   if (Event.Live.contains(RegisterSet::flags()))
     return;
   RegisterSet Secret = W.Secret & RegisterSet::allGeneral();
   RegisterSet Dead = (Secret & W.AwaitsClearing) - Event.Live;
+  for (unsigned R : Secret)
+    if (Delays[R] < W.Offered[R])
+      W.AwaitsMask |= RegisterSet::general(R);
   RegisterSet Offered = Dead | (Secret & W.AwaitsMask);
   for (unsigned R : Offered) {
     RegisterSet Set = RegisterSet::general(R);
@@ -136,9 +149,10 @@ void Cutter::offerEdits(Walk &W, const MaskEvent &Event) {
     addChoice(W, W.Nodes[R], Next,
               What == Action::Clear       ? ClearCost
               : W.Inherited.contains(Set) ? LateMaskCost
-                                          : MaskCost,
+                                          : MaskCost + CycleCost * Delays[R],
               {What, Event.MI, X.generalRegister(R)}, W.Loaded.contains(Set));
     W.Nodes[R] = Next;
+    W.Offered[R] = Delays[R];
   }
   W.AwaitsMask -= Offered;
   W.Loaded -= Offered;
@@ -151,8 +165,6 @@ void Cutter::addFlow(Walk &W, const MaskEvent &Event) {
                                     {Action::Guard, Event.MI}, false)
                         : Graph.addEdge(W.Nodes[R], FlowGraph::Sink)] =
         Event.MI;
-  if (Event.DelaysState && W.Secret.contains(RegisterSet::flags()))
-    W.Awaited.push_back(W.Nodes[*RegisterSet::flags().begin()]);
 
   RegisterSet Secret = Event.after(W.Secret);
   RegisterSet Results = Event.Moves.Results & Secret;
@@ -191,21 +203,6 @@ void Cutter::addFlow(Walk &W, const MaskEvent &Event) {
   W.Secret = Secret;
 }
 
-/// Makes each mask dearer that a state update would have to wait for. A block's
-/// edges were added in the order of its code, so one pass backwards over them
-/// finds all the values that lead to such an update.
-void Cutter::chargeForDelay(const Walk &W, Edge FirstEdge, size_t FirstChoice) {
-  if (W.Awaited.empty())
-    return;
-  SmallDenseSet<Node, 16> Awaited(from_range, W.Awaited);
-  for (Edge E = Graph.edgeCount(); E-- != FirstEdge;)
-    if (Awaited.contains(Graph.to(E)))
-      Awaited.insert(Graph.from(E));
-  for (const Choice &C : drop_begin(Choices, FirstChoice))
-    if (Awaited.contains(Graph.to(C.E)))
-      Graph.cost(C.E) += DelayCost * Weights[W.Block];
-}
-
 void Cutter::addBlock(const MachineBasicBlock &Block) {
   const BlockFacts &Facts = Blocks[Block.getNumber()];
   RegisterSet Secret = Facts.SecretOnEntry;
@@ -214,14 +211,11 @@ void Cutter::addBlock(const MachineBasicBlock &Block) {
   for (unsigned R : Secret)
     W.Nodes[R] = Next++;
 
-  Edge FirstEdge = Graph.edgeCount();
-  size_t FirstChoice = Choices.size();
-  for (const MaskEvent &Event : Facts.Events) {
+  for (auto [Event, Delays] : zip(Facts.Events, findMaskDelays(Facts.Events))) {
     if (Event.HasRoomBefore)
-      offerEdits(W, Event);
+      offerEdits(W, Event, Delays);
     addFlow(W, Event);
   }
-  chargeForDelay(W, FirstEdge, FirstChoice);
 
   for (const MachineBasicBlock *Successor : Block.successors()) {
     const BlockFacts &Other = Blocks[Successor->getNumber()];

@@ -1,5 +1,13 @@
 // Merges a block's instructions with the edits that are planned for it, and
-// marks each place between them where one more mask would fit.
+// marks each place between them where one more mask would fit. A mask waits for
+// the state, and so does all that is computed from its result. The later it
+// stands, the less that is:
+//
+//     movl (%rsi), %eax            # a mask here would cost three cycles more
+//     shrl $7, %eax
+//     andl $255, %eax
+//     addq %rdx, %rax              # than one here
+//     movq (%rax), %rcx
 
 #include "Analysis/Masks/Events.h"
 #include "Analysis/Liveness.h"
@@ -31,6 +39,8 @@ static MaskEvent eventOf(const Target &X, const MaskEdit &Edit) {
     Event.Moves = overwriting(Maskable);
     break;
   case Action::Mask:
+    Event.Awaited = R;
+    [[fallthrough]];
   case Action::Clear:
     Event.Moves = overwriting(R | RegisterSet::flags());
     break;
@@ -80,7 +90,7 @@ static MaskEvent eventOf(const Target &X, const MaskRules &Rules,
   case Transfer::ConditionalJump:
     Event.Revealed = RegisterSet::flags();
     Event.MayGuard = Rules.MayGuard && Rules.MayGuard(MI);
-    Event.DelaysState = true;
+    Event.Awaited = RegisterSet::flags();
     return Event;
   default:
     // Dead registers too: a mispredicted return or jump could bring them to
@@ -99,7 +109,7 @@ static MaskEvent eventOf(const Target &X, const MaskRules &Rules,
   // flags are.
   if (Event.Moves.Results == X.setOf(Rules.State) &&
       MI.getOpcode() == X.Op.CMOV64rm)
-    Event.DelaysState = true;
+    Event.Awaited = RegisterSet::flags();
   else
     Event.Revealed = Inputs;
   return Event;
@@ -147,6 +157,34 @@ std::vector<MaskEvent> listMaskEvents(const Target &X, const MaskRules &Rules,
   }
   assert(Edits.empty() && Sources.empty() && "the plan is out of order");
   return Events;
+}
+
+std::vector<MaskDelays> findMaskDelays(ArrayRef<MaskEvent> Events) {
+  // Long stretches of arithmetic have few branches, and so an old state.
+  static constexpr int8_t Longest = 4;
+  std::vector<MaskDelays> Before(Events.size());
+  constexpr int8_t NothingWaits = -1;
+  MaskDelays Now;
+  Now.fill(NothingWaits);
+  auto Raise = [&Now](RegisterSet Registers, int8_t Delay) {
+    for (unsigned R : Registers)
+      Now[R] = std::max(Now[R], std::min(Delay, Longest));
+  };
+  for (auto [Event, Delays] : zip(reverse(Events), reverse(Before))) {
+    int8_t Onward = NothingWaits;
+    for (unsigned R : Event.Moves.Results)
+      Onward = std::max(Onward, Now[R]);
+    for (unsigned R : Event.Moves.Replaced)
+      Now[R] = NothingWaits;
+    // A move is done by renaming. Nearly all else takes one cycle.
+    if (Onward != NothingWaits && Event.Moves.Inputs)
+      Raise(Event.Moves.Inputs, int8_t(Onward + !Event.MI->isMoveReg()));
+    Raise(Event.Revealed, 0);
+    Raise(Event.Awaited, 1);
+    transform(Now, Delays.begin(),
+              [](int8_t Delay) { return std::max<int8_t>(Delay, 0); });
+  }
+  return Before;
 }
 
 } // namespace fenceline

@@ -21,8 +21,9 @@ struct MaskEvent {
   RegisterSet Live = {};
   /// Whether it is a branch that can be made to depend on the state alone.
   bool MayGuard = false;
-  /// Whether the next state waits for the flags that it reads.
-  bool DelaysState = false;
+  /// Inputs that it combines with the state. A mask further up would make them
+  /// arrive later than the state does.
+  RegisterSet Awaited = {};
 
   /// The registers that hold a secret after the event. The cut will have masked
   /// those that it reveals, unless a guard took the mask's place.
@@ -34,6 +35,12 @@ struct MaskEvent {
 std::vector<MaskEvent> listMaskEvents(const Target &X, const MaskRules &Rules,
                                       llvm::MachineBasicBlock &Block,
                                       const MaskPlan &Plan);
+
+/// For each register, how many cycles would be lost by masking it at some
+/// point, and not at the last moment.
+using MaskDelays = std::array<int8_t, RegisterSet::Size>;
+/// The delays before each event of a block.
+std::vector<MaskDelays> findMaskDelays(llvm::ArrayRef<MaskEvent> Events);
 
 /// Whether \p MI reveals nothing of its operands but general registers and the
 /// flags, which a mask can still destroy.

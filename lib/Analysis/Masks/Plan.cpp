@@ -295,6 +295,9 @@ void MaskPlanner::learnFrom(unsigned I) {
                     ((IsCopy || MI.getOpcode() == X.Op.LEA64r) &&
                      (Constant | Rules.Frame).contains(S.Effects.Reads));
 
+  Loaded = flowOf(X, MI).after(Loaded - Masked,
+                               !Sources.empty() && Sources.back().Load == &MI);
+
   auto Update = [&](RegisterSet &Facts, bool Holds) {
     Facts -= S.Effects.Writes;
     if (Holds)
@@ -303,9 +306,6 @@ void MaskPlanner::learnFrom(unsigned I) {
   Update(Masked, IsMasked);
   Update(Constant, IsConstant);
   Update(Immediate, IsImmediate);
-  Update(Loaded, (!Sources.empty() && Sources.back().Load == &MI) ||
-                     (!X.traits(MI.getOpcode()).Loads &&
-                      ((Loaded - Masked) & S.Effects.Reads)));
   if (MI.getOpcode() == X.Op.TEST64rr &&
       S.Effects.Reads - RegisterSet::flags() == X.setOf(Rules.State))
     Masked |= RegisterSet::flags();

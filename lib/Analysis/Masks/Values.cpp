@@ -56,13 +56,12 @@ bool MaskPlanner::canBeSource(unsigned I) const {
          (canMaskResult(I) || feedsOnlyGuard(I) || canUnfold(I));
 }
 
-/// One mask on the address is cheaper if its register needs one anyway, as a
+/// One mask on the address is cheaper if a part of it needs one anyway, as a
 /// loaded value, or if it would serve many loads.
 bool MaskPlanner::prefersValueMask(unsigned I, const Address &A) const {
   constexpr unsigned MostValueMasks = 4;
   RegisterSet Registers = X.setOf(A.Base) | X.setOf(A.Index);
-  if (!canBeSource(I) ||
-      (Loaded.contains(Registers - Masked) && fitsInPlace(A)))
+  if (!canBeSource(I) || ((Loaded - Masked) & Registers))
     return false;
   unsigned Loads = 0;
   for (unsigned J = I, Last = lastUseOf(I, A); J <= Last; ++J)
