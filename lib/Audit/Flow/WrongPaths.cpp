@@ -321,6 +321,24 @@ static void splitAtMove(const Instruction &I, Paths &All) {
   }
 }
 
+/// A return site may ask whether %r11 is a copy of the stack pointer, to read
+/// the popped address through it.
+static bool comparesStackWithCopy(const Instruction &I) {
+  return I.Operation == Op::Subtract && I.Result == NoReg && I.Width == 8 &&
+         I.A == RSP && I.B == R11;
+}
+
+/// Either answer gets a path of its own, which the flags keep apart.
+static void splitByCopy(Paths &All) {
+  for (size_t N = All.Wrong.size(); N-- != 0;) {
+    WrongPath Same = All.Wrong[N];
+    All.Wrong[N].M.Flags = outcomesWhere(IfNotEqual);
+    Same.M.Flags = outcomesWhere(IfEqual);
+    Same.M.General[R11] = Same.M.General[RSP];
+    All.Wrong.push_back(std::move(Same));
+  }
+}
+
 void Follower::run(const Block &B, Paths &All, PathObserver &Observer) const {
   for (const Instruction &I : F.codeOf(B)) {
     if (I.Operation == Op::Nop)
@@ -337,6 +355,8 @@ void Follower::run(const Block &B, Paths &All, PathObserver &Observer) const {
       if (I.Operation == Op::MoveIf && All.carriesState(W))
         W.Why = Cause::Tracked;
     }
+    if (comparesStackWithCopy(I))
+      splitByCopy(All);
     if (I.isCall() || I.isTailCall())
       call(I, All);
     if (I.isTailCall() || I.Transfer == Flow::Return)
@@ -372,6 +392,9 @@ void Follower::leave(const Block &B, Paths &All, Solver<Paths> &S) const {
     uint64_t Place = F.Code[First].Address;
     if (E.Kind == EdgeKind::Taken || E.Kind == EdgeKind::NotTaken) {
       branch(Last, E.Kind == EdgeKind::Taken, Next);
+      if (B.End - B.First > 1 && comparesStackWithCopy(F.Code[B.End - 2]) &&
+          Next.Right.Flags == outcomesWhere(IfEqual))
+        Next.Right.General[R11] = Next.Right.General[RSP];
     } else if (E.Kind == EdgeKind::Fault) {
       Next.Wrong.clear();
     } else if (E.Kind == EdgeKind::Unwind) {

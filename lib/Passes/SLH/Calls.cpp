@@ -135,27 +135,32 @@ static MachineBasicBlock &splitAtReturnSite(const Target &X,
 void slh::checkPoppedAddress(const Context &C, MachineInstr &Call,
                              RegisterSet Free) {
   const Target &X = C.X;
-  MachineBasicBlock &Block = *Call.getParent();
   MachineBasicBlock &Rest = splitAtReturnSite(X, Call);
-  Builder B = Builder::atEnd(X, Block, Call);
+  MachineBasicBlock &First = *Call.getParent();
   if (!comesBackInRegister(Call))
-    conventionOf(C).Read(C, B);
+    conventionOf(C).Read(C, Builder::atEnd(X, First, Call));
   MCRegister Site = pickScratch(X, Free - X.setOf(C.State.SLHState));
+  bool IsHanded = Site != X.Reg.R11 && expectsHandedStack(C, Call);
+  MachineBasicBlock &Block = IsHanded ? checkHandedStack(C, Call, Site) : First;
+  Builder B = Builder::atEnd(X, Block, Call);
   B.loadAddress(Site, returnSiteOf(C, Call));
   // It is three bytes shorter than a move, but changes the flags.
-  if (Site != X.Reg.R11)
+  bool HasOnes = Site != X.Reg.R11 && !IsHanded;
+  if (HasOnes)
     B.emit(X.Op.OR64ri32, X.Reg.R11)
         .addReg(X.Reg.R11, RegState::Undef)
         .addImm(-1);
   addAddress(B.emit(X.Op.CMP64rm).addReg(Site),
-             {X.Reg.RSP, MachineOperand::CreateImm(-8)});
-  if (Site == X.Reg.R11)
+             {IsHanded ? X.Reg.R11 : X.Reg.RSP, MachineOperand::CreateImm(-8)});
+  if (!HasOnes)
     B.setTo(X.Reg.R11, -1);
-  B.moveIf(Condition::NotEqual, C.State.SLHState, X.Reg.R11);
-  // At this level a branch may depend on nothing but the state.
-  if (C.P.SLH.Level == SLHLevel::Strong)
+  poisonIf(C, B, Condition::NotEqual);
+  // A guard, where the flags may be secret.
+  if (IsHanded || C.P.SLH.Level == SLHLevel::Strong)
     B.emit(X.Op.TEST64rr).addReg(C.State.SLHState).addReg(C.State.SLHState);
   recoverUnlessEqual(C, Block, Rest, Block);
+  for (MachineBasicBlock *New = &Block; New != &First; New = New->getPrevNode())
+    recomputeLiveIn(*New);
   maskFramePointers(C, Builder(X, Rest, Rest.begin()));
 }
 
@@ -182,10 +187,9 @@ void slh::checkHandedAddress(const Context &C, MachineInstr &Call,
   maskFramePointers(C, Builder(X, Rest, Rest.begin()));
 }
 
-static void handOverReturnAddress(const Target &X, MachineInstr &Return) {
-  Builder::before(X, Return).load(X.Reg.R11, {X.Reg.RSP});
-  Return.addOperand(
-      MachineOperand::CreateReg(X.Reg.R11, /*isDef=*/false, /*isImp=*/true));
+bool slh::handOverAddress(const Context &C, const Builder &B) {
+  B.load(C.X.Reg.R11, {C.X.Reg.RSP});
+  return true;
 }
 
 static void checkReturnSite(const Context &C, const slh::Convention &Way,
@@ -213,9 +217,8 @@ static void checkReturnSite(const Context &C, const slh::Convention &Way,
 void slh::checkReturns(const Context &C) {
   const Target &X = C.X;
   const Convention &Way = conventionOf(C);
-  bool HandsOver = C.State.SLHState && Way.HandsOverAddress &&
-                   C.P.SLH.TrackCalls && !C.P.SLH.FenceCalls &&
-                   C.P.SLH.Level == SLHLevel::Loads;
+  bool HandsOver = C.State.SLHState && Way.HandOver && C.P.SLH.TrackCalls &&
+                   !C.P.SLH.FenceCalls && C.P.SLH.Level == SLHLevel::Loads;
   SmallVector<std::pair<MachineInstr *, RegisterSet>> Calls;
   for (MachineBasicBlock &Block : C.MF) {
     RegisterSet Live = liveOut(X, Block);
@@ -229,8 +232,10 @@ void slh::checkReturns(const Context &C) {
         Calls.emplace_back(&MI, Live);
       Live = effectsOf(X, MI).liveBefore(Live);
       IsFollowed |= !emitsNoCode(MI) && &MI != &Block.back();
-      if (Kind == Transfer::Return && HandsOver && !(Live & X.setOf(X.Reg.R11)))
-        handOverReturnAddress(X, MI);
+      if (Kind == Transfer::Return && HandsOver &&
+          !(Live & X.setOf(X.Reg.R11)) &&
+          Way.HandOver(C, Builder::before(X, MI)))
+        MachineInstrBuilder(C.MF, MI).addReg(X.Reg.R11, RegState::Implicit);
     }
   }
   for (auto [Call, LiveAfter] : Calls)

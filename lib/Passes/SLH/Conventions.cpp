@@ -68,11 +68,11 @@ static void readInKernel(const Context &C, const Builder &B) {
 const slh::Convention &slh::conventionOf(const Context &C) {
   // clang-format off
   static constexpr Convention
-    //           Pass           Read           CheckReturn         Hands  Kernel
-    Program   = {passInProgram, readInProgram, checkPoppedAddress, false, false},
-    NoRedZone = {passInProgram, readInProgram, checkHandedAddress, true,  false},
-    Kernel    = {passInKernel,  readInKernel,  checkPoppedAddress, false, true},
-    Linux     = {passInKernel,  readInKernel,  checkReturnInLinux, false, true};
+    //           Pass           Read           CheckReturn         HandOver         Kernel
+    Program   = {passInProgram, readInProgram, checkPoppedAddress, handOverStack,   false},
+    NoRedZone = {passInProgram, readInProgram, checkHandedAddress, handOverAddress, false},
+    Kernel    = {passInKernel,  readInKernel,  checkPoppedAddress, nullptr,         true},
+    Linux     = {passInKernel,  readInKernel,  checkReturnInLinux, nullptr,         true};
   // clang-format on
   bool HasRedZone = !C.MF.getFunction().hasFnAttribute(Attribute::NoRedZone);
   if (C.P.Kernel.IsLinux && !HasRedZone)

@@ -66,8 +66,8 @@ struct Convention {
   void (*Read)(const Context &, const Builder &);
   /// Sets the state after a call, which leaves the given registers free.
   void (*CheckReturn)(const Context &, llvm::MachineInstr &, RegisterSet);
-  /// Whether a function leaves its return address in %r11, for that check.
-  bool HandsOverAddress;
+  /// Leaves something in %r11 for that check, and says if it did. May be null.
+  bool (*HandOver)(const Context &, const Builder &);
   bool IsKernel;
 };
 const Convention &conventionOf(const Context &C);
@@ -78,6 +78,14 @@ void checkHandedAddress(const Context &C, llvm::MachineInstr &Call,
                         RegisterSet Free);
 void checkReturnInLinux(const Context &C, llvm::MachineInstr &Call,
                         RegisterSet Free);
+bool handOverAddress(const Context &C, const Builder &B);
+bool handOverStack(const Context &C, const Builder &B);
+bool expectsHandedStack(const Context &C, const llvm::MachineInstr &Call);
+/// Extends the block of \p Call, and returns the one at whose end %r11 is the
+/// stack pointer unless the state is poisoned.
+llvm::MachineBasicBlock &checkHandedStack(const Context &C,
+                                          llvm::MachineInstr &Call,
+                                          llvm::MCRegister Scratch);
 
 /// Makes the state all ones if it is negative, and otherwise zero.
 void spreadSignBit(const Context &C, const Builder &B);
