@@ -2,10 +2,7 @@
 // the processor reads or keeps more than those say.
 
 #include "Analysis/ValueFlow.h"
-#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
-#include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
-#include "llvm/CodeGen/MachineDominators.h"
-#include "llvm/CodeGen/MachineLoopInfo.h"
+#include "Analysis/BlockEstimates.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 
 using namespace llvm;
@@ -81,16 +78,14 @@ std::vector<int64_t> weighBlocks(MachineFunction &MF) {
   std::vector<int64_t> Weights(MF.getNumBlockIDs(), 1);
   if (MF.size() == 1)
     return Weights;
-  MachineDominatorTree Dominators(MF);
-  MachineLoopInfo Loops(Dominators);
-  MachineBranchProbabilityInfo Probabilities;
-  MachineBlockFrequencyInfo Frequencies(MF, Probabilities, Loops);
+  BlockEstimates Known(MF);
   uint64_t Most = 0;
   for (const MachineBasicBlock &Block : MF)
-    Most = std::max(Most, Frequencies.getBlockFreq(&Block).getFrequency());
+    Most =
+        std::max(Most, Known.Frequencies.getBlockFreq(&Block).getFrequency());
   for (const MachineBasicBlock &Block : MF)
     Weights[Block.getNumber()] +=
-        int64_t(Frequencies.getBlockFreq(&Block).getFrequency() /
+        int64_t(Known.Frequencies.getBlockFreq(&Block).getFrequency() /
                 (Most / Heaviest + 1));
   return Weights;
 }

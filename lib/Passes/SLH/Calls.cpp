@@ -57,6 +57,23 @@ static void recoverUnlessEqual(const Context &C, MachineBasicBlock &Block,
   recomputeLiveIn(Poisoned);
 }
 
+/// A debugger stops at a function's first branch at the latest, and learns
+/// where the arguments are only once the frame has been built.
+static MachineBasicBlock::iterator pastPrologue(const Context &C,
+                                                MachineBasicBlock &Entry) {
+  auto First = firstInsertionPoint(C.X, Entry);
+  auto Past = std::find_if(First, Entry.end(), [&C](const MachineInstr &MI) {
+    return !MI.isMetaInstruction() &&
+           (!MI.getFlag(MachineInstr::FrameSetup) ||
+            transferOf(C.X, MI) != Transfer::None ||
+            MI.readsRegister(C.State.SLHState, nullptr));
+  });
+  bool IsDone = Past != Entry.end() &&
+                !Past->getFlag(MachineInstr::FrameSetup) &&
+                !liveBefore(C.X, *Past).contains(RegisterSet::flags());
+  return IsDone ? Past : skipDebugInstructionsForward(First, Entry.end());
+}
+
 void slh::receiveState(const Context &C) {
   MachineBasicBlock &Entry = C.MF.front();
   RegisterSet State = C.X.setOf(C.State.SLHState);
@@ -66,10 +83,7 @@ void slh::receiveState(const Context &C) {
   if (!Live.contains(State))
     return;
   if (takesStateInRegister(C.MF.getFunction())) {
-    // A debugger stops at the check, and needs the arguments' places by then.
-    MachineBasicBlock &Rest =
-        splitBlock(Entry, skipDebugInstructionsForward(
-                              firstInsertionPoint(C.X, Entry), Entry.end()));
+    MachineBasicBlock &Rest = splitBlock(Entry, pastPrologue(C, Entry));
     Builder(C.X, Entry, Entry.end())
         .emit(C.X.Op.TEST64rr)
         .addReg(C.State.SLHState)
@@ -214,29 +228,36 @@ static void checkReturnSite(const Context &C, const slh::Convention &Way,
                         volatileRegisters(X, C.MF));
 }
 
+SmallVector<slh::ReturnSite> slh::findReturnSites(const Target &X,
+                                                  MachineBasicBlock &Block) {
+  SmallVector<ReturnSite> Sites;
+  RegisterSet Live = liveOut(X, Block);
+  // A call that never returns has only a trap after it.
+  bool IsFollowed = !isDeadEnd(Block);
+  for (MachineInstr &MI : reverse(Block)) {
+    Transfer Kind = transferOf(X, MI);
+    if (IsFollowed &&
+        (Kind == Transfer::Call || Kind == Transfer::IndirectCall))
+      Sites.push_back({&MI, Live});
+    Live = effectsOf(X, MI).liveBefore(Live);
+    IsFollowed |= !emitsNoCode(MI) && MI.getOpcode() != X.Op.INT3;
+  }
+  return Sites;
+}
+
 void slh::checkReturns(const Context &C) {
   const Target &X = C.X;
   const Convention &Way = conventionOf(C);
   bool HandsOver = C.State.SLHState && Way.HandOver && C.P.SLH.TrackCalls &&
                    !C.P.SLH.FenceCalls && C.P.SLH.Level == SLHLevel::Loads;
-  SmallVector<std::pair<MachineInstr *, RegisterSet>> Calls;
+  SmallVector<ReturnSite> Calls;
   for (MachineBasicBlock &Block : C.MF) {
-    RegisterSet Live = liveOut(X, Block);
-    // A call that never returns has only a trap after it.
-    bool IsFollowed = !isDeadEnd(Block);
-    // Backwards, so that splitting a block at each call stays linear.
-    for (MachineInstr &MI : reverse(Block)) {
-      Transfer Kind = transferOf(X, MI);
-      if (IsFollowed &&
-          (Kind == Transfer::Call || Kind == Transfer::IndirectCall))
-        Calls.emplace_back(&MI, Live);
-      Live = effectsOf(X, MI).liveBefore(Live);
-      IsFollowed |= !emitsNoCode(MI) && &MI != &Block.back();
-      if (Kind == Transfer::Return && HandsOver &&
-          !(Live & X.setOf(X.Reg.R11)) &&
+    append_range(Calls, findReturnSites(X, Block));
+    for (MachineInstr &MI : Block.terminators())
+      if (HandsOver && transferOf(X, MI) == Transfer::Return &&
+          !(liveBefore(X, MI) & X.setOf(X.Reg.R11)) &&
           Way.HandOver(C, Builder::before(X, MI)))
         MachineInstrBuilder(C.MF, MI).addReg(X.Reg.R11, RegState::Implicit);
-    }
   }
   for (auto [Call, LiveAfter] : Calls)
     checkReturnSite(C, Way, *Call, LiveAfter);

@@ -10,25 +10,22 @@
 // A wrong guess costs time, and never protection. Without a profile no loop is
 // taken for cold, since nothing says how long it runs once it is entered.
 
-#include "Analysis/Liveness.h"
-#include "Passes/Blocks.h"
+#include "Analysis/BlockEstimates.h"
 #include "Passes/SLH/SLH.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/ProfileSummaryInfo.h"
-#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
-#include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
-#include "llvm/CodeGen/MachineDominators.h"
-#include "llvm/CodeGen/MachineLoopInfo.h"
 
 using namespace llvm;
 
 namespace fenceline {
 
-/// Fences make code some five times slower than masks do. So they are for the
+/// Fences make code some four times slower than masks do. So they are for the
 /// blocks that take the last thousandth of a profile, given in millionths.
 static constexpr int WarmShare = 999000;
 /// __builtin_expect gives an edge one in 2,001, and a dead end less still.
 static constexpr uint32_t RareEdge = 1000;
+/// How seldom a rare way out of a loop is taken, for each call of the function.
+static constexpr double RareExit = 0.1;
 
 /// A sample says little of the code that it has missed.
 static bool hasCounts(const Function &F, const ProfileSummaryInfo &Profile) {
@@ -51,16 +48,14 @@ BitVector slh::findColdBlocks(MachineFunction &MF) {
   BitVector Cold(MF.getNumBlockIDs());
   if (MF.getFunction().hasOptNone())
     return Cold;
-  MachineDominatorTree Dominators(MF);
-  MachineLoopInfo Loops(Dominators);
-  MachineBranchProbabilityInfo Probabilities;
-  MachineBlockFrequencyInfo Frequencies(MF, Probabilities, Loops);
+  BlockEstimates Known(MF);
   ProfileSummaryInfo Profile(*MF.getFunction().getParent());
   if (hasCounts(MF.getFunction(), Profile)) {
     // A block's count is worked out from the branches, and may come out low.
     for (const MachineBasicBlock &Block : MF)
       Cold[Block.getNumber()] = !Profile.isHotCountNthPercentile(
-          WarmShare, 2 * Frequencies.getBlockProfileCount(&Block).value_or(0));
+          WarmShare,
+          2 * Known.Frequencies.getBlockProfileCount(&Block).value_or(0));
     return Cold;
   }
 
@@ -70,17 +65,17 @@ BitVector slh::findColdBlocks(MachineFunction &MF) {
       return true;
     // LLVM takes every label of an `asm goto` for unlikely.
     if (From.succ_size() != 2 || From.mayHaveInlineAsmBr() ||
-        Probabilities.getEdgeProbability(&From, &To) >
+        Known.Probabilities.getEdgeProbability(&From, &To) >
             BranchProbability(1, RareEdge))
       return false;
     // However unlikely a loop's exit is, each entry is followed by one.
-    const MachineLoop *Loop = Loops.getLoopFor(&From);
+    const MachineLoop *Loop = Known.Loops.getLoopFor(&From);
     return !Loop || Loop->contains(&To) ||
-           Frequencies.getBlockFreqRelativeToEntryBlock(&To) * RareEdge < 100;
+           Known.Frequencies.getBlockFreqRelativeToEntryBlock(&To) < RareExit;
   };
   SmallVector<const MachineBasicBlock *> Warm;
   for (const MachineBasicBlock &Block : MF)
-    if (Block.isEntryBlock() || Loops.isLoopHeader(&Block))
+    if (Block.isEntryBlock() || Known.Loops.isLoopHeader(&Block))
       Warm.push_back(&Block);
   Cold.set();
   while (!Warm.empty()) {
@@ -98,16 +93,9 @@ BitVector slh::findColdBlocks(MachineFunction &MF) {
 void slh::fenceColdBlock(const Context &C, MachineBasicBlock &Block,
                          bool IsPredictedInto) {
   const Target &X = C.X;
-  RegisterSet Live = liveOut(X, Block);
-  bool IsFollowed = !isDeadEnd(Block);
-  for (MachineInstr &MI : reverse(Block)) {
-    Transfer Kind = transferOf(X, MI);
-    if (IsFollowed && !Live.contains(RegisterSet::flags()) &&
-        (Kind == Transfer::Call || Kind == Transfer::IndirectCall))
-      fenceAndReset(C, Builder::after(X, MI), Live);
-    Live = effectsOf(X, MI).liveBefore(Live);
-    IsFollowed |= !emitsNoCode(MI);
-  }
+  for (auto [Call, Live] : findReturnSites(X, Block))
+    if (!Live.contains(RegisterSet::flags()))
+      fenceAndReset(C, Builder::after(X, *Call), Live);
   if (IsPredictedInto)
     Builder::atStart(X, Block).fence();
 }

@@ -118,6 +118,13 @@ void explainEdit(const Context &C, llvm::MachineBasicBlock &Block,
 bool usesStockThunk(const Context &C, const llvm::MachineInstr &Call);
 /// The address just after \p Call.
 Address returnSiteOf(const Context &C, llvm::MachineInstr &Call);
+struct ReturnSite {
+  llvm::MachineInstr *Call;
+  RegisterSet Live;
+};
+/// The last comes first, so that splitting the block at each stays linear.
+llvm::SmallVector<ReturnSite> findReturnSites(const Target &X,
+                                              llvm::MachineBasicBlock &Block);
 void checkReturns(const Context &C);
 /// Keeps the register convention at each call and return that has it.
 void handOverState(const Context &C);
