@@ -134,6 +134,13 @@ Value Machine::load(const Value &Address, const Step &S) const {
                        : Value::nowhere(Word.value_or(0)).value_or(Unknown);
 }
 
+/// This needs no slot, which a join would lose where %rsp is computed.
+bool Machine::readsPoppedWordByCopy(const Instruction &I) const {
+  return HasJustReturned && I.Base == R11 && I.Index == NoReg &&
+         I.Displacement == -8 && I.AccessSize == 8 && I.Seg == Segment::None &&
+         !I.HasShortAddress && !(setOf(R11, RSP) & ~RegSet(Copies));
+}
+
 Value Machine::operand(Reg R, const Instruction &I, uint32_t At,
                        const Image &File, World In) const {
   if (isGeneral(R))
@@ -142,6 +149,8 @@ Value Machine::operand(Reg R, const Instruction &I, uint32_t At,
     return Value::constant(I.Immediate);
   if (R != Mem)
     return OtherSecrets & setOf(R) ? Value::secret(At) : Value();
+  if (readsPoppedWordByCopy(I))
+    return Popped;
   if (In >= World::SecretMemory && !hasPinnedAddress(I))
     return In == World::SecretMemory && staysInConstants(I, File)
                ? Value()

@@ -166,6 +166,8 @@ void Machine::call(RegSet Clobbered, const Value &ReturnAddress) {
   for (Slot &S : Slots)
     S.Contents.IsUnsure = true;
   HasJustReturned = true;
+  Popped = ReturnAddress;
+  Copies &= ~setOf(RSP);
   if (!Stack.isOnStack())
     return;
   if (Stack.From == Anchor::LooseStack)
@@ -224,8 +226,10 @@ bool Machine::join(const Machine &Other) {
     }
   if (HasJustReturned && !Other.HasJustReturned) {
     HasJustReturned = false;
-    Changed |= New.From == Anchor::Nowhere;
+    Changed |= New.From == Anchor::Nowhere || (Copies & setOf(RSP));
   }
+  if (HasJustReturned)
+    Changed |= Popped.join(Other.Popped);
   bool TestsOther = Tested != Other.Tested || TestedWidth != Other.TestedWidth;
   Changed |= (Other.Flags & ~Flags) || (Tested != NoReg && TestsOther);
   Flags |= Other.Flags;

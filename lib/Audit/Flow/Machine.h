@@ -67,6 +67,8 @@ public:
   void execute(const Instruction &I, uint32_t At, const Image &File, World In);
   /// Leaves only the paths on which the flags are among \p Possible.
   void assume(Outcomes Possible);
+  /// Leaves only those on which \p R equals the stack pointer.
+  void assumeStackCopy(Reg R) { Copies = setOf(R, RSP); }
   bool join(const Machine &Other);
 
   /// What a callee may do: change \p Clobbered, and write through pointers.
@@ -100,6 +102,7 @@ private:
 
   Value stackAt(Anchor From) const;
   const Slot *findSlot(const Value &Address) const;
+  bool readsPoppedWordByCopy(const Instruction &I) const;
   bool staysInConstants(const Instruction &I, const Image &File) const;
   Value load(const Value &Address, const Step &S) const;
   void store(const Value &Address, unsigned Size, const Value &V);
@@ -135,6 +138,8 @@ private:
   /// Whether nothing has been stored, nor %rsp moved, since a call returned. A
   /// stack that is nowhere has no slots that would say so.
   bool HasJustReturned = false;
+  /// The address that it returned by, if so.
+  Value Popped;
   /// The lowest offset from LooseStack that has been stored to.
   int64_t LowestStored = 0;
   /// Registers that the last moves have made equal.

@@ -334,7 +334,7 @@ static void splitByCopy(Paths &All) {
     WrongPath Same = All.Wrong[N];
     All.Wrong[N].M.Flags = outcomesWhere(IfNotEqual);
     Same.M.Flags = outcomesWhere(IfEqual);
-    Same.M.General[R11] = Same.M.General[RSP];
+    Same.M.assumeStackCopy(R11);
     All.Wrong.push_back(std::move(Same));
   }
 }
@@ -394,7 +394,7 @@ void Follower::leave(const Block &B, Paths &All, Solver<Paths> &S) const {
       branch(Last, E.Kind == EdgeKind::Taken, Next);
       if (B.End - B.First > 1 && comparesStackWithCopy(F.Code[B.End - 2]) &&
           Next.Right.Flags == outcomesWhere(IfEqual))
-        Next.Right.General[R11] = Next.Right.General[RSP];
+        Next.Right.assumeStackCopy(R11);
     } else if (E.Kind == EdgeKind::Fault) {
       Next.Wrong.clear();
     } else if (E.Kind == EdgeKind::Unwind) {
