@@ -26,6 +26,8 @@ static StringRef nameOf(Action What) {
     return "clear";
   case Action::Guard:
     return "guard";
+  case Action::MaskInGuard:
+    return "mask-in-guard";
   case Action::ComputeAddress:
     return "compute-address";
   case Action::Redirect:

@@ -43,6 +43,26 @@ void guarded(const char *P) {
     Global = 1;
 }
 
+// The comparison does not wait for the mask that the value needs later.
+// CHECK-LABEL: compared_then_used:
+// CHECK:      movq (%rdi), [[VALUE:%r[a-z]+]]
+// CHECK-NOT:  orq
+// CHECK:      movq %r10, [[SAVED:%r..]]
+// CHECK-NEXT: cmov{{.*}}, %r10
+// CHECK-NEXT: orq [[SAVED]], [[VALUE]]
+// CHECK-NEXT: testq %r10, %r10
+// RUN: %asm --fenceline=slh -O2 %s -o %t.s && %clang -c %t.s -o %t.o
+// RUN: %audit --require=slh %t.o
+// RUN: sed -E '/orq.%%r(ax|cx|dx|si|di), %%r/d' %t.s | %clang -c -xassembler - -o %t.o
+// RUN: %finding %audit --require=slh %t.o
+long compared_then_used(const long *P) {
+  long Value;
+  do
+    Value = *P++;
+  while (Value > 0 && (Global = (int)Value));
+  return Value;
+}
+
 // Nothing needs the loaded value, but a mispredicted return could.
 // CHECK-LABEL: dead:
 // CHECK:      movl (%rdi), %eax

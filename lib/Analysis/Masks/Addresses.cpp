@@ -55,10 +55,13 @@ bool MaskPlanner::maskAddress(unsigned I, const Address &A) {
            maskInPlace(I, Registers);
 
   // Masking a pointer in place makes all its later loads wait for the state.
-  // That does no harm if it dies here, or needs a mask as a loaded value.
+  // That does no harm if it dies here, or needs a mask as a loaded value. It
+  // also measures faster than a copy, unless the pointer walks through an
+  // array.
   bool FitsInPlace = fitsInPlace(A);
-  bool IsHarmless = (!(Registers & Steps[I + 1].LiveBefore) && !A.Index) ||
-                    Loaded.contains(Registers - Masked);
+  bool IsHarmless =
+      (!(Registers & Advanced & Steps[I + 1].LiveBefore) && !A.Index) ||
+      Loaded.contains(Registers - Masked);
   if (FitsInPlace && IsHarmless && maskInPlace(I, Registers))
     return true;
   return maskIntoCopy(I, A, lastUseOf(I, A)) ||

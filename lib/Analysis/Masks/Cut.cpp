@@ -12,6 +12,7 @@
 // 4. The minimum cut, with edges weighted by block frequency, gives the edits.
 
 #include "Analysis/Masks/Cut.h"
+#include "Analysis/Liveness.h"
 #include "Analysis/Masks/Events.h"
 #include "Analysis/MinCut.h"
 #include "llvm/ADT/SetVector.h"
@@ -81,6 +82,7 @@ private:
   void findSecrets();
   void addBlock(const MachineBasicBlock &Block);
   void offerEdits(Walk &W, const MaskEvent &Event, const MaskDelays &Delays);
+  void offerMasksInGuard(Walk &W, const MaskEvent &Jump);
   void addFlow(Walk &W, const MaskEvent &Event);
   Edge addChoice(const Walk &W, Node From, Node To, int64_t Cost,
                  const MaskEdit &Edit, bool IsEager);
@@ -159,6 +161,18 @@ void Cutter::offerEdits(Walk &W, const MaskEvent &Event,
   W.AwaitsClearing -= Dead;
 }
 
+/// The comparison has been made by then, so the next state does not wait for
+/// these. They cost a little more than an earlier mask, which needs no guard.
+void Cutter::offerMasksInGuard(Walk &W, const MaskEvent &Jump) {
+  for (unsigned R : (W.Secret - W.Inherited) & RegisterSet::allGeneral() &
+                        liveOut(X, *Jump.MI->getParent())) {
+    Node Next = Graph.addNode();
+    addChoice(W, W.Nodes[R], Next, MaskCost + 1,
+              {Action::MaskInGuard, Jump.MI, X.generalRegister(R)}, false);
+    W.Nodes[R] = Next;
+  }
+}
+
 void Cutter::addFlow(Walk &W, const MaskEvent &Event) {
   for (unsigned R : W.Secret & Event.Revealed)
     Ends[Event.MayGuard ? addChoice(W, W.Nodes[R], FlowGraph::Sink, GuardCost,
@@ -214,6 +228,8 @@ void Cutter::addBlock(const MachineBasicBlock &Block) {
   for (auto [Event, Delays] : zip(Facts.Events, findMaskDelays(Facts.Events))) {
     if (Event.HasRoomBefore)
       offerEdits(W, Event, Delays);
+    if (Event.MayGuard)
+      offerMasksInGuard(W, Event);
     addFlow(W, Event);
   }
 

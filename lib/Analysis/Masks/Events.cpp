@@ -82,6 +82,9 @@ static MaskEvent eventOf(const Target &X, const MaskRules &Rules,
     Event.Moves = overwriting(Maskable);
     return Event;
   }
+  // Only a mask within a guard claims to read the flags.
+  if (MI.getOpcode() == X.Op.OR64rr && MI.readsRegister(X.Reg.EFLAGS, nullptr))
+    return eventOf(X, {Action::Mask, &MI, MI.getOperand(0).getReg()});
   switch (transferOf(X, MI)) {
   case Transfer::None:
     break;

@@ -45,6 +45,8 @@ MaskPlanner::MaskPlanner(const Target &X, const MaskRules &Rules,
   for (unsigned I = Steps.size() - 1; I-- != 0;) {
     Step &S = Steps[I];
     S.LiveBefore = S.Effects.liveBefore(Steps[I + 1].LiveBefore);
+    if (S.Kind == Transfer::None)
+      Advanced |= S.Effects.Reads & S.Effects.Writes;
   }
   if (Block.isEntryBlock() && Rules.StackHasStateOnEntry)
     Status = Path::AsOnEntry;

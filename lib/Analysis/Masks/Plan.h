@@ -83,6 +83,8 @@ struct MaskEdit {
     Clear,
     /// The jump at Position tests the next state, not its own condition.
     Guard,
+    /// Reg |= the state that the guard of the jump at Position has saved.
+    MaskInGuard,
     /// Reg = the address Where.
     ComputeAddress,
     /// The instruction at Position now uses the address Where.

@@ -100,6 +100,8 @@ private:
   const MaskRules &Rules;
   llvm::MachineBasicBlock &Block;
   llvm::SmallVector<Step, 32> Steps;
+  /// The registers that the block computes from their own old values.
+  RegisterSet Advanced;
   /// Each edit with its step, not yet in the order of the block.
   std::vector<std::pair<unsigned, MaskEdit>> Edits;
   std::vector<MaskSource> Sources;

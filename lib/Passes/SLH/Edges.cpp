@@ -9,6 +9,8 @@
 #include "Passes/PrintPlans.h"
 #include "Passes/SLH/SLH.h"
 #include "llvm/CodeGen/LivePhysRegs.h"
+#include "llvm/CodeGen/LiveRegUnits.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/Function.h"
 
 using namespace llvm;
@@ -70,6 +72,13 @@ struct Update {
   Condition WrongIf;
   /// Where a guard has saved the state, which is then restored first.
   MCRegister Saved = {};
+};
+
+struct Guard {
+  /// Where it saves the state.
+  MCRegister Saved;
+  /// Loaded values that it masks with that, once they have been compared.
+  SmallVector<MCRegister, 2> Masked = {};
 };
 
 /// Edges that reach the same block in the same way share their update.
@@ -149,15 +158,16 @@ static MCRegister findRoomForGuard(const Target &X, const MachineInstr &Jump,
 /// state. On a wrong path that is all ones whatever the flags were, so the jump
 /// reveals nothing, and the comparison need not wait for a mask.
 ///
-///     cmpb   $3, 8(%rdi)           cmpb    $3, 8(%rdi)
+///     cmpl   $3, %ecx              cmpl    $3, %ecx
 ///     jne    .Lrare                movq    %r10, %rax
 ///                                  cmovneq ones, %r10
+///                                  orq     %rax, %rcx    # if it is needed
 ///                                  testq   %r10, %r10
 ///                                  jne     .Lrare
 ///                              .Lrare:
 ///                                  movq    %rax, %r10
 ///                                  cmoveq  ones, %r10
-static void guardJump(const Context &C, MachineInstr &Jump, MCRegister Saved,
+static void guardJump(const Context &C, MachineInstr &Jump, const Guard &G,
                       SharedUpdates &Shared) {
   const Target &X = C.X;
   MCRegister State = C.State.SLHState;
@@ -175,10 +185,15 @@ static void guardJump(const Context &C, MachineInstr &Jump, MCRegister Saved,
                   !liveIn(X, Other).contains(RegisterSet::flags());
 
   Builder B = Builder::before(X, Jump);
-  if (!IsFenced)
-    B.copy(Saved, State);
+  if (!IsFenced || !G.Masked.empty())
+    B.copy(G.Saved, State);
   slh::poisonIf(C, B, (FavoursTaken ? Taken : NotTaken).WrongIf);
   // While the flags look live, no mask is put where the state is not yet true.
+  for (MCRegister R : G.Masked)
+    B.emit(X.Op.OR64rr, R)
+        .addReg(R)
+        .addReg(G.Saved)
+        .addReg(X.Reg.EFLAGS, RegState::Implicit);
   B.emit(X.Op.TEST64rr)
       .addReg(State)
       .addReg(State)
@@ -186,20 +201,26 @@ static void guardJump(const Context &C, MachineInstr &Jump, MCRegister Saved,
   Jump.getOperand(1).setImm(
       uint8_t(FavoursTaken ? Condition::Equal : Condition::NotEqual));
   if (!IsFenced)
-    return updateOnEdge(C, Block, {&Other, Condition::Equal, Saved}, Shared);
+    return updateOnEdge(C, Block, {&Other, Condition::Equal, G.Saved}, Shared);
   if (auto Fence = firstInsertionPoint(X, Other);
       !slh::isFenceAndReset(C, *Fence))
     Builder::after(X, *Fence).clear(State);
 }
 
-/// The jumps that get a guard, each with the register that it may use.
-static DenseMap<const MachineInstr *, MCRegister>
+/// The plan takes a register for live if a byte of it is written and then read.
+static bool leavesValueIn(const MachineBasicBlock &Block, MCRegister R) {
+  LiveRegUnits Live(*Block.getParent()->getSubtarget().getRegisterInfo());
+  Live.addLiveOuts(Block);
+  return !Live.available(R);
+}
+
+static DenseMap<const MachineInstr *, Guard>
 chooseGuards(const Context &C, ArrayRef<MachineInstr *> Jumps) {
   MaskRules Rules = slh::maskRules(C);
-  DenseMap<const MachineInstr *, MCRegister> Possible, Chosen;
+  DenseMap<const MachineInstr *, Guard> Possible, Chosen;
   for (const MachineInstr *Jump : Jumps)
     if (MCRegister R = findRoomForGuard(C.X, *Jump, Rules.Volatile))
-      Possible[Jump] = R;
+      Possible[Jump] = {R};
   if (Rules.ProtectsRegisters || Possible.empty())
     return Possible;
 
@@ -208,13 +229,22 @@ chooseGuards(const Context &C, ArrayRef<MachineInstr *> Jumps) {
   };
   MaskCut Plan = planMasks(C.X, Rules, C.MF);
   printPlan(C, "guards", Plan);
+  // Backwards, a guard comes before its masks. Any other is left to the second
+  // plan.
   for (const std::vector<MaskEdit> &Edits : Plan.Edits)
-    for (const MaskEdit &Edit : Edits)
-      if (Edit.What == MaskEdit::Action::Guard) {
-        Chosen[Edit.Position] = Possible[Edit.Position];
-        if (Rules.Explains)
-          slh::explainEdit(C, *Edit.Position->getParent(), Edit);
-      }
+    for (const MaskEdit &Edit : reverse(Edits)) {
+      MachineInstr *Jump = Edit.Position;
+      if (Edit.What == MaskEdit::Action::Guard)
+        Chosen[Jump] = Possible[Jump];
+      else if (Edit.What == MaskEdit::Action::MaskInGuard &&
+               Chosen.contains(Jump) &&
+               leavesValueIn(*Jump->getParent(), Edit.Reg))
+        Chosen[Jump].Masked.push_back(Edit.Reg);
+      else
+        continue;
+      if (Rules.Explains)
+        slh::explainEdit(C, *Jump->getParent(), Edit);
+    }
   return Chosen;
 }
 
@@ -275,13 +305,12 @@ void traceSLHEdges(const Context &C) {
           WarmJumps.push_back(&MI);
       }
   // Before any update makes the flags look live out of their block.
-  DenseMap<const MachineInstr *, MCRegister> Guards =
-      chooseGuards(C, WarmJumps);
+  DenseMap<const MachineInstr *, Guard> Guards = chooseGuards(C, WarmJumps);
   SharedUpdates Shared;
   for (MachineInstr *Jump : Jumps) {
     Jump->clearKillInfo();
-    if (MCRegister Saved = Guards.lookup(Jump))
-      guardJump(C, *Jump, Saved, Shared);
+    if (auto Found = Guards.find(Jump); Found != Guards.end())
+      guardJump(C, *Jump, Found->second, Shared);
     else if (auto Updates = updatesOf(X, *Jump))
       for (const Update &U : {Updates->first, Updates->second})
         updateOnEdge(C, *Jump->getParent(), U, Shared);

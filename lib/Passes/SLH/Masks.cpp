@@ -130,6 +130,7 @@ static void apply(const Context &C, MachineBasicBlock &Block,
   case Action::Clear:
     return B.clear(Edit.Reg);
   case Action::Guard:
+  case Action::MaskInGuard:
     llvm_unreachable("guards are made with the edges");
   case Action::ComputeAddress:
     return B.loadAddress(Edit.Reg, Edit.Where);
@@ -156,6 +157,7 @@ void slh::explainEdit(const Context &C, MachineBasicBlock &Block,
   case Action::Fence:
     return Explain("Fence", "fence");
   case Action::Mask:
+  case Action::MaskInGuard:
   case Action::Shift:
   case Action::MaskVector:
   case Action::Unfold:
