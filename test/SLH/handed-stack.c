@@ -3,7 +3,9 @@
 // DEFINE: %{check} = %fenceline-cc -O2 %s -o %t && %t && %audit --require=slh %t
 // RUN: env FENCELINE=slh %{check}
 // RUN: env FENCELINE=slh,randpoline %{check}
-// RUN: env FENCELINE=slh,retpoline,call-depth %{check}
+// RUN: env FENCELINE=slh,retpoline,call-depth,call-depth-strict %{check}
+// RUN: %fenceline-cc --fenceline=slh,call-depth,call-depth-strict -O2 -fPIC -shared %s -o %t.so
+// RUN: %audit --require=slh %t.so
 //
 // RUN: %asm --fenceline=slh -O2 %s | tee %t.s | FileCheck %s
 // RUN: %asm --fenceline=slh=strong -O2 %s | FileCheck %s --check-prefix=NONE
@@ -44,7 +46,11 @@ __attribute__((noinline)) long walk(long (*Step)(long), long N,
 // DIRECT:       getenv@GOTPCREL
 // DIRECT-NOT:   -8(%r11)
 // DIRECT:       retq
-int direct(const char *Name) { return getenv(Name) != NULL; }
+int direct(const char *Name) {
+  while (getenv(Name))
+    ++Name;
+  return *Name;
+}
 
 // CHECK-LABEL: halve:
 // CHECK:       leaq 8(%rsp), %r11

@@ -462,7 +462,8 @@ void Machine::execute(const Instruction &I, uint32_t At, const Image &File,
   forgetRelations(I.Writes);
   bool IsBelowSlot = I.Operation == Op::Move && I.Base == RSP &&
                      I.Index == NoReg && I.Displacement + I.AccessSize <= -8;
-  HasJustReturned &= (!I.Stores || IsBelowSlot) && !(I.Writes & setOf(RSP));
+  HasJustReturned &=
+      (!I.Stores || IsBelowSlot || I.UsesCounter) && !(I.Writes & setOf(RSP));
   if (I.Operation == Op::Move && I.Width == 8 && isGeneral(I.Result) &&
       isGeneral(I.A))
     Copies = (Copies & setOf(I.A) ? Copies : 0) | setOf(I.Result, I.A);

@@ -20,10 +20,14 @@
 
 #include "Passes/Blocks.h"
 #include "Passes/SLH/SLH.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
 
 using namespace llvm;
 
 namespace fenceline {
+
+/// LLVM has no use for this flag on a call.
+static constexpr auto ThroughPointer = MachineInstr::IsExact;
 
 /// `strong` may not load through an unchecked register, and beside SESES's
 /// fences nothing would be gained.
@@ -45,16 +49,28 @@ bool slh::handOverStack(const Context &C, const Builder &B) {
   return true;
 }
 
+/// A call through the GOT, or through a register that keeps what was loaded
+/// from there, is a direct one in the source.
+void slh::markIfThroughPointer(const Context &C, MachineInstr &Call) {
+  if (transferOf(C.X, Call) != Transfer::IndirectCall)
+    return;
+  bool IsDirect;
+  if (std::optional<Address> Slot = addressOf(C.X, Call)) {
+    IsDirect = isGOTEntry(C.MF, *Slot);
+  } else {
+    Register Target = Call.getOperand(0).getReg();
+    const MachineInstr *Setter =
+        Target.isVirtual() ? C.MF.getRegInfo().getUniqueVRegDef(Target)
+                           : nullptr;
+    IsDirect = Setter && setsToSymbol(C.X, *Setter);
+  }
+  if (!IsDirect)
+    Call.setFlag(ThroughPointer);
+}
+
 bool slh::expectsHandedStack(const Context &C, const MachineInstr &Call) {
-  if (!usesCopies(C.P) || conventionOf(C).HandOver != handOverStack ||
-      transferOf(C.X, Call) != Transfer::IndirectCall)
-    return false;
-  // A call through the GOT is a direct one in the source.
-  const MachineInstr *Load = &Call;
-  if (!addressOf(C.X, Call) && Call.getPrevNode())
-    Load = Call.getPrevNode();
-  std::optional<Address> Slot = addressOf(C.X, *Load);
-  return !Slot || !isGOTEntry(C.MF, *Slot);
+  return Call.getFlag(ThroughPointer) && usesCopies(C.P) &&
+         conventionOf(C).HandOver == handOverStack;
 }
 
 MachineBasicBlock &slh::checkHandedStack(const Context &C, MachineInstr &Call,

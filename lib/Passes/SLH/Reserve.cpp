@@ -110,6 +110,7 @@ static void inspectCalls(const Context &C, MachineBasicBlock &Block,
     if (!MI.isCall())
       continue;
     LastCall = &MI;
+    slh::markIfThroughPointer(C, MI);
     if (C.MF.exposesReturnsTwice() && (!NamesAll || mayReturnTwice(MI)))
       MI.setFlag(slh::Uncheckable);
     // A tail call may pass on the function's own. The machine code does not

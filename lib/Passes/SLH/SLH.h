@@ -80,6 +80,8 @@ void checkReturnInLinux(const Context &C, llvm::MachineInstr &Call,
                         RegisterSet Free);
 bool handOverAddress(const Context &C, const Builder &B);
 bool handOverStack(const Context &C, const Builder &B);
+/// Before register allocation, which hides where a target comes from.
+void markIfThroughPointer(const Context &C, llvm::MachineInstr &Call);
 bool expectsHandedStack(const Context &C, const llvm::MachineInstr &Call);
 /// Extends the block of \p Call, and returns the one at whose end %r11 is the
 /// stack pointer unless the state is poisoned.

@@ -62,12 +62,13 @@ findSlots(const MachineFunction &MF) {
       Slots[&Block] = findSlotOfLabel(*Block.getAddressTakenIRBlock());
   if (const MachineJumpTableInfo *Info = MF.getJumpTableInfo())
     for (auto [Number, Table] : enumerate(Info->getJumpTables()))
-      for (auto [N, Block] : enumerate(Table.MBBs))
+      for (auto [N, Block] : enumerate(Table.MBBs)) {
         if (auto [Known, IsNew] = Slots.try_emplace(Block); IsNew)
           Known->second = {MachineOperand::CreateJTI(Number),
                            int64_t(N * Info->getEntrySize(MF.getDataLayout()))};
         else
           Known->second.reset();
+      }
   return Slots;
 }
 
