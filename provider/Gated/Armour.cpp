@@ -4,6 +4,7 @@
 // Every digit of base64 takes the same branches here, and BoringSSL's decoder
 // runs in constant time. So the time depends on the layout, not on the key.
 
+#include "../Reference.h"
 #include "Internal.h"
 #include <openssl/base64.h>
 #include <optional>
@@ -67,6 +68,7 @@ Problem removeArmour(Buffer &Contents) {
   if (isDER(Contents))
     return Problem::None;
   Text Rest(reinterpret_cast<char *>(Contents.Bytes.get()), Contents.Size);
+  Problem Otherwise = Problem::NoKey;
   while (takeUntil(Rest, "-----BEGIN ")) {
     Text Label = takeUntil(Rest, "-----").value_or("");
     if (Label == "PRIVATE KEY" || Label == "RSA PRIVATE KEY" ||
@@ -75,8 +77,10 @@ Problem removeArmour(Buffer &Contents) {
       return decodeBody(Rest, Contents);
     if (Label.find("PRIVATE KEY") != Text::npos)
       return Problem::OtherFormat;
+    if (Label == ReferenceLabel)
+      Otherwise = Problem::IsReference;
   }
-  return Problem::NoKey;
+  return Otherwise;
 }
 
 } // namespace fenceline::provider

@@ -16,6 +16,8 @@ struct PrivateKey;
 enum class KeyKind { RSA, EC, Ed25519 };
 
 constexpr unsigned LeastRSABits = 2048, MostRSABits = 4096;
+/// BoringSSL's limit.
+constexpr unsigned MostExponentBits = 33;
 constexpr size_t MostSignatureBytes = MostRSABits / 8;
 constexpr size_t MostKeyFileBytes = 256 << 10;
 
@@ -25,6 +27,7 @@ enum class Problem {
   NotRegularFile,
   FileTooLarge,
   NoKey,
+  IsReference,
   Damaged,
   Encrypted,
   OtherFormat,
@@ -32,6 +35,8 @@ enum class Problem {
   OtherCurve,
   OtherRSASize,
   MoreThanTwoPrimes,
+  LargeExponent,
+  HybridPoint,
   VaultFull,
   SigningFailed,
 };

@@ -17,6 +17,9 @@ namespace fenceline::provider {
 constexpr uint8_t RSAOID[] = {0x2a, 0x86, 0x48, 0x86, 0xf7, 0x0d, 1, 1, 1};
 constexpr uint8_t ECOID[] = {0x2a, 0x86, 0x48, 0xce, 0x3d, 2, 1};
 constexpr uint8_t Ed25519OID[] = {0x2b, 0x65, 0x70};
+constexpr CBS_ASN1_TAG CurveTag =
+                           CBS_ASN1_CONSTRUCTED | CBS_ASN1_CONTEXT_SPECIFIC,
+                       PointTag = CurveTag | 1;
 
 template <size_t Size> static bool is(CBS OID, const uint8_t (&Known)[Size]) {
   return CBS_mem_equal(&OID, Known, Size);
@@ -31,24 +34,41 @@ static bool openVersioned(CBS DER, uint64_t &Version, CBS &Fields) {
 static Problem parseRSA(CBS DER, PrivateKey &Key) {
   uint64_t Version;
   CBS Fields;
-  bssl::UniquePtr<BIGNUM> Modulus(BN_new());
-  if (!Modulus || !openVersioned(DER, Version, Fields) ||
-      !BN_parse_asn1_unsigned(&Fields, Modulus.get()))
+  bssl::UniquePtr<BIGNUM> Modulus(BN_new()), Exponent(BN_new());
+  if (!Modulus || !Exponent || !openVersioned(DER, Version, Fields) ||
+      !BN_parse_asn1_unsigned(&Fields, Modulus.get()) ||
+      !BN_parse_asn1_unsigned(&Fields, Exponent.get()))
     return Problem::Damaged;
   if (Version == 1)
     return Problem::MoreThanTwoPrimes;
   unsigned Bits = BN_num_bits(Modulus.get());
   if (Bits < LeastRSABits || Bits > MostRSABits)
     return Problem::OtherRSASize;
+  if (BN_num_bits(Exponent.get()) > MostExponentBits)
+    return Problem::LargeExponent;
   Key.Kind = KeyKind::RSA;
   Key.AsRSA = RSA_parse_private_key(&DER);
   return Key.AsRSA ? Problem::None : Problem::Damaged;
+}
+
+static bool hasHybridPoint(CBS DER) {
+  uint64_t Version;
+  CBS Fields, Tagged, Point;
+  uint16_t Form;
+  return openVersioned(DER, Version, Fields) &&
+         CBS_get_asn1(&Fields, nullptr, CBS_ASN1_OCTETSTRING) &&
+         CBS_get_optional_asn1(&Fields, nullptr, nullptr, CurveTag) &&
+         CBS_get_asn1(&Fields, &Tagged, PointTag) &&
+         CBS_get_asn1(&Tagged, &Point, CBS_ASN1_BITSTRING) &&
+         CBS_get_u16(&Point, &Form) && (Form & ~1) == POINT_CONVERSION_HYBRID;
 }
 
 static Problem parseEC(CBS DER, CBS Curve, PrivateKey &Key) {
   const EC_GROUP *Group = EC_KEY_parse_parameters(&Curve);
   if (Group != EC_group_p256() && Group != EC_group_p384())
     return Problem::OtherCurve;
+  if (hasHybridPoint(DER))
+    return Problem::HybridPoint;
   if (Group == EC_group_p256())
     Group = Key.OwnGroup = newFastP256();
   if (!Group)
@@ -101,8 +121,6 @@ static bool isDSA(CBS Fields) {
 
 Problem parseKey(CBS DER, PrivateKey &Key) {
   constexpr uint64_t VersionOfPKCS12 = 3;
-  constexpr CBS_ASN1_TAG CurveTag =
-      CBS_ASN1_CONSTRUCTED | CBS_ASN1_CONTEXT_SPECIFIC;
   uint64_t Version;
   CBS Fields, Curve;
   if (!openVersioned(DER, Version, Fields))

@@ -54,6 +54,9 @@ bool fail(const Provider &P, Problem Found, const char *Subject, int Errno) {
                 Subject, MostKeyFileBytes >> 10);
   case Problem::NoKey:
     return Say(Reason::UnreadableKey, "it has no private key, in PEM or DER");
+  case Problem::IsReference:
+    return Say(Reason::UnreadableKey,
+               "it is a reference already; name the key's own file");
   case Problem::Damaged:
     return Say(Reason::DamagedKey,
                "it cannot be parsed, or its numbers do not belong together");
@@ -75,6 +78,14 @@ bool fail(const Provider &P, Problem Found, const char *Subject, int Errno) {
                 LeastRSABits, MostRSABits);
   case Problem::MoreThanTwoPrimes:
     return Say(Reason::UnsupportedKey, "it has more than two primes");
+  case Problem::LargeExponent:
+    return fail(P, Reason::UnsupportedKey,
+                "%s: its public exponent has more than %u bits", Subject,
+                MostExponentBits);
+  case Problem::HybridPoint:
+    return Say(Reason::UnsupportedKey,
+               "its point is in the hybrid form; rewrite it with 'openssl ec "
+               "-conv_form uncompressed'");
   case Problem::VaultFull:
     return Say(Reason::VaultFull, "raise vault_mib in OpenSSL's configuration");
   case Problem::SigningFailed:

@@ -94,6 +94,9 @@ class Files(Case):
         for name in (".", "pipe", "/dev/zero"):
             self.assert_key_refused(FOLDER / name, "not a regular file")
 
+    def test_a_path_that_is_another_in_the_server(self) -> None:
+        self.assert_refused(run(TOOL, "refer", "/dev/stdin"), "another file in each process")
+
     def test_keys_that_are_refused(self) -> None:
         own = identity("RSA-2048")
         pem = own.key.read_bytes()
@@ -105,10 +108,10 @@ class Files(Case):
             "has no private key": [
                 b"",
                 own.certificate.read_bytes(),
-                own.reference.read_bytes(),
                 plain("x509", "-in", own.certificate, "-outform", "DER"),
                 plain("pkey", "-pubout", "-outform", "DER", given=pem),
             ],
+            "is a reference already": [own.reference.read_bytes()],
             "larger than 256 KiB": [b"\n" * (256 << 10) + pem],
             "damaged key": [
                 pem[:800],
@@ -134,6 +137,8 @@ class Files(Case):
             ],
             "from 2048 to 4096 bits": [generate("RSA", "-pkeyopt", "bits:2040")],
             "more than two primes": [generate("RSA", "-pkeyopt", "primes:3")],
+            "exponent has more than 33": [generate("RSA", "-pkeyopt", f"e:{2**33 + 1}")],
+            "hybrid form": [plain("ec", "-conv_form", "hybrid", "-in", identity("P-256").key)],
         }
         for cause, files in causes.items():
             for number, contents in enumerate(files):

@@ -41,6 +41,10 @@ FENCELINE_VAULT static bool passOn(FILE *From, FILE *To) {
   return fgets(Line, sizeof Line, From) && fputs(Line, To) >= 0;
 }
 
+FENCELINE_VAULT static size_t readThree(FILE *From, char *To) {
+  return fread(To, 1, 3, From);
+}
+
 int main(void) {
   FILE *File = fopen("key", "w");
   REQUIRE(fputs("first\n", File) >= 0 && writeKey(File));
@@ -48,6 +52,14 @@ int main(void) {
   REPORT_COPIES("written");
   REQUIRE(!fclose(File) && readKey());
   REPORT_COPIES("read");
+
+  // Plain code has read ahead, and pushed back another byte than it took.
+  char Rest[4] = {};
+  File = tmpfile();
+  REQUIRE(fputs("abc", File) >= 0 && !fseek(File, 0, SEEK_SET));
+  REQUIRE(fgetc(File) == 'a' && ungetc('Q', File) == 'Q');
+  REQUIRE(readThree(File, Rest) == 3 && !strcmp(Rest, "Qbc"));
+  REQUIRE(ungetc('R', File) == 'R' && readThree(File, Rest) == 1);
 
   // Plain code has read ahead, and neither stream has a file.
   char Text[] = "one\ntwo\nthree", Copy[16] = {}, Line[8];

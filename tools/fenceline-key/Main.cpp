@@ -71,6 +71,10 @@ static int refer(const char *Name) {
   std::string Path = fs::absolute(Name, Error);
   if (Error)
     return fail("'" + std::string(Name) + "': " + Error.message());
+  for (const char *Own : {"/dev/stdin", "/dev/fd/", "/proc/self/"})
+    if (Path.rfind(Own, 0) == 0)
+      return fail("'" + Path +
+                  "' is another file in each process; give the key's own path");
   std::string URI = Scheme + Path;
   if (!canLoad(URI))
     return 1;

@@ -11,7 +11,17 @@ typedef struct {
   const char *Unread, *UnreadEnd;
 } Stream;
 
-enum { HasEnded = 16, HasFailed = 32 };
+/// musl has no such flag as the last.
+enum { HasEnded = 16, HasFailed = 32, IsInPushedBack = 256 };
+
+/// While glibc serves what ungetc() has pushed back, it sets its buffer aside.
+HELPER bool hasSetBytesAside(const Stream *S) {
+  const struct {
+    Stream Start;
+    const char *Unused[6], *Aside, *PushedBack, *AsideEnd;
+  } *Whole = (const void *)S;
+  return (S->Flags & IsInPushedBack) && Whole->Aside != Whole->AsideEnd;
+}
 
 RUNS_OUTSIDE(fclose, 1)
 RUNS_OUTSIDE(fflush, 1)
@@ -100,7 +110,7 @@ NOINLINE size_t __fenceline_vault_read_stream(Stream *S, char *To, size_t Size,
       To[Done++] = *S->Unread++;
       continue;
     }
-    if (File < 0)
+    if (File < 0 && !hasSetBytesAside(S))
       File = (int)OUTSIDE(__fenceline_vault_file_of_stream, S, 0, 0, 0);
     if (File < 0) {
       int Char = (int)OUTSIDE(REAL(fgetc), S, 0, 0, 0);
