@@ -42,6 +42,10 @@ __attribute__((noinline)) long walk(long (*Step)(long), long N,
   return Table[Table[Step(N)]];
 }
 
+// CHECK-LABEL: member:
+// CHECK:       cmpq -8(%r11),
+long member(long (**Steps)(long)) { return Steps[1](3) + 1; }
+
 // DIRECT-LABEL: direct:
 // DIRECT:       getenv@GOTPCREL
 // DIRECT-NOT:   -8(%r11)

@@ -49,22 +49,24 @@ bool slh::handOverStack(const Context &C, const Builder &B) {
   return true;
 }
 
+static bool namesFunction(const MachineInstr &MI) {
+  return any_of(MI.explicit_uses(), [](const MachineOperand &Use) {
+    return Use.isSymbol() ||
+           (Use.isGlobal() && Use.getGlobal()->getValueType()->isFunctionTy());
+  });
+}
+
 /// A call through the GOT, or through a register that keeps what was loaded
 /// from there, is a direct one in the source.
 void slh::markIfThroughPointer(const Context &C, MachineInstr &Call) {
-  if (transferOf(C.X, Call) != Transfer::IndirectCall)
+  if (transferOf(C.X, Call) != Transfer::IndirectCall || namesFunction(Call))
     return;
-  bool IsDirect;
-  if (std::optional<Address> Slot = addressOf(C.X, Call)) {
-    IsDirect = isGOTEntry(C.MF, *Slot);
-  } else {
-    Register Target = Call.getOperand(0).getReg();
-    const MachineInstr *Setter =
-        Target.isVirtual() ? C.MF.getRegInfo().getUniqueVRegDef(Target)
-                           : nullptr;
-    IsDirect = Setter && setsToSymbol(C.X, *Setter);
-  }
-  if (!IsDirect)
+  const MachineOperand &Target = Call.getOperand(0);
+  const MachineInstr *Setter =
+      Target.isReg() && Target.getReg().isVirtual()
+          ? C.MF.getRegInfo().getUniqueVRegDef(Target.getReg())
+          : nullptr;
+  if (!Setter || !namesFunction(*Setter))
     Call.setFlag(ThroughPointer);
 }
 
