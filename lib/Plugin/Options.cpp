@@ -7,6 +7,7 @@
 #include "Passes/KernelEntry/Handlers.h"
 #include "Plugin/Functions.h"
 #include "Plugin/Report.h"
+#include "Plugin/StockMitigations.h"
 #include "Policy/Attributes.h"
 #include "Policy/Mitigations.h"
 #include "Policy/Selection.h"
@@ -100,6 +101,7 @@ static Error applyToFunctions(Module &M, std::string &Selection) {
   if (Error E = refuseOwnSwitches(M, *Outside))
     return E;
   hardenModuleAssembly(M, *Outside);
+  takeOverForcedSLH(M);
   if (Error E = selectFunctions(M, Selection, *Lists))
     return E;
   // A file that is exempt may be for any target.

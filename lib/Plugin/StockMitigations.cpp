@@ -11,10 +11,39 @@ using namespace llvm;
 
 namespace fenceline {
 
-static bool isStockSLHForced() {
-  const cl::Option *Forced =
-      cl::getRegisteredOptions().lookup("x86-speculative-load-hardening");
-  return Forced && static_cast<const cl::opt<bool> *>(Forced)->getValue();
+/// Keeps a function that has opted out since from getting the attribute again.
+static constexpr StringLiteral SeenAttribute = "fenceline-slh-forced";
+
+static cl::opt<bool> *findSwitch(StringRef Name) {
+  return static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(Name));
+}
+
+/// The option would run LLVM's pass on top of ours, so the first call turns it
+/// off. Every thread gets here before it generates code.
+static bool wasStockSLHForced() {
+  static const bool WasForced = [] {
+    cl::opt<bool> *Forced = findSwitch("x86-speculative-load-hardening");
+    return Forced && std::exchange(Forced->getValue(), false);
+  }();
+  return WasForced;
+}
+
+static bool asksForStockFences() {
+  const cl::opt<bool> *Fences = findSwitch("x86-slh-lfence");
+  return wasStockSLHForced() && Fences && *Fences;
+}
+
+void takeOverForcedSLH(Module &M) {
+  if (!wasStockSLHForced())
+    return;
+  for (Function &F : M) {
+    if (F.isDeclaration() || F.hasFnAttribute(SeenAttribute))
+      continue;
+    F.addFnAttr(SeenAttribute);
+    // With the witness, clang has already said which functions opt out.
+    if (!F.hasFnAttribute(ClangAttributeWitness))
+      F.addFnAttr(Attribute::SpeculativeLoadHardening);
+  }
 }
 
 /// LLVM sends indirect branches to its own thunks before we see them.
@@ -28,6 +57,10 @@ static StringRef findConflict(const Function &F) {
   auto SelectsThunks = [&] {
     return Selects("retpoline") || Selects("randpoline");
   };
+  if (asksForStockFences() && Selects("slh") &&
+      !covers(selectionOf(F), "slh=lfence"))
+    return "-x86-slh-lfence asks for fences, and 'slh' has masks; select "
+           "'slh=lfence'";
   if (Has("+retpoline-external-thunk"))
     return SelectsThunks() ? "-mretpoline-external-thunk would replace the "
                              "thunks of 'retpoline' or 'randpoline'; drop one"
@@ -45,13 +78,10 @@ static StringRef findConflict(const Function &F) {
 }
 
 void reconcileStockMitigations(Module &M) {
-  bool IsForced = isStockSLHForced();
+  takeOverForcedSLH(M);
   for (Function &F : M) {
     if (F.isDeclarationForLinker() || selectionOf(F).empty())
       continue;
-    if (IsForced)
-      return reportError(M, "-x86-speculative-load-hardening cannot run beside "
-                            "our passes; select 'slh' in its place");
     // LTO passes the attribute on when it inlines a function of a plain file.
     if (F.hasFnAttribute(Attribute::SpeculativeLoadHardening)) {
       setSelection(F, joinSelections(selectionOf(F), "slh"));

@@ -9,6 +9,10 @@ class Module;
 
 namespace fenceline {
 
+/// Turns -x86-speculative-load-hardening into the attribute that clang's own
+/// flag gives, on each function that this has not seen before.
+void takeOverForcedSLH(llvm::Module &M);
+
 /// Takes over clang's SLH in hardened functions, and refuses what would
 /// replace a selected mitigation by a weaker one.
 void reconcileStockMitigations(llvm::Module &M);
