@@ -19,6 +19,8 @@ struct JumpTable {
   unsigned EntrySize;
   /// Whether entries count from the table.
   bool IsRelative;
+  /// Known if every index into it is checked.
+  uint64_t MostEntries = UINT64_MAX;
 };
 
 struct IndirectJump {
