@@ -9,8 +9,7 @@ using namespace llvm;
 
 namespace fenceline::audit {
 
-/// How far \p I moves %rsp, if that is a constant.
-static std::optional<int64_t> stepOf(const Instruction &I) {
+std::optional<int64_t> stackStepOf(const Instruction &I) {
   if (I.Transfer == Flow::LeaveKernel)
     return std::nullopt;
   if (I.Transfer != Flow::Next || !(I.Writes & setOf(RSP)))
@@ -35,12 +34,12 @@ static std::optional<int64_t> stepOf(const Instruction &I) {
   return std::nullopt;
 }
 
-bool setsStackPointer(const Instruction &I) { return !stepOf(I); }
+bool setsStackPointer(const Instruction &I) { return !stackStepOf(I); }
 
 static std::optional<int64_t> stepOf(ArrayRef<Instruction> Code) {
   int64_t Sum = 0;
   for (const Instruction &I : Code) {
-    std::optional<int64_t> Step = stepOf(I);
+    std::optional<int64_t> Step = stackStepOf(I);
     if (!Step)
       return std::nullopt;
     Sum += *Step;
@@ -69,7 +68,7 @@ static bool onlyProbes(Body &F, ArrayRef<uint32_t> Loop) {
     bool HasWordInFlags = false;
     for (const Instruction &I : codeOf(F, N)) {
       bool Compares = I.Operation == Op::Subtract && I.Result == NoReg;
-      bool Steps = I.Result == RSP && stepOf(I) <= 0;
+      bool Steps = I.Result == RSP && stackStepOf(I) <= 0;
       if ((HasWordInFlags && (I.Reads & FlagRegs)) || I.isCall() ||
           ((I.allReads() & setOf(RSP)) && !touchesTop(I) &&
            (I.Base == RSP ||
@@ -161,7 +160,7 @@ struct Distance {
   void stepBackOver(const Instruction &I) {
     if (I.Transfer == Flow::Return || I.Transfer == Flow::TailCall)
       *this = {State::Constant};
-    else if (std::optional<int64_t> Step = stepOf(I))
+    else if (std::optional<int64_t> Step = stackStepOf(I))
       Bytes += *Step;
     else
       Is = State::Variable;
@@ -201,7 +200,7 @@ void markStackUse(Body &F) {
   // Only a function that has saved %rsp can bring it back.
   if (any_of(F.Code, setsStackPointer) && any_of(F.Code, copiesStackPointer))
     markFrames(F);
-  if (any_of(F.Code, [](const Instruction &I) { return stepOf(I) != 0; }))
+  if (any_of(F.Code, [](const Instruction &I) { return stackStepOf(I) != 0; }))
     markLoops(F);
 }
 

@@ -17,6 +17,9 @@
 
 namespace fenceline::audit {
 
+/// How far \p I moves %rsp, if that is a constant.
+std::optional<int64_t> stackStepOf(const Instruction &I);
+
 /// Whether \p I changes %rsp other than by a constant step or by SLH's state.
 bool setsStackPointer(const Instruction &I);
 

@@ -7,6 +7,7 @@
 //     pushq %rdi           # an argument
 //     callq f
 
+#include "Audit/Code/StackUse.h"
 #include "Audit/Flow/Arguments.h"
 #include "Audit/Flow/Solver.h"
 #include "llvm/ADT/Sequence.h"
@@ -26,15 +27,43 @@ struct Frame {
   RegSet Unsaved;
   /// Pushes since the last call that are no part of the prologue.
   unsigned Pushed = 0;
+  /// How far %rsp is from where it was on entry, if that is known.
+  std::optional<int64_t> Offset = std::nullopt;
+  /// Whether %rbp points to its own saved value, next to the return address.
+  bool HasFramePointer = false;
+
+  auto fields() const {
+    return std::tuple(Unsaved, Pushed, Offset, HasFramePointer);
+  }
 
   bool join(const Frame &Other) {
-    auto Old = std::pair(Unsaved, Pushed);
+    auto Old = fields();
     Unsaved |= Other.Unsaved;
     Pushed = std::max(Pushed, std::min(Other.Pushed, 1U));
-    return Old != std::pair(Unsaved, Pushed);
+    if (Offset != Other.Offset)
+      Offset.reset();
+    HasFramePointer &= Other.HasFramePointer;
+    return Old != fields();
+  }
+
+  void followStackPointer(const Instruction &I) {
+    std::optional<int64_t> Step = stackStepOf(I);
+    if (HasFramePointer && I.Base == RBP && I.Result == RSP &&
+        I.Operation == Op::Lea && I.Index == NoReg)
+      Offset = I.Displacement - 8;
+    else if (HasFramePointer && I.A == RBP && I.Result == RSP &&
+             I.Operation == Op::Move)
+      Offset = -8;
+    else if (HasFramePointer && I.Operation == Op::Leave)
+      Offset = 0;
+    else
+      Offset = Offset && Step ? std::optional(*Offset + *Step) : std::nullopt;
+    if (I.Writes & setOf(RBP))
+      HasFramePointer = I.Operation == Op::Move && I.A == RSP && Offset == -8;
   }
 
   void execute(const Instruction &I) {
+    followStackPointer(I);
     // Merging a state into %rsp does not move it.
     bool MovesStack = (I.Writes & setOf(RSP)) && I.Operation != Op::Or &&
                       I.Operation != Op::MoveIf && I.Operation != Op::And;
@@ -101,7 +130,8 @@ BitVector findStackArguments(const Body &F) {
     if (I.Operation == Op::Pop)
       Savable |= setOf(I.Result);
   Solver<Frame> S(F);
-  S.reach(0, {Savable});
+  const Frame OnEntry = {Savable, 0, 0};
+  S.reach(0, OnEntry);
   for (uint32_t Orphan : F.Orphans)
     S.reach(Orphan, {0});
   // Each block's state can change only a few times, so this settles.
@@ -111,6 +141,10 @@ BitVector findStackArguments(const Body &F) {
         Calls.set(F.indexOf(I));
       State.execute(I);
     }
+    // With no symbols, the target of a tail call may pass for more of this
+    // function. It has a prologue of its own.
+    if (State.Offset == 0)
+      State = OnEntry;
     for (Edge E : B.Successors)
       S.reach(E.To, State);
   });

@@ -67,6 +67,9 @@ private:
   void adoptNamedParts();
   void guessTargets();
   void openTakenParts();
+  uint64_t findFirstUnreached();
+  bool mayCallThrough(const IndirectJump &Jump,
+                      ArrayRef<uint64_t> Entries) const;
 
   const Program &P;
   Body &F;
@@ -89,6 +92,8 @@ private:
   std::vector<uint64_t> Orphans;
   size_t Foreign = 0, IndirectEdges = 0;
   bool HasIndirectJump = false;
+  /// Whether the extent may take in the functions that follow this one.
+  bool SeeksEnd = false;
 };
 } // namespace
 
@@ -344,6 +349,16 @@ bool Recovery::addTargets(uint64_t Jump, ArrayRef<uint64_t> Addresses) {
   return HasGrown;
 }
 
+/// Whether \p Jump may be a tail call through an array of functions. A switch
+/// has a table of offsets, or of addresses that no loader has to fill in.
+bool Recovery::mayCallThrough(const IndirectJump &Jump,
+                              ArrayRef<uint64_t> Entries) const {
+  return Jump.HasNoFrame && !Jump.Table->IsRelative &&
+         ((P.File.sectionAt(Jump.Table->Address)->Flags & ELF::SHF_WRITE) ||
+          any_of(Entries,
+                 [this](uint64_t To) { return !F.Extent.contains(To); }));
+}
+
 void Recovery::resolveTables() {
   for (unsigned Round = 0; Round != MostRounds; ++Round) {
     buildBlocks();
@@ -357,6 +372,8 @@ void Recovery::resolveTables() {
       std::vector<uint64_t> Entries;
       if (Jump.Table)
         Entries = readTable(P, F, *Jump.Table);
+      if (SeeksEnd && !Entries.empty() && mayCallThrough(Jump, Entries))
+        Entries.clear();
       // A table that can be written may come to hold any other label. One that
       // the loader fills in is a program's own array, and no switch's.
       const Section *S =
@@ -561,7 +578,7 @@ void Recovery::run() {
   markStackUse(F);
 }
 
-uint64_t Recovery::findEnd() {
+uint64_t Recovery::findFirstUnreached() {
   descend(F.Extent.Start);
   resolveTables();
   for (unsigned Round = 0; F.Problems.empty() && Round != MostRounds; ++Round) {
@@ -585,6 +602,27 @@ uint64_t Recovery::findEnd() {
     resolveTables();
   }
   return F.Extent.End;
+}
+
+/// A function that is tail-called looks like more of its caller, and may be
+/// checked as such. But if its address is taken, it has to be checked as an
+/// entry too.
+uint64_t Recovery::findEnd() {
+  SeeksEnd = true;
+  uint64_t End = findFirstUnreached();
+  // Then the address may be a label's, for a computed goto.
+  if (any_of(make_second_range(Unresolved), std::logical_not<>()))
+    return End;
+  DenseSet<uint64_t> Labels;
+  for (const Instruction &I : Found)
+    if (I.Transfer != Flow::Jump)
+      for (Destination To : destinations(I))
+        Labels.insert(To.Address);
+  for (uint64_t Taken : P.referencesInto({F.Extent.Start + 1, End}))
+    if (Numbers.count(Taken) && !Labels.contains(Taken) &&
+        !P.takesOwnAddress(Taken))
+      return Taken;
+  return End;
 }
 
 void recoverControlFlow(const Program &P, Body &F) { Recovery(P, F).run(); }

@@ -6,12 +6,16 @@
 #include "Audit/Recovery/Library.h"
 #include "Audit/Recovery/Recovery.h"
 #include "Audit/Recovery/StartUp.h"
+#include "Audit/Recovery/Undeclared.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
 
 using namespace llvm;
 
 namespace fenceline::audit {
+
+/// How often code with no symbols is divided further. Most needs two rounds.
+static constexpr size_t MostRounds = 4;
 
 namespace {
 struct Start {
@@ -122,10 +126,21 @@ static void layOut(Program &P, const Starts &All) {
   }
 }
 
-/// Tells the site of a retpoline's own call from one that is merely fenced.
-static bool neverGoesOn(const Program &P, uint64_t Site) {
-  std::optional<Instruction> I = P.decodeAt(Site);
-  return I && isTrap(P, I->Operation == Op::Fence ? I->end() : Site);
+/// Whether nothing says that \p F is one function, and not several.
+/// A thunk is known by its start, so others may follow it.
+static bool mayHoldSeveral(const Function &F) {
+  return !F.IsDeclared && F.Name.empty() &&
+         (F.Purpose == Role::Ordinary || F.Purpose == Role::Thunk);
+}
+
+/// Tells the call in a retpoline or in stuffing from one that is merely fenced,
+/// and from a call of a function that never returns.
+static bool onlyPushes(const Program &P, const Function &F,
+                       const Instruction &Call) {
+  std::optional<Instruction> Site = P.decodeAt(Call.end());
+  return F.Extent.contains(Call.target()) && Site &&
+         isTrap(P, Site->Operation == Op::Fence ? Site->end() : Call.end()) &&
+         (!mayHoldSeveral(F) || discardsReturnAddress(P, Call.target()));
 }
 
 /// As where `asm goto` comes back from another section, or where two functions
@@ -163,9 +178,9 @@ static Sweep sweep(const Program &P, const Function &F) {
     if (I->Operation == Op::Add && I->B == Mem && I->Base == RIP)
       Result.Added.push_back(I->Displacement);
     bool IsInside = F.Extent.contains(I->target());
-    Result.Stuffs |=
-        I->Transfer == Flow::Call && I->target() == At + 1 && isTrap(P, At);
-    if (I->Transfer == Flow::Call && !(IsInside && neverGoesOn(P, At)))
+    bool OnlyPushes = I->Transfer == Flow::Call && onlyPushes(P, F, *I);
+    Result.Stuffs |= OnlyPushes && I->target() == At + 1;
+    if (I->Transfer == Flow::Call && !OnlyPushes)
       Result.Called.push_back(I->target());
     else if (I->Transfer == Flow::Jump || I->Transfer == Flow::Branch ||
              I->Transfer == Flow::Call)
@@ -208,13 +223,27 @@ static void findRoles(Program &P) {
       F.Purpose = Role::Thunk;
 }
 
+static void addRandpolineTables(const Program &P, Starts &All) {
+  uint64_t Previous = 0;
+  for (const Function &F : P.Functions) {
+    // A pad starts with traps, which are taken for the padding before it.
+    uint64_t Start = std::max(std::exchange(Previous, F.Extent.End),
+                              P.File.sectionAt(F.Extent.Start)->Address);
+    if (mayHoldSeveral(F))
+      for (Range Table : findRandpolineTables(P, {Start, F.Extent.End}))
+        All[Table.Start].End = Table.End;
+  }
+}
+
 /// Adds the call targets, and the constructors, that start no function yet.
 static void addEntered(const Program &P, ArrayRef<Sweep> Sweeps, Starts &All) {
   auto Add = [&](uint64_t Target) {
     uint32_t N = P.functionAround(Target);
     if (N == NoIndex || P.Functions[N].Extent.Start == Target ||
-        P.Functions[N].Purpose != Role::Ordinary || All.count(Target) ||
-        findThunk(P, Target))
+        All.count(Target))
+      return;
+    if (!mayHoldSeveral(P.Functions[N]) &&
+        (P.Functions[N].Purpose != Role::Ordinary || findThunk(P, Target)))
       return;
     All[Target].End = P.Functions[N].IsDeclared ? P.Functions[N].Extent.End : 0;
   };
@@ -223,11 +252,21 @@ static void addEntered(const Program &P, ArrayRef<Sweep> Sweeps, Starts &All) {
   for_each(listConstructors(P.File), Add);
 }
 
+static void addTailCalled(const Program &P, ArrayRef<Sweep> Sweeps,
+                          Starts &All) {
+  for (const Sweep &S : Sweeps)
+    for (uint64_t Target : S.JumpedTo)
+      if (uint32_t N = P.functionAround(Target);
+          N != NoIndex && mayHoldSeveral(P.Functions[N]) &&
+          P.Functions[N].Extent.Start != Target)
+        All[Target];
+}
+
 /// With neither symbols nor unwind tables, a function that is only ever called
 /// through a pointer runs on from the one before it.
 static void addUndeclared(const Program &P, Starts &All) {
   for (Function F : P.Functions) {
-    if (F.IsDeclared || !F.Name.empty() || F.Purpose != Role::Ordinary)
+    if (!mayHoldSeveral(F))
       continue;
     while ((F.Extent.Start = findEndOf(P, F)) != F.Extent.End)
       All[F.Extent.Start];
@@ -308,12 +347,23 @@ void findFunctions(Program &P) {
   P.Referenced.erase(unique(P.Referenced), P.Referenced.end());
 
   size_t Swept = Known;
+  addRandpolineTables(P, All);
+  LayOutIfGrown();
+  auto SweepIfGrown = [&] {
+    LayOutIfGrown();
+    if (std::exchange(Swept, Known) != Known)
+      Sweeps = sweepAll(P);
+  };
   addEntered(P, Sweeps, All);
-  LayOutIfGrown();
-  addUndeclared(P, All);
-  LayOutIfGrown();
-  if (Known != Swept)
-    Sweeps = sweepAll(P);
+  SweepIfGrown();
+  // Each new function shows that the jumps across its start are tail calls.
+  for (size_t Round = 0, Before = SIZE_MAX;
+       Round != MostRounds && std::exchange(Before, Known) != Known; ++Round) {
+    addTailCalled(P, Sweeps, All);
+    LayOutIfGrown();
+    addUndeclared(P, All);
+    SweepIfGrown();
+  }
   for (auto [F, S] : zip(P.Functions, Sweeps)) {
     F.MayReturn = S.MayReturn;
     F.IsExposed |= binary_search(P.Referenced, F.Extent.Start);
