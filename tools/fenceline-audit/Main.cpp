@@ -120,7 +120,7 @@ static Error runAudit(const Options &O, Report &R) {
   if (Error E = readExcuses(O, R, A))
     return E;
   std::vector<std::string> Files;
-  if (Error E = expandFolders(O.Files).moveInto(Files))
+  if (Error E = expandFolders(O.Files, A.Debug).moveInto(Files))
     return E;
   if (!O.LinkMap.empty() && Files.size() != 1)
     return createStringError(

@@ -11,7 +11,7 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Error.h"
-#include "llvm/Support/MemoryBufferRef.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include <map>
 #include <optional>
 #include <set>
@@ -95,6 +95,7 @@ struct Image {
   std::map<llvm::StringRef, llvm::ArrayRef<uint8_t>> DebugSections;
   /// Owns the sections that had to be changed or made.
   std::vector<std::vector<uint8_t>> Storage;
+  std::shared_ptr<llvm::MemoryBuffer> DebugFile;
 
   const Section *sectionAt(uint64_t Address) const;
   const Section *sectionNamed(llvm::StringRef Name) const;
@@ -118,8 +119,10 @@ struct Image {
   std::optional<uint32_t> importBehind(uint64_t Slot) const;
 };
 
-/// The image refers to \p File, which has to outlive it.
-llvm::Expected<Image> loadImage(llvm::MemoryBufferRef File);
+/// The image refers to \p File, which has to outlive it. \p Debug may be null.
+/// It supplies the symbols and the lines that \p File lacks.
+llvm::Expected<Image> loadImage(llvm::MemoryBufferRef File,
+                                std::unique_ptr<llvm::MemoryBuffer> Debug);
 
 } // namespace fenceline::audit
 

@@ -1,10 +1,15 @@
-// Source lines, from .debug_line alone. LLVM's symbolizer would abort on some
-// corrupt objects, and open other files that this one names.
+// Source lines, from .debug_line and the first entry of each unit. LLVM's
+// symbolizer would abort on some corrupt objects, and open other files that
+// this one names.
 
 #ifndef FENCELINE_AUDIT_BINARY_LINES_H
 #define FENCELINE_AUDIT_BINARY_LINES_H
 
 #include "Audit/Binary/Image.h"
+
+namespace llvm {
+class DWARFContext;
+} // namespace llvm
 
 namespace fenceline::audit {
 
@@ -12,7 +17,7 @@ struct SourceLine {
   std::string File;
   /// Zero if there is no debug information.
   unsigned Line = 0;
-  /// The file that was being compiled, as it was named. Only DWARF 5 has it.
+  /// The file that was being compiled, as it was named.
   std::string Unit = {};
   /// Where the compiler ran, which also takes DWARF 5.
   std::string Folder = {};
@@ -33,7 +38,12 @@ private:
     uint32_t File, Line, Column, Unit;
   };
 
+  void addUnits(const Image &File, llvm::DWARFContext &Context);
+
   std::vector<Row> Rows;
+  /// The code of each unit, by its start: its end, and the unit's name. This
+  /// covers what has no line, such as instructions that are written as bytes.
+  std::map<uint64_t, std::pair<uint64_t, uint32_t>> Units;
   std::vector<std::string> Files;
 };
 

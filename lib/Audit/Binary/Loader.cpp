@@ -1,5 +1,6 @@
 // Reads an ELF file into an Image. Nothing in the file is trusted.
 
+#include "Audit/Binary/DebugFiles.h"
 #include "Audit/Binary/Relocator.h"
 #include "Audit/Binary/Segments.h"
 #include "llvm/ADT/BitVector.h"
@@ -32,14 +33,16 @@ struct SymbolTable {
 
 class Loader {
 public:
-  explicit Loader(const File &F) : F(F) {}
-  Expected<Image> run() &&;
+  Loader(const File &F, Image &Out) : F(F), Out(Out) {}
+  Error run();
 
 private:
   bool isObject() const { return Out.Kind == ImageKind::Object; }
   void addDebugSection(unsigned Index);
   Error addSections();
-  Error findStrayCode(unsigned Table);
+  Error findStrayCode(unsigned Table, const Segments &Program);
+  Error readAsDebugFile(bool WantsSymbols, const Segments &Program);
+  Error addDebugFile();
   Expected<StringRef> stringsOf(const Shdr &Header) const;
   Expected<SymbolTable> symbolTable(unsigned Index) const;
   unsigned sectionOf(const SymbolTable &Table, const Sym &S) const;
@@ -48,11 +51,10 @@ private:
   bool appliesToImage(const Shdr &Relocations) const;
   Error relocate(const Shdr &Header);
   Error addPackedPointers(const Shdr &Header);
-  Error addBuildID(const Shdr &Header);
   Error visit(unsigned Index);
 
   const File &F;
-  Image Out;
+  Image &Out;
   Relocator Linker{Out};
   ArrayRef<Shdr> Headers;
   Segments Mapped;
@@ -68,7 +70,10 @@ void Loader::addDebugSection(unsigned Index) {
   constexpr uint64_t BestCompression = 100;
   const Shdr &Header = Headers[Index];
   StringRef Name = expectedToOptional(F.getSectionName(Header)).value_or("");
-  if (!is_contained({".debug_line", ".debug_line_str", ".debug_str"}, Name) ||
+  if (!is_contained({".debug_line", ".debug_line_str", ".debug_str",
+                     ".debug_info", ".debug_abbrev", ".debug_str_offsets",
+                     ".debug_addr", ".debug_ranges", ".debug_rnglists"},
+                    Name) ||
       Header.sh_type != SHT_PROGBITS || Out.DebugSections.count(Name))
     return;
   ArrayRef<uint8_t> Bytes = expectedToOptional(F.getSectionContents(Header))
@@ -218,7 +223,7 @@ uint64_t Loader::addressOf(const SymbolTable &Table, const Sym &S) const {
 
 /// Constants often share a segment with code, and a function among them runs
 /// whatever their section's flags say.
-Error Loader::findStrayCode(unsigned Table) {
+Error Loader::findStrayCode(unsigned Table, const Segments &Program) {
   SymbolTable Symbols;
   if (Error E = symbolTable(Table).moveInto(Symbols))
     return E;
@@ -226,9 +231,15 @@ Error Loader::findStrayCode(unsigned Table) {
   for (const Sym &S : Symbols.Entries)
     if (S.getType() == STT_FUNC || S.getType() == STT_GNU_IFUNC)
       HasFunction.set(sectionOf(Symbols, S));
+  // A debug file may number the sections otherwise than its program does.
+  std::set<uint64_t> Starts;
+  for (unsigned Index : HasFunction.set_bits())
+    if (Headers[Index].sh_flags & SHF_ALLOC)
+      Starts.insert(isObject() ? Addresses[Index]
+                               : uint64_t(Headers[Index].sh_addr));
   for (Section &S : Out.Sections)
-    S.IsCode |= HasFunction[S.Index] &&
-                (isObject() ? !S.IsWritable : Mapped.mayRun(S.Address));
+    S.IsCode |= Starts.count(S.Address) &&
+                (isObject() ? !S.IsWritable : Program.mayRun(S.Address));
   return Error::success();
 }
 
@@ -345,18 +356,6 @@ Error Loader::addPackedPointers(const Shdr &Header) {
   return Error::success();
 }
 
-Error Loader::addBuildID(const Shdr &Header) {
-  ArrayRef<uint8_t> Note;
-  if (Error E = F.getSectionContents(Header).moveInto(Note))
-    return E;
-  // After the two sizes: the type NT_GNU_BUILD_ID, and the owner.
-  if (toStringRef(Note).substr(8, 8) == StringRef("\3\0\0\0GNU\0", 8))
-    Out.BuildID = toHex(
-        Note.drop_front(16).take_front(support::endian::read32le(&Note[4])),
-        /*LowerCase=*/true);
-  return Error::success();
-}
-
 Error Loader::visit(unsigned Index) {
   const Shdr &Header = Headers[Index];
   switch (Header.sh_type) {
@@ -377,14 +376,48 @@ Error Loader::visit(unsigned Index) {
   case SHT_ANDROID_RELA:
   case SHT_ANDROID_RELR:
     return createStringError("its relocations are in an unsupported format");
-  case SHT_NOTE:
-    return addBuildID(Header);
   default:
     return Error::success();
   }
 }
 
-Expected<Image> Loader::run() && {
+Error Loader::readAsDebugFile(bool WantsSymbols, const Segments &Program) {
+  if (Error E = F.sections().moveInto(Headers))
+    return E;
+  Copies.resize(Headers.size());
+  for (auto [Index, Header] : enumerate(Headers)) {
+    if (const Section *S = Out.sectionAt(Header.sh_addr);
+        (Header.sh_flags & SHF_EXECINSTR) && Header.sh_size &&
+        (!S || S->Address != Header.sh_addr ||
+         S->Bytes.size() != Header.sh_size))
+      return createStringError("it describes other code");
+    if (Header.sh_type == SHT_SYMTAB_SHNDX)
+      ExtendedIndexSections[Header.sh_link] = Index;
+    addDebugSection(Index);
+  }
+  for (auto [Index, Header] : enumerate(Headers))
+    if (WantsSymbols && Header.sh_type == SHT_SYMTAB) {
+      if (Error E = findStrayCode(Index, Program))
+        return E;
+      return addSymbols(Index);
+    }
+  return Error::success();
+}
+
+Error Loader::addDebugFile() {
+  bool WantsSymbols = none_of(
+      Headers, [](const Shdr &Header) { return Header.sh_type == SHT_SYMTAB; });
+  Expected<File> Debug = File::create(Out.DebugFile->getBuffer());
+  if (Error E = Debug
+                    ? Loader(*Debug, Out).readAsDebugFile(WantsSymbols, Mapped)
+                    : Debug.takeError())
+    return createStringError("its debug file " +
+                             Out.DebugFile->getBufferIdentifier() + ": " +
+                             toString(std::move(E)));
+  return Error::success();
+}
+
+Error Loader::run() {
   unsigned Type = F.getHeader().e_type;
   if (Type != ET_REL && Type != ET_EXEC && Type != ET_DYN)
     return createStringError("not an executable, a library or an object");
@@ -404,13 +437,17 @@ Expected<Image> Loader::run() && {
     return E;
   for (auto [Index, Header] : enumerate(Headers))
     if (Header.sh_type == SHT_SYMTAB || Header.sh_type == SHT_DYNSYM)
-      if (Error E = findStrayCode(Index))
+      if (Error E = findStrayCode(Index, Mapped))
         return E;
   if (Error E = isObject() ? Error::success() : Mapped.applyTo(Out, Headers))
     return E;
   for (unsigned Index = 0; Index != Headers.size(); ++Index)
     if (Error E = visit(Index))
       return E;
+  // The dynamic symbols come first, as they do in a file that has both kinds.
+  if (Error E = Out.DebugFile ? addDebugFile() : Error::success())
+    return E;
+  Out.BuildID = readBuildID(F);
   if (any_of(Headers,
              [this](const Shdr &Header) {
                return expectedToOptional(F.getSectionName(Header))
@@ -421,10 +458,11 @@ Expected<Image> Loader::run() && {
     return createStringError("it holds GCC's LTO bytecode and no machine code; "
                              "audit the linked program");
   Linker.addGOT();
-  return std::move(Out);
+  return Error::success();
 }
 
-Expected<Image> loadImage(MemoryBufferRef Buffer) {
+Expected<Image> loadImage(MemoryBufferRef Buffer,
+                          std::unique_ptr<MemoryBuffer> Debug) {
   StringRef Bytes = Buffer.getBuffer();
   if (identify_magic(Bytes) == file_magic::bitcode)
     return createStringError("it holds LLVM bitcode and no machine code; audit "
@@ -439,7 +477,11 @@ Expected<Image> loadImage(MemoryBufferRef Buffer) {
   if (Bytes[EI_CLASS] != ELFCLASS64 || Bytes[EI_DATA] != ELFDATA2LSB ||
       F->getHeader().e_machine != EM_X86_64)
     return createStringError("not built for 64-bit x86-64, the only target");
-  return Loader(*F).run();
+  Image Loaded;
+  Loaded.DebugFile = std::move(Debug);
+  if (Error E = Loader(*F, Loaded).run())
+    return E;
+  return Loaded;
 }
 
 } // namespace fenceline::audit

@@ -232,9 +232,12 @@ void Auditor::collect(const Program &P, FileReport &File) {
 
 Error Auditor::addImage(std::unique_ptr<MemoryBuffer> Bytes, FileReport File) {
   OnProgress(File.name() + ": reading");
-  Expected<Image> Loaded = loadImage(*Bytes);
+  Expected<Image> Loaded = loadImage(*Bytes, Debug.find(*Bytes));
   if (!Loaded)
     return Loaded.takeError();
+  if (Loaded->DebugFile)
+    File.Notes.push_back("Debug file: " +
+                         printable(Loaded->DebugFile->getBufferIdentifier()));
   if (any_of(Out.Requirements,
              [](const Requirement &R) { return R.Options.Kernel.IsLinux; }))
     if (Error E = readAsLinux(*Loaded))

@@ -4,6 +4,7 @@
 #ifndef FENCELINE_AUDIT_DRIVER_AUDIT_H
 #define FENCELINE_AUDIT_DRIVER_AUDIT_H
 
+#include "Audit/Binary/DebugFiles.h"
 #include "Audit/Checks/Checks.h"
 #include "Audit/Report/Excuses.h"
 #include "llvm/ADT/BitVector.h"
@@ -27,6 +28,7 @@ public:
 
   IgnoreList Ignored;
   Baseline Accepted;
+  DebugFiles Debug;
   /// The linker's map of the next linked file, if there is one.
   std::string MapText;
   /// Told the file and the stage as each begins.

@@ -21,7 +21,8 @@ static bool holdsCode(StringRef Path) {
                        file_magic::Impl(Kind)));
 }
 
-Expected<std::vector<std::string>> expandFolders(ArrayRef<std::string> Paths) {
+Expected<std::vector<std::string>> expandFolders(ArrayRef<std::string> Paths,
+                                                 DebugFiles &Debug) {
   std::vector<std::string> Files;
   for (const std::string &Path : Paths) {
     if (!fs::is_directory(Path)) {
@@ -41,8 +42,13 @@ Expected<std::vector<std::string>> expandFolders(ArrayRef<std::string> Paths) {
     if (Below.empty())
       return createStringError(Path +
                                ": the folder has no ELF file or archive");
-    append_range(Files, Below);
+    for (const std::string &File : Below)
+      if (!Debug.take(File))
+        Files.push_back(File);
   }
+  if (Files.empty())
+    return createStringError(
+        "there are only debug files; give their programs too");
   return Files;
 }
 

@@ -8,9 +8,10 @@
 
 namespace fenceline::audit {
 
-/// A folder stands for the ELF files and the archives anywhere below it.
+/// A folder stands for the ELF files and the archives anywhere below it. Its
+/// debug files go to \p Debug instead.
 llvm::Expected<std::vector<std::string>>
-expandFolders(llvm::ArrayRef<std::string> Paths);
+expandFolders(llvm::ArrayRef<std::string> Paths, DebugFiles &Debug);
 
 /// Hands each file to the auditor once, whatever names it goes by.
 class FileWalk {
