@@ -37,7 +37,7 @@ fenceline_add_layer(Audit/Recovery USES Audit/Code Audit/Flow ${for_audit})
 fenceline_add_layer(Audit/Checks USES Policy Audit/Instructions Audit/Code Audit/Flow ${for_audit})
 fenceline_add_layer(Audit/Report USES Policy Audit/Instructions Audit/Binary Audit/Checks
   ${for_audit})
-fenceline_add_layer(Audit/Driver USES Audit/Binary Audit/Flow Audit/Recovery Audit/Checks
+fenceline_add_layer(Audit/Driver USES Policy Audit/Binary Audit/Flow Audit/Recovery Audit/Checks
   Audit/Report ${for_audit})
 
 # Links a plugin from the passes and the object library RUNTIME, which holds the embedded

@@ -2,9 +2,12 @@
 // there.
 
 #include "Linux.h"
+#include "Policy/LinuxVersions.h"
 #include "Policy/Selection.h"
 #include "Policy/Targets.h"
+#include "Policy/TextFile.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace llvm;
 
@@ -27,6 +30,25 @@ static Error refuseTwins(const Policy &P) {
   return Error::success();
 }
 
+/// Kbuild generates this header before it compiles anything, and names its
+/// folder for each file of the kernel or of a module. Its probes of the
+/// compiler have no such folder, and must not fail.
+static Error refuseUnknownVersion(const Request &R) {
+  for (const std::string &Folder : R.IncludeFolders) {
+    std::string Path = Folder + "/linux/version.h", Text;
+    if (!sys::fs::is_regular_file(Path))
+      continue;
+    if (Error E = readText(Path).moveInto(Text))
+      return E;
+    StringRef Rest = StringRef(Text).split("LINUX_VERSION_CODE").second.ltrim();
+    unsigned Code = 0;
+    if (Rest.consumeInteger(0, Code))
+      return createStringError(Path + " does not say which Linux this is");
+    return checkLinuxVersion(VersionTuple(Code >> 16, Code >> 8 & 0xff));
+  }
+  return Error::success();
+}
+
 /// It runs in each program, on that program's stack.
 static Expected<Setup> fitToVDSO(const Setup &S) {
   SmallVector<StringRef> Items = splitSelection(S.Selection);
@@ -38,6 +60,8 @@ static Expected<Setup> fitToVDSO(const Setup &S) {
 Expected<Setup> fitToLinux(const Request &R, bool BuildsVDSO, Setup S,
                            const Installation &Files) {
   if (Error E = refuseTwins(S.P))
+    return E;
+  if (Error E = refuseUnknownVersion(R))
     return E;
   S.IgnoreLists.insert(S.IgnoreLists.begin(), Files.linuxIgnoreList());
   if (canHardenFor(R.Target) && BuildsVDSO)

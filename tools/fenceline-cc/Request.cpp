@@ -163,6 +163,7 @@ static void readOptions(const opt::ArgList &All, Request &R) {
   R.HashesOwnCode = defines(All, "BORINGSSL_FIPS");
   R.BuildsVDSO = defines(All, "BUILD_VDSO");
   R.CodeModel = All.getLastArgValue(OPT_mcmodel_EQ);
+  R.IncludeFolders = All.getAllArgValues(OPT_I);
   for (const Arg *A : All)
     if (is_contained(AssemblerOptions, A->getOption().getID()))
       R.ForAssembler.push_back(A->getOption().getPrefixedName().str() +

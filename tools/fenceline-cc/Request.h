@@ -64,6 +64,8 @@ struct Request {
   bool HashesOwnCode = false;
   bool BuildsVDSO = false;
   std::string CodeModel;
+  /// The value of each -I.
+  std::vector<std::string> IncludeFolders;
 
   bool links() const {
     return Last == Phase::Link && HasLinkerInput && !Output.empty();

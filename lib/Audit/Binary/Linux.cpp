@@ -4,6 +4,7 @@
 #include "Audit/Binary/Image.h"
 #include "Audit/Instructions/Decoder.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
 
@@ -105,6 +106,22 @@ static void sealConstants(Image &File) {
   Rest.Bytes = Rest.Bytes.drop_front(End - Rest.Address);
   Rest.Address = End;
   File.Sections.insert(Constants + 1, Rest);
+}
+
+std::optional<VersionTuple> findLinuxVersion(const Image &File) {
+  for (auto [Name, Key] :
+       {std::pair<StringRef, StringRef>(".modinfo", "vermagic="),
+        {".rodata", "Linux version "}}) {
+    const Section *S = File.sectionNamed(Name);
+    for (StringRef Rest = S ? toStringRef(S->Bytes) : "";
+         !(Rest = Rest.split(Key).second).empty();) {
+      unsigned Major = 0, Minor = 0;
+      if (!Rest.consumeInteger(10, Major) && Rest.consume_front(".") &&
+          !Rest.consumeInteger(10, Minor))
+        return VersionTuple(Major, Minor);
+    }
+  }
+  return std::nullopt;
 }
 
 Error readAsLinux(Image &File) {

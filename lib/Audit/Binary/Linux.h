@@ -7,6 +7,7 @@
 #include "Audit/Instructions/Instruction.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/VersionTuple.h"
 #include <map>
 #include <set>
 
@@ -58,6 +59,9 @@ struct LinuxText {
   /// Every place where the instruction at \p From may find the code of \p To.
   llvm::SmallVector<uint64_t, 2> formsOf(uint64_t From, uint64_t To) const;
 };
+
+/// From the banner of vmlinux, or a module's vermagic. Other objects have none.
+std::optional<llvm::VersionTuple> findLinuxVersion(const Image &File);
 
 /// \p File is vmlinux, a module, or an object of either.
 llvm::Error readAsLinux(Image &File);

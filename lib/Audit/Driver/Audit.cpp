@@ -5,6 +5,7 @@
 #include "Audit/Flow/Arguments.h"
 #include "Audit/Recovery/Recovery.h"
 #include "Audit/Report/Describer.h"
+#include "Policy/LinuxVersions.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Object/Archive.h"
@@ -230,6 +231,13 @@ void Auditor::collect(const Program &P, FileReport &File) {
   }
 }
 
+static Error readKnownLinux(Image &File) {
+  if (std::optional<VersionTuple> Version = findLinuxVersion(File))
+    if (Error E = checkLinuxVersion(*Version))
+      return E;
+  return readAsLinux(File);
+}
+
 Error Auditor::addImage(std::unique_ptr<MemoryBuffer> Bytes, FileReport File) {
   OnProgress(File.name() + ": reading");
   Expected<Image> Loaded = loadImage(*Bytes, Debug.find(*Bytes));
@@ -240,7 +248,7 @@ Error Auditor::addImage(std::unique_ptr<MemoryBuffer> Bytes, FileReport File) {
                          printable(Loaded->DebugFile->getBufferIdentifier()));
   if (any_of(Out.Requirements,
              [](const Requirement &R) { return R.Options.Kernel.IsLinux; }))
-    if (Error E = readAsLinux(*Loaded))
+    if (Error E = readKnownLinux(*Loaded))
       return E;
   File.SHA256 = toHex(SHA256::hash(arrayRefFromStringRef(Bytes->getBuffer())),
                       /*LowerCase=*/true);
