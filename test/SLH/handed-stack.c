@@ -2,6 +2,7 @@
 // stack pointer. Callees that leave none, or something else, work too.
 // DEFINE: %{check} = %fenceline-cc -O2 %s -o %t && %t && %audit --require=slh %t
 // RUN: env FENCELINE=slh %{check}
+// RUN: env FENCELINE=slh,slh-budget=0 %{check}
 // RUN: env FENCELINE=slh,randpoline %{check}
 // RUN: env FENCELINE=slh,retpoline,call-depth,call-depth-strict %{check}
 // RUN: %fenceline-cc --fenceline=slh,call-depth,call-depth-strict -O2 -fPIC -shared %s -o %t.so

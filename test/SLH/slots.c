@@ -2,6 +2,8 @@
 // DEFINE: %{check} = %fenceline-cc -O2 %s -o %t && %t && %audit --require=slh %t
 // RUN: env FENCELINE=slh %{check}
 // RUN: env FENCELINE=slh,randpoline=register %{check}
+// RUN: %fenceline-cc --fenceline=slh -O2 -fbasic-block-sections=all %s -o %t && %t
+// RUN: %audit --require=slh %t
 // RUN: %fenceline-cc --fenceline=slh -O2 -fno-pic -no-pie -fcf-protection %s -o %t && %t
 // RUN: %audit --require=slh %t
 //

@@ -192,7 +192,7 @@ void Cutter::addFlow(Walk &W, const MaskEvent &Event) {
                        Load->Scratch};
       Ends[addChoice(W, FlowGraph::Source, Result,
                      Load->Scratch ? UnfoldCost : FenceCost, Edit,
-                     !Load->IsMaskableAtOnce)] = Event.MI;
+                     !Load->IsMaskableAtOnce && !Load->IsGuarded)] = Event.MI;
       if (Load->IsMaskableAtOnce)
         W.Loaded |= Results;
     }

@@ -115,6 +115,8 @@ struct MaskSource {
   bool IsMaskableAtOnce;
   /// For a comparison, a free register that it could load into.
   llvm::MCRegister Scratch = {};
+  /// Whether it is a comparison that a guard follows already.
+  bool IsGuarded = false;
 };
 
 /// Both are in the order of the block. Edits at one position apply in order.

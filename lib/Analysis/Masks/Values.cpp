@@ -74,6 +74,7 @@ bool MaskPlanner::addSource(unsigned I) {
   if (!canBeSource(I))
     return false;
   MaskSource Source = {Steps[I].MI, canMaskResult(I) && !flagsLiveAt(I + 1)};
+  Source.IsGuarded = !Rules.MayGuard && feedsOnlyGuard(I);
   if (canUnfold(I)) {
     Source.Scratch = findScratch(I, I);
     erase_if(Copies,

@@ -44,12 +44,31 @@ std::optional<Instruction> Program::decodeAt(uint64_t Address) const {
   return Return;
 }
 
+/// An indirect jump may have to land on an endbr64.
+static std::optional<Instruction> firstAtLabel(const Program &P,
+                                               uint64_t Address) {
+  std::optional<Instruction> I = P.decodeAt(Address);
+  return I && I->Operation == Op::Nop ? P.decodeAt(I->end()) : I;
+}
+
 bool Program::takesOwnAddress(uint64_t Address) const {
-  std::optional<Instruction> I = decodeAt(Address);
-  // An indirect jump may have to land on an endbr64.
-  if (I && I->Operation == Op::Nop)
-    I = decodeAt(I->end());
-  return I && I->Base == RIP && uint64_t(I->Displacement) == Address;
+  std::optional<Instruction> I = firstAtLabel(*this, Address);
+  return (I && I->Base == RIP && uint64_t(I->Displacement) == Address) ||
+         slotNamedAt(Address);
+}
+
+std::optional<uint64_t> Program::slotNamedAt(uint64_t Address) const {
+  std::optional<Instruction> I = firstAtLabel(*this, Address);
+  if (!I || I->Operation != Op::Lea || I->Base != RIP || I->Result != R11)
+    return std::nullopt;
+  uint64_t Table = I->Displacement, Slot = Table;
+  I = decodeAt(I->end());
+  if (I && I->Operation == Op::Add && I->B == Imm)
+    Slot += I->Immediate;
+  std::optional<uint64_t> Distance = File.read(Slot, 4);
+  bool LeadsHere = File.read(Slot, 8) == Address ||
+                   (Distance && Table + SignExtend64<32>(*Distance) == Address);
+  return LeadsHere ? std::optional(Slot) : std::nullopt;
 }
 
 /// gold fills a long gap with a jump over one-byte nops.

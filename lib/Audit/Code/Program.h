@@ -127,6 +127,9 @@ struct Program {
   std::optional<Instruction> decodeAt(uint64_t Address) const;
   /// Whether the instruction at \p Address names that address.
   bool takesOwnAddress(uint64_t Address) const;
+  /// The slot of a table whose address the code at \p Address starts by working
+  /// out, if a jump through that slot leads there.
+  std::optional<uint64_t> slotNamedAt(uint64_t Address) const;
   /// The first address in \p Within that is not padding, or its end.
   uint64_t skipPadding(Range Within) const;
   llvm::ArrayRef<uint64_t> referencesInto(Range Within) const;

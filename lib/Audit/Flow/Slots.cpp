@@ -37,23 +37,4 @@ bool jumpsThroughSlot(const Body &F, const Block &B) {
   return false;
 }
 
-std::optional<uint64_t> slotNamedBy(const Program &P, const Body &F,
-                                    const Block &To) {
-  auto Code = make_filter_range(F.codeOf(To), [](const Instruction &I) {
-    return I.Operation != Op::Nop;
-  });
-  auto I = Code.begin();
-  if (I == Code.end() || I->Operation != Op::Lea || I->Base != RIP)
-    return std::nullopt;
-  uint64_t Table = I->Displacement, Slot = Table;
-  ++I;
-  if (I != Code.end() && I->Operation == Op::Add && I->B == Imm)
-    Slot += I->Immediate;
-  uint64_t Start = F.Code[To.First].Address;
-  std::optional<uint64_t> Distance = P.File.read(Slot, 4);
-  bool LeadsHere = P.File.read(Slot, 8) == Start ||
-                   (Distance && Table + SignExtend64<32>(*Distance) == Start);
-  return LeadsHere ? std::optional(Slot) : std::nullopt;
-}
-
 } // namespace fenceline::audit

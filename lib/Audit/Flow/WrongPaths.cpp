@@ -405,8 +405,7 @@ void Follower::leave(const Block &B, Paths &All, Solver<Paths> &S) const {
       Next.Right.arriveBy(Last, Value::at(Anchor::Image, Place));
       WrongPath W = arrival(Next.Right, Place, Cause::Target, First);
       W.M.arriveBy(Last, Value::at(Anchor::Elsewhere, Place));
-      if (auto Slot =
-              HasSlot ? slotNamedBy(P, F, F.Blocks[E.To]) : std::nullopt) {
+      if (auto Slot = HasSlot ? P.slotNamedAt(Place) : std::nullopt) {
         Next.Right.General[R10] = Value::at(Anchor::Image, *Slot);
         W.M.General[R10] = Value::at(Anchor::Elsewhere, *Slot);
       }

@@ -489,7 +489,7 @@ void Recovery::adoptGaps() {
 }
 
 /// A part that only a computed goto or __builtin_longjmp reaches shows its
-/// owner by its name.
+/// owner by its name, or by following it and checking its own address.
 void Recovery::adoptNamedParts() {
   for (size_t N = 0; N != Found.size(); ++N)
     for (uint64_t Named : {Found[N].Displacement, Found[N].Immediate})
@@ -501,7 +501,8 @@ void Recovery::adoptNamedParts() {
     return;
   for (uint32_t N = P.functionAt(F.Extent.Start) + 1;
        N < P.Functions.size() && P.Functions[N].Purpose == Role::Part; ++N)
-    if (StringRef(P.Functions[N].Name).starts_with(F.Name + "."))
+    if (StringRef(P.Functions[N].Name).starts_with(F.Name + ".") ||
+        P.takesOwnAddress(P.Functions[N].Extent.Start))
       claim(P.Functions[N].Extent.Start);
 }
 

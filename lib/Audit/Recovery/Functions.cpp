@@ -287,6 +287,13 @@ static void findParts(Program &P, ArrayRef<Sweep> Sweeps) {
     for (uint64_t Target : S.Called)
       if (uint32_t N = P.functionAt(Target); N != NoIndex)
         IsCalled[N] = true;
+  // A cold part that starts with a return would pass for a return thunk.
+  std::vector<bool> DoesMore(P.Functions.size());
+  for (const Sweep &S : Sweeps)
+    for (uint64_t Target : S.JumpedTo)
+      if (uint32_t N = P.functionAround(Target);
+          N != NoIndex && P.Functions[N].Name.empty() && !DoesMore[N])
+        DoesMore[N] = !onlyReturns(P, Target);
   for (auto [N, F] : enumerate(P.Functions)) {
     if (F.Purpose != Role::Ordinary || IsCalled[N] || F.IsExported ||
         F.From == Origin::StartUp)
@@ -294,7 +301,7 @@ static void findParts(Program &P, ArrayRef<Sweep> Sweeps) {
     // SLH takes the address of each target in a jump table.
     bool IsPart = F.Name.empty()
                       ? (!F.IsExposed || P.takesOwnAddress(F.Extent.Start)) &&
-                            !onlyReturns(P, F.Extent.Start)
+                            (DoesMore[N] || !onlyReturns(P, F.Extent.Start))
                       : hasPartName(F.Name);
     if (IsPart)
       F.Purpose = Role::Part;
