@@ -10,6 +10,7 @@
 #include "Audit/Code/StackUse.h"
 #include "Audit/Flow/Arguments.h"
 #include "Audit/Flow/Solver.h"
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/Sequence.h"
 
 using namespace llvm;

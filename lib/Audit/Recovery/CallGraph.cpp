@@ -63,12 +63,43 @@ static void recover(Program &P, ArrayRef<uint32_t> Numbers) {
   }
 }
 
+/// Hand-written code may jump into the middle of another function, which with
+/// no symbols then passes for its part. But nothing in it leads to that start.
+static void releaseFalseParts(Program &P) {
+  std::set<uint32_t> Released;
+  for (auto [N, F] : enumerate(P.Functions)) {
+    if (F.Parts.empty())
+      continue;
+    Body Owner = P.bodyOf(N);
+    for (uint32_t Orphan : Owner.Orphans) {
+      uint64_t Start = Owner.Code[Owner.Blocks[Orphan].First].Address;
+      uint32_t Part = P.functionAt(Start);
+      if (is_contained(F.Parts, Part) && !hasPartName(P.Functions[Part].Name) &&
+          !binary_search(P.Referenced, Start))
+        Released.insert(Part);
+    }
+  }
+  std::vector<uint32_t> Again;
+  for (auto [N, F] : enumerate(P.Functions))
+    if (Released.count(N) ||
+        any_of(F.Parts, [&](uint32_t Part) { return Released.count(Part); })) {
+      if (F.Purpose == Role::Part)
+        F.Purpose = Role::Ordinary;
+      F.Problems.clear();
+      F.Callees.clear();
+      F.Parts.clear();
+      Again.push_back(N);
+    }
+  recover(P, Again);
+}
+
 void recoverFunctions(Program &P) {
   std::vector<uint32_t> Whole, Unclaimed;
   for (auto [N, F] : enumerate(P.Functions))
     if (!is_contained({Role::Hops, Role::Pad, Role::Part}, F.Purpose))
       Whole.push_back(N);
   recover(P, Whole);
+  releaseFalseParts(P);
   std::vector<bool> IsClaimed(P.Functions.size());
   for (const Function &F : P.Functions)
     for (uint32_t Part : F.Parts)

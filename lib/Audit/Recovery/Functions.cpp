@@ -14,7 +14,7 @@ using namespace llvm;
 
 namespace fenceline::audit {
 
-/// How often code with no symbols is divided further. Most needs two rounds.
+/// How often code with no symbols is divided further.
 static constexpr size_t MostRounds = 4;
 
 namespace {
@@ -252,6 +252,7 @@ static void addEntered(const Program &P, ArrayRef<Sweep> Sweeps, Starts &All) {
   for_each(listConstructors(P.File), Add);
 }
 
+/// Adds the targets of the jumps that leave a function.
 static void addTailCalled(const Program &P, ArrayRef<Sweep> Sweeps,
                           Starts &All) {
   for (const Sweep &S : Sweeps)
@@ -273,8 +274,7 @@ static void addUndeclared(const Program &P, Starts &All) {
   }
 }
 
-/// The names that compilers give to the pieces of a function that they split.
-static bool hasPartName(StringRef Name) {
+bool hasPartName(StringRef Name) {
   return Name.ends_with(".cold") || Name.ends_with(".eh") ||
          Name.contains(".__part.");
 }

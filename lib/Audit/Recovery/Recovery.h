@@ -11,6 +11,9 @@ namespace fenceline::audit {
 /// Finds the functions, with their names, roles and origins, but no code yet.
 void findFunctions(Program &P);
 
+/// Whether a compiler gives \p Name to a piece of a function that it has split.
+bool hasPartName(llvm::StringRef Name);
+
 /// Fills in the code, the blocks, the parts and the problems of one function.
 void recoverControlFlow(const Program &P, Body &F);
 
