@@ -63,6 +63,21 @@ long compared_then_used(const long *P) {
   return Value;
 }
 
+// With a value for each register that needs no saving, there is still one for
+// the guard.
+// CHECK-LABEL: crowded:
+// CHECK:       cmpb $7, (%r{{.*}})
+// CHECK:       movq %r10,
+// CHECK-NEXT:  cmov
+void crowded(const char *P) {
+  long A = 0, B = 0, C = 0, D = 0, E = 0, F = 0, G = 0;
+  do
+    asm volatile(""
+                 : "+r"(A), "+r"(B), "+r"(C), "+r"(D), "+r"(E), "+r"(F),
+                   "+r"(G));
+  while (*P++ != 7);
+}
+
 // Nothing needs the loaded value, but a mispredicted return could.
 // CHECK-LABEL: dead:
 // CHECK:      movl (%rdi), %eax

@@ -266,6 +266,7 @@ void traceSLHEdges(const Context &C) {
   if (!C.State.SLHState)
     return;
   const Target &X = C.X;
+  slh::takeRoomAtBranches(C);
   // LLVM leaves the live-in lists of its stack probes incomplete.
   if (C.MF.getFunction().hasFnAttribute("probe-stack"))
     fullyRecomputeLiveIns(to_vector(make_pointer_range(C.MF)));

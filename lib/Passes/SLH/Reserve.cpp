@@ -77,6 +77,25 @@ static void keepLive(const Context &C, MachineBasicBlock &Block) {
   addUse(*Block.getLastNonDebugInstr(), State);
 }
 
+/// A guard needs a register, and an update is shorter with all ones in one. So
+/// the allocator is told that each branch changes %r11.
+static void keepRoomAtBranches(const Target &X, MachineBasicBlock &Block) {
+  if (liveOut(X, Block) & X.setOf(X.Reg.R11))
+    return;
+  for (MachineInstr &MI : Block.terminators())
+    if (transferOf(X, MI) == Transfer::ConditionalJump)
+      MachineInstrBuilder(*Block.getParent(), MI)
+          .addReg(X.Reg.R11, RegState::ImplicitDefine | RegState::Dead);
+}
+
+void slh::takeRoomAtBranches(const Context &C) {
+  for (MachineBasicBlock &Block : C.MF)
+    for (MachineInstr &MI : Block.terminators())
+      if (int N = MI.findRegisterDefOperandIdx(C.X.Reg.R11, nullptr);
+          N >= 0 && transferOf(C.X, MI) == Transfer::ConditionalJump)
+        MI.removeOperand(N);
+}
+
 /// A machine call shows its callee, but not the attributes of the call itself.
 static bool namesEachThatReturnsTwice(const Function &F) {
   return none_of(instructions(F), [](const Instruction &I) {
@@ -153,6 +172,7 @@ void reserveSLHState(const Context &C) {
   for (MachineBasicBlock &Block : C.MF) {
     inspectCalls(C, Block, NamesAll);
     keepLive(C, Block);
+    keepRoomAtBranches(C.X, Block);
   }
 }
 

@@ -34,6 +34,9 @@ namespace fenceline::slh {
 /// flag on a call.
 constexpr auto Uncheckable = llvm::MachineInstr::Unpredictable;
 
+/// Drops what has kept the allocator from using %r11 across branches.
+void takeRoomAtBranches(const Context &C);
+
 void poisonIf(const Context &C, const Builder &B, Condition When);
 
 /// Ends any wrong path. The state is then known to be clean.
