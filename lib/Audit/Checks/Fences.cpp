@@ -100,7 +100,8 @@ void Detector::checkControl(const Instruction &I, const Speculation &S) {
     List.add(Rule::FenceReturn, F.indexOf(I));
   if (!I.isIndirect() || entersFence(I))
     return;
-  if (I.Loads && (C.Rules.Injects || S.InBranch))
+  // A thunk loads the target by itself, and is checked as a function.
+  if (I.Loads && !I.EntersThunk && (C.Rules.Injects || S.InBranch))
     List.add(Rule::FenceTarget, F.indexOf(I), "it loads its own target");
   forbid(I.Reads, Rule::FenceTarget, I, S);
 }

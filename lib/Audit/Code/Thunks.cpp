@@ -58,6 +58,9 @@ struct Path {
   /// The register that was loaded from the word at Slot.
   Reg Loaded = NoReg;
   uint64_t Slot = 0;
+  /// The operand that gives the target, and where a copy of it was pushed.
+  std::optional<MemoryTarget> Operand = {};
+  std::optional<int64_t> CopyAt = {};
   /// The register that is zero unless there is a shadow stack.
   Reg Cleared = NoReg, Shadow = NoReg;
   uint32_t Pad = NoIndex;
@@ -93,9 +96,34 @@ static bool readsOnlyOwn(const Path &W, const Instruction &I) {
   return !(I.Reads & ~Own) && (!I.Loads || ReadsSwitch);
 }
 
+/// Notes the operand of \p I as the target, if the site would find the same.
+static bool takeOperand(Path &W, const Instruction &I) {
+  W.Operand = {I.Base, I.Index, I.Scale, I.Seg,
+               I.Displacement + (I.Base == RSP ? W.Stack : 0)};
+  return W.FollowsFence && !W.Changed && !W.HasCalled && !I.HasShortAddress;
+}
+
+/// Once the target has been pushed, a thunk only steps back to it and fences.
+static bool returnToCopy(Path &W, const Instruction &I) {
+  if (I.Operation == Op::Lea && I.Result == RSP && I.Base == RSP &&
+      I.Index == NoReg)
+    return (W.Stack += I.Displacement) == W.CopyAt;
+  return I.Operation == Op::Fence ||
+         (I.Operation == Op::ShiftLeft && I.B == Imm && I.Immediate == 0 &&
+          I.Base == RSP && I.Index == NoReg && I.Displacement == 0);
+}
+
 bool ThunkWalk::execute(Path &W, const Instruction &I) const {
   if (I.movesPair())
     return false;
+  if (W.CopyAt)
+    return returnToCopy(W, I);
+  // A stub for lazy binding pushes a word too, but with no fence.
+  if (I.Operation == Op::Push && I.A == Mem && I.Width == 8) {
+    bool IsTarget = takeOperand(W, I) && !W.TrapAt;
+    W.CopyAt = W.Stack -= 8;
+    return IsTarget;
+  }
   bool IsOnTop = I.Base == RSP && I.Index == NoReg && I.Displacement == 0;
   if (I.Operation == Op::Lea && I.Result == RSP && I.Base == RSP &&
       I.Index == NoReg) {
@@ -149,9 +177,11 @@ bool ThunkWalk::arrive(const Path &W, Reg Target, Protection Through) {
   if (Target == W.Loaded)
     Target = Mem;
   if (Result.Target != NoReg &&
-      (Result.Target != Target || Result.Slot != W.Slot))
+      (Result.Target != Target || Result.Slot != W.Slot ||
+       !(Result.Operand == W.Operand)))
     return false;
   Result.Target = Target;
+  Result.Operand = W.Operand;
   if (W.IsInHops)
     Through = std::min(Through, Protection::DirectHop);
   Result.Slot = W.Slot;
@@ -163,8 +193,12 @@ bool ThunkWalk::arrive(const Path &W, Reg Target, Protection Through) {
 
 bool ThunkWalk::jump(const Path &W, const Instruction &I) {
   Protection Through = W.FollowsFence ? Protection::Fence : Protection::None;
+  if (W.CopyAt)
+    return false;
   if (I.A == Mem) {
     Path Loaded = W;
+    if (W.HasShadowStack)
+      return takeOperand(Loaded, I) && arrive(Loaded, Mem, Through);
     Loaded.Slot = I.Displacement;
     return I.Base == RIP && arrive(Loaded, Mem, Protection::None);
   }
@@ -234,7 +268,9 @@ bool ThunkWalk::follow(Path W) {
       W.At = I->target();
       break;
     case Flow::Return:
-      if (W.TrapAt != W.Stack || W.Replacement == NoReg)
+      if (W.CopyAt == W.Stack && W.TrapAt == W.Stack - 8 && !W.HasCalled)
+        W.Replacement = Mem;
+      else if (W.TrapAt != W.Stack || W.Replacement == NoReg)
         return false;
       W.Stack += 8 + (I->A == Imm ? I->Immediate : 0);
       Result.Return = I->Address;

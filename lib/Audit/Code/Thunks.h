@@ -8,10 +8,27 @@
 
 namespace fenceline::audit {
 
+/// A displacement from %rsp counts from the start of the thunk.
+struct MemoryTarget {
+  Reg Base, Index;
+  uint8_t Scale;
+  Segment Seg;
+  int64_t Displacement;
+
+  auto fields() const {
+    return std::tie(Base, Index, Scale, Seg, Displacement);
+  }
+  bool operator==(const MemoryTarget &O) const {
+    return fields() == O.fields();
+  }
+};
+
 struct Thunk {
   /// The register that holds the target, or Mem if the word at Slot does.
   Reg Target = NoReg;
   uint64_t Slot = 0;
+  /// Set instead of Slot if it has a memory operand that stands for its site's.
+  std::optional<MemoryTarget> Operand = {};
   /// The weakest of its paths, apart from one for a shadow stack.
   Protection Through = Protection::Retpoline;
   /// Where it returns to the target, if it does.

@@ -32,13 +32,24 @@ static std::optional<Thunk> thunkBehind(const Program &P,
   return findThunk(P, I.target());
 }
 
+static void adoptOperand(const Program &P, Instruction &I, MemoryTarget From) {
+  std::tie(I.Base, I.Index, I.Scale, I.Seg, I.Displacement) = From.fields();
+  if (I.Base == RSP && I.isCall())
+    I.Displacement -= 8;
+  if (I.Base == RIP)
+    I.Import = P.File.importBehind(I.Displacement).value_or(NoIndex);
+  I.Reads = 0;
+  I.Loads = true;
+  I.Width = I.SourceWidth = I.AccessSize = 8;
+}
+
 static void resolveCallee(const Program &P, Instruction &I) {
   I.Import = P.File.importAt(I.target()).value_or(NoIndex);
   I.Callee = P.functionAt(I.target());
   std::optional<Thunk> T = thunkBehind(P, I);
   if (!T)
     return;
-  if (T->Target == Mem) {
+  if (T->Target == Mem && !T->Operand) {
     I.Import = P.File.importBehind(T->Slot).value_or(NoIndex);
     if (I.Import != NoIndex)
       I.Callee = NoIndex;
@@ -51,6 +62,8 @@ static void resolveCallee(const Program &P, Instruction &I) {
   I.Reads = setOf(I.A);
   I.Through = T->Through;
   I.EntersThunk = true;
+  if (T->Operand)
+    adoptOperand(P, I, *T->Operand);
 }
 
 Instruction tailCall(const Program &P, uint64_t From, uint64_t To) {

@@ -118,6 +118,24 @@ SmallVector<unsigned> Auditor::matchLines(const FileReport &File,
        {File.Path, File.Member, Archive, Member}});
 }
 
+/// A stub is there for its callers, so a line that matches them all matches it.
+SmallVector<unsigned> Auditor::matchCallers(const FileReport &File,
+                                            uint32_t Stub) {
+  if (!Calls)
+    Calls = findStubCalls(File.Describe->program());
+  SmallVector<unsigned> Common;
+  for (auto [N, Call] : enumerate(Calls->lookup(Stub))) {
+    SmallVector<unsigned> Lines =
+        matchLines(File, Call.Caller, File.Describe->lineOf(Call.Address));
+    if (N == 0)
+      Common = Lines;
+    erase_if(Common, [&](unsigned Line) { return !is_contained(Lines, Line); });
+    if (Common.empty())
+      break;
+  }
+  return Common;
+}
+
 std::vector<Verdict> Auditor::judge(const FileReport &File, uint32_t Function,
                                     const Requirement &Against,
                                     ArrayRef<Finding> Found) {
@@ -135,6 +153,8 @@ std::vector<Verdict> Auditor::judge(const FileReport &File, uint32_t Function,
         !Ignored.empty() && (!Matched || Matched->File != Source.File)) {
       Matched = Source;
       Lines = matchLines(File, Function, Source);
+      if (Describe.program().Functions[Function].Purpose == Role::Stub)
+        append_range(Lines, matchCallers(File, Function));
     }
     auto Known = Reached.find({One.Address, One.Detail});
     ReachedCode Code = Known == Reached.end() || Against.What != Property::Vault
@@ -190,6 +210,7 @@ void Auditor::requireSomeGate() {
 }
 
 void Auditor::collect(const Program &P, FileReport &File) {
+  Calls.reset();
   StringMap<uint32_t> VerdictNumbers = {{"", 0}};
   for (auto [Number, Required] : enumerate(Out.Requirements)) {
     OnProgress(File.name() + ": checking " + Required.name());

@@ -6,6 +6,7 @@
 
 #include "Audit/Binary/DebugFiles.h"
 #include "Audit/Checks/Checks.h"
+#include "Audit/Recovery/StubCalls.h"
 #include "Audit/Report/Excuses.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -45,6 +46,8 @@ private:
   llvm::SmallVector<unsigned> matchLines(const FileReport &File,
                                          uint32_t Function,
                                          const SourceLine &Source);
+  llvm::SmallVector<unsigned> matchCallers(const FileReport &File,
+                                           uint32_t Stub);
   std::vector<Verdict> judge(const FileReport &File, uint32_t Function,
                              const Requirement &Against,
                              llvm::ArrayRef<Finding> Found);
@@ -55,6 +58,8 @@ private:
   bool HasGate = false;
   /// What the gates of the last file reach.
   decltype(VaultFindings::Reached) Reached;
+  /// The calls of each of the last file's stubs, once they are asked for.
+  std::optional<StubCalls> Calls;
   /// The file that is blamed if none has a gate.
   std::optional<size_t> FirstWithCode;
 };

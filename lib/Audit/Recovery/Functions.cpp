@@ -214,7 +214,7 @@ static void findRoles(Program &P) {
     // A function that ends in a call to its argument is not a thunk.
     std::optional<Thunk> T = findThunk(P, F.Extent.Start);
     IsThunk[N] =
-        T && isGeneral(T->Target) &&
+        T && (isGeneral(T->Target) || T->Operand) &&
         ((setOf(T->Target) & SpareRegs) || F.Extent.contains(T->Return) ||
          P.decodeAt(F.Extent.Start)->Transfer == Flow::Call);
   });
