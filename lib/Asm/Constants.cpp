@@ -24,13 +24,20 @@ static bool selectsSection(const Statement &S) {
   return S.Directive == ".text" || S.Directive == ".section";
 }
 
+/// As the counter of a `.rept` is set.
+static bool setsNumber(const Statement &S) {
+  return S.What == Kind::Directive && S.Subject && !S.EndsFunction &&
+         S.Uses.empty();
+}
+
 /// The data in \p Gap, with the labels and the alignment that lead up to it.
 static Range findIsland(Range Gap) {
   Statement *First = find_if(Gap, isContent);
   Statement *End = find_if(reverse(Gap), isContent).base();
   for (Kind Leading : {Kind::Label, Kind::Padding})
     while (First != Gap.begin() &&
-           (First[-1].What == Leading || declaresSymbol(First[-1])))
+           (First[-1].What == Leading || declaresSymbol(First[-1]) ||
+            setsNumber(First[-1])))
       --First;
   return {First, End};
 }
@@ -117,7 +124,8 @@ static void moveIsland(Listing &L, const Statement *Last, Range Gap,
     if (S.What == Kind::Label)
       Labels.insert(S.Subject);
     if (!isPlainConstant(L, S) || Subtracted.contains(S.Subject) ||
-        (S.What == Kind::Directive && S.Subject && !Labels.contains(S.Subject)))
+        (S.What == Kind::Directive && S.Subject && !setsNumber(S) &&
+         !Labels.contains(S.Subject)))
       return;
   }
   if (isTiedToPrevious(L, Last, {Gap.begin(), Island.begin()}, Island,

@@ -7,7 +7,8 @@
 //   .Ltable:
 //     .byte 0xf3, 0xc3, 7    # follows a return, and no branch names it
 
-#include "Asm/Listing.h"
+#include "Asm/Pointers.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/MCDisassembler/MCDisassembler.h"
 
@@ -44,16 +45,49 @@ struct Decoded {
 
 enum class Verdict : uint8_t { Constants, Code, Unclear, Arguments };
 
+/// What the text does with the addresses of its labels.
+struct PointerUses {
+  DenseSet<const MCSymbol *> Accessed, BranchedTo, MayBeBranchedTo;
+};
+
+PointerUses followPointers(Listing &L) {
+  PointerUses Found;
+  bool HasIndirectBranch = any_of(L.Statements, [](const Statement &S) {
+    return S.Facts.Kind == Control::IndirectJump ||
+           S.Facts.Kind == Control::IndirectCall;
+  });
+  for (ArrayRef<Statement *> Code : L.bySection())
+    for (auto [N, S] : enumerate(Code)) {
+      if (S->What != Kind::Instruction || S->Facts.isDirectBranch() ||
+          S->Uses.size() != 1 || !L.factsOf(S->Uses[0]).IsDefined)
+        continue;
+      if (S->Facts.Traits.Loads && S->Relocation != "gotpcrel") {
+        Found.Accessed.insert(S->Uses[0]);
+        continue;
+      }
+      PointerFate Fate = followPointer(L, Code, N);
+      if (Fate.IsAccessed)
+        Found.Accessed.insert(S->Uses[0]);
+      else if (Fate.Branch)
+        Found.BranchedTo.insert(S->Uses[0]);
+      else if (Fate.Escapes || HasIndirectBranch)
+        Found.MayBeBranchedTo.insert(S->Uses[0]);
+    }
+  return Found;
+}
+
 class Decoder {
 public:
   explicit Decoder(Listing &L)
-      : L(L), In(std::exchange(L.Statements, {})), Flows(L.Sections.size()) {}
+      : L(L), Pointers(followPointers(L)), In(std::exchange(L.Statements, {})),
+        Flows(L.Sections.size()) {}
   void run();
 
 private:
   std::optional<Decoded> decodeAt(const Run &R, size_t At);
   std::optional<Control> lastInstruction(const Run &R);
   bool onlyFills(const Run &R);
+  bool startsAsCode(const Run &R);
   bool anyLabel(const Flow &F, bool (*Test)(SymbolFacts)) const;
   bool isReached(const Flow &F) const;
   ArrayRef<Statement> after(const Run &R) const;
@@ -68,6 +102,7 @@ private:
   void addOther(const Statement &S, Flow &F);
 
   Listing &L;
+  PointerUses Pointers;
   std::vector<Statement> In;
   std::vector<Flow> Flows;
   std::unique_ptr<MCDisassembler> Disassembler;
@@ -171,6 +206,25 @@ ArrayRef<Statement> Decoder::after(const Run &R) const {
   return {R.Parts.end(), In.data() + In.size()};
 }
 
+/// Whether \p R reads as instructions until control leaves it or runs into
+/// others, whatever comes after. Two zeros are an instruction only to a
+/// decoder.
+bool Decoder::startsAsCode(const Run &R) {
+  for (size_t At = 0; At != R.Bytes.size();) {
+    std::optional<Decoded> Next = decodeAt(R, At);
+    if (!Next || StringRef(R.Bytes).substr(At).starts_with({"\0\0", 2}))
+      return false;
+    if (reachAfter(Next->Facts.Kind) != Reach::Always)
+      return Next->Facts.Kind != Control::Far;
+    At += Next->Size;
+  }
+  const Statement *Next = find_if(after(R), [&R](const Statement &S) {
+    return S.Section == R.Parts.front().Section &&
+           (S.What == Kind::Instruction || S.isData());
+  });
+  return Next != after(R).end() && Next->What == Kind::Instruction;
+}
+
 /// A call over some constants pushes their address.
 bool Decoder::isCalledOver(const Run &R, const Flow &F) const {
   auto IsInstruction = [](auto &S) { return S.What == Kind::Instruction; };
@@ -216,6 +270,16 @@ Verdict Decoder::judge(const Run &R, const Flow &F) {
   if (Next != End && Next->What == Kind::Instruction &&
       Next->Section == R.Parts.front().Section)
     return Verdict::Code;
+  auto HasLabelIn = [&F](const DenseSet<const MCSymbol *> &Labels) {
+    return any_of(F.Labels, [&](const MCSymbol *Label) {
+      return Labels.contains(Label);
+    });
+  };
+  if (HasLabelIn(Pointers.BranchedTo))
+    return Verdict::Code;
+  if (HasLabelIn(Pointers.MayBeBranchedTo) && !HasLabelIn(Pointers.Accessed) &&
+      startsAsCode(R))
+    return Verdict::Unclear;
   SymbolFacts Following = L.factsOf(NextLabel);
   bool RunsIntoCode = Following.has(Use::Branch) && !Following.IsGlobal &&
                       Following.Type == SymbolType::None;

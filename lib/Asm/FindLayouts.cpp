@@ -13,7 +13,8 @@
 
 #include "Asm/Layout.h"
 #include "Asm/Offsets.h"
-#include "llvm/ADT/DenseSet.h"
+#include "Asm/Pointers.h"
+#include <numeric>
 
 using namespace llvm;
 
@@ -23,13 +24,27 @@ using Section = ArrayRef<Statement *>;
 
 /// The longest slot that is recognised by its shape alone.
 static constexpr int64_t LongestSlot = 256;
-static constexpr int64_t JumpSize = 5, LandingMarkSize = 4;
 
 namespace {
 /// A place that control can get to other than from the instruction before it.
 struct Piece {
   size_t Start;
   bool IsOrphan, FollowsPadding, HasLabel;
+};
+
+/// What is done with the address of a label.
+struct Arithmetic {
+  /// Whether the result may lie before the label.
+  bool IsBackward = false;
+  /// As in PointerFate. Nothing unless each result is seen to be branched to.
+  std::optional<uint64_t> Stride = 0;
+
+  void add(const Arithmetic &More) {
+    IsBackward |= More.IsBackward;
+    Stride = Stride && More.Stride
+                 ? std::optional(std::gcd(*Stride, *More.Stride))
+                 : std::nullopt;
+  }
 };
 } // namespace
 
@@ -58,9 +73,21 @@ static std::optional<size_t> findArithmetic(Section Code, size_t N) {
   return std::nullopt;
 }
 
-/// The labels with whose address something calculates. Each comes with whether
-/// the result may lie before it.
-static DenseMap<const MCSymbol *, bool> findBases(Listing &L) {
+/// Whether a later branch of the function may use the register of \p Branch
+/// again, after more has been added to it out of sight.
+static bool isUsedAgain(const Listing &L, Section Rest, const Statement &Branch,
+                        const DenseSet<const Statement *> &Followed) {
+  return any_of(Rest.take_until(
+                    [&L](const Statement *S) { return L.startsFunction(*S); }),
+                [&](const Statement *S) {
+                  return S->Facts.Kind == Branch.Facts.Kind &&
+                         !Followed.contains(S) &&
+                         S->Facts.TargetRegister == Branch.Facts.TargetRegister;
+                });
+}
+
+/// The labels with whose address something calculates.
+static DenseMap<const MCSymbol *, Arithmetic> findBases(Listing &L) {
   // With offsets that the assembler works out, any layout will do.
   DenseSet<const MCSymbol *> Origins;
   for (const Statement &S : L.Statements)
@@ -70,16 +97,37 @@ static DenseMap<const MCSymbol *, bool> findBases(Listing &L) {
     else if (S.Uses.size() == 2 && !L.factsOf(S.Uses[0]).IsDefined)
       Origins.insert(S.Uses[1]); // As in `_GLOBAL_OFFSET_TABLE_ - 1b`.
 
-  DenseMap<const MCSymbol *, bool> Bases;
-  for (Section Code : L.bySection())
+  DenseMap<const MCSymbol *, Arithmetic> Bases;
+  for (Section Code : L.bySection()) {
+    SmallVector<std::pair<size_t, const Statement *>> Branches;
     for (auto [N, S] : enumerate(Code)) {
       if (S->What != Kind::Instruction || S->Facts.Kind != Control::None ||
           S->Facts.Traits.Loads || S->Uses.size() != 1 ||
           !L.factsOf(S->Uses[0]).IsDefined || Origins.contains(S->Uses[0]))
         continue;
-      if (std::optional<size_t> At = findArithmetic(Code, N))
-        Bases[S->Uses[0]] |= Code[*At]->Facts.Sums == Sum::Difference;
+      std::optional<size_t> At = findArithmetic(Code, N);
+      if (!At)
+        continue;
+      Arithmetic Found = {Code[*At]->Facts.Sums == Sum::Difference, {}};
+      if (PointerFate Fate = followPointer(L, Code, N);
+          Fate.Branch && !Fate.IsAccessed) {
+        Found.Stride = Fate.Escapes ? 1 : Fate.Stride;
+        Branches.emplace_back(N, Fate.Branch);
+      }
+      Bases[S->Uses[0]].add(Found);
     }
+    DenseSet<const Statement *> Followed(from_range,
+                                         make_second_range(Branches));
+    for (auto [N, Branch] : Branches)
+      if (isUsedAgain(L, Code.drop_front(N), *Branch, Followed))
+        Bases[Code[N]->Uses[0]].add({false, 1});
+  }
+  // The assembler would measure the hardened code, and not the jumps.
+  for (const Statement &S : L.Statements)
+    for (Distance D : distancesIn(L, S))
+      for (const MCSymbol *End : {D.From, D.To})
+        if (Bases.contains(End))
+          Bases[End].Stride.reset();
   return Bases;
 }
 
@@ -159,8 +207,7 @@ static bool makeRoomForJumps(const Listing &L, Section Code, size_t Base,
                              std::vector<ComputedLayout::Slot> &Slots) {
   for (size_t N = 1; N < Slots.size(); ++N) {
     const ComputedLayout::Slot &Before = Slots[N - 1];
-    if (Slots[N].Offset - Before.Offset >=
-        JumpSize + (Before.First->Facts.IsLandingMark ? LandingMarkSize : 0))
+    if (Slots[N].Offset - Before.Offset >= roomForJump(Before))
       continue;
     if (Slots[N].First <= Code[LastOrphan])
       return false;
@@ -175,67 +222,100 @@ static bool makeRoomForJumps(const Listing &L, Section Code, size_t Base,
          });
 }
 
-/// \p Backward is set if something calculates with the base's address.
+/// Any instruction may be the target, back to the jump if that comes first.
+static ComputedLayout layOutSteps(const Listing &L, Section Code,
+                                  const Offsets &Original, size_t Base,
+                                  size_t End, const Arithmetic &Sums) {
+  size_t First = Base;
+  while (First != 0 && !L.startsFunction(*Code[First]) &&
+         Code[First - 1]->Facts.Kind != Control::IndirectJump)
+    --First;
+  ComputedLayout Layout = {Code[Base], Code.slice(First, End - First), {}};
+  if (Sums.Stride)
+    Layout.Slots =
+        findSteps(L, Code, Original,
+                  {First, Base, End, std::max<int64_t>(*Sums.Stride, 1),
+                   Sums.IsBackward});
+  return Layout;
+}
+
+/// Whether \p Steps has an entry in straight code, before the last of \p Slots.
+static bool entersBetween(ArrayRef<ComputedLayout::Slot> Steps,
+                          ArrayRef<ComputedLayout::Slot> Slots) {
+  return any_of(Steps, [Slots](ComputedLayout::Slot Step) {
+    return Step.Offset >= 0 && Step.First < Slots.back().First &&
+           none_of(
+               Slots,
+               [Step](ComputedLayout::Slot Slot) {
+                 return Slot.First == Step.First;
+               });
+  });
+}
+
+/// \p Sums is set if something calculates with the base's address.
 static std::optional<ComputedLayout>
 findLayoutAt(const Listing &L, Section Code, std::optional<Offsets> &Original,
-             size_t Base, std::optional<bool> Backward, size_t &End) {
-  std::vector<Piece> Pieces =
-      findPieces(L, Code, Base, Backward.has_value(), End);
+             size_t Base, std::optional<Arithmetic> Sums, size_t &End) {
+  std::vector<Piece> Pieces = findPieces(L, Code, Base, Sums.has_value(), End);
   SmallVector<Piece> Orphans(
       make_filter_range(Pieces, std::mem_fn(&Piece::IsOrphan)));
   // One unpadded orphan is what macros leave behind.
-  if (!Backward &&
+  if (!Sums &&
       (Orphans.empty() || (Orphans.size() == 1 && !Orphans[0].FollowsPadding)))
     return std::nullopt;
 
-  ComputedLayout Layout = {Code[Base], Code.slice(Base, End - Base), {}};
-  if (Backward == true || (Backward && Orphans.empty())) {
-    // Any instruction may be the target, back to the jump if that comes first.
-    size_t First = Base;
-    while (First != 0 && !L.startsFunction(*Code[First]) &&
-           Code[First - 1]->Facts.Kind != Control::IndirectJump)
-      --First;
-    Layout.Extent = Code.slice(First, End - First);
-    return Layout;
-  }
   if (!Original)
     Original.emplace(L, Code);
+  std::optional<ComputedLayout> Steps;
+  if (Sums)
+    Steps = layOutSteps(L, Code, *Original, Base, End, *Sums);
+  if (Sums && (Sums->IsBackward || Orphans.empty()))
+    return Steps;
+  ComputedLayout Layout = {Code[Base], Code.slice(Base, End - Base), {}};
   Layout.Slots = placeSlots(Code, Base, Pieces, Original->from(Base, End));
   bool HasBareOrphans =
       count_if(Orphans, [](Piece P) { return !P.HasLabel; }) > 1;
-  if (!Backward &&
-      !(Layout.Slots.empty() ? HasBareOrphans
-                             : isRegular(Code, Pieces, Layout.Slots)))
+  if (!Sums && !(Layout.Slots.empty() ? HasBareOrphans
+                                      : isRegular(Code, Pieces, Layout.Slots)))
     return std::nullopt;
   if (!makeRoomForJumps(L, Code, Base, Orphans.back().Start, Layout.Slots))
     Layout.Slots.clear();
+  if (Steps && !Steps->Slots.empty() &&
+      (Layout.Slots.empty() ||
+       (*Sums->Stride > 1 && entersBetween(Steps->Slots, Layout.Slots))))
+    return Steps;
   return Layout;
 }
 
 std::vector<ComputedLayout> findComputedLayouts(Listing &L) {
-  DenseMap<const MCSymbol *, bool> Bases = findBases(L);
+  DenseMap<const MCSymbol *, Arithmetic> Bases = findBases(L);
   std::vector<ComputedLayout> Layouts;
   for (Section Code : L.bySection()) {
     std::optional<Offsets> Original;
+    size_t Covered = 0;
     for (size_t N = 0; N < Code.size(); ++N) {
-      std::optional<bool> Backward;
+      std::optional<Arithmetic> Sums;
       // Any of the labels at one place may be the one that is calculated with.
       for (const Statement *S : Code.drop_front(N)) {
         if (S->What != Kind::Label && S->What != Kind::Directive)
           break;
         if (S->What == Kind::Label && Bases.contains(S->Subject))
-          Backward = Backward.value_or(false) || Bases[S->Subject];
+          (Sums ? *Sums : Sums.emplace()).add(Bases[S->Subject]);
         if (Code[N]->What != Kind::Label)
           break;
       }
-      if (!Backward && !mayBeBase(L, *Code[N]))
+      if (!Sums && (N < Covered || !mayBeBase(L, *Code[N])))
         continue;
       size_t End = 0;
-      if (auto Layout = findLayoutAt(L, Code, Original, N, Backward, End)) {
+      if (auto Layout = findLayoutAt(L, Code, Original, N, Sums, End)) {
         for (ComputedLayout::Slot Slot : Layout->Slots)
           Slot.First->IsEntered = true;
         Layouts.push_back(std::move(*Layout));
-        N = End - 1;
+        Covered = std::max(Covered, End);
+        // A function may have more bases, but not at this place.
+        while (N + 1 < End &&
+               is_contained({Kind::Label, Kind::Directive}, Code[N + 1]->What))
+          ++N;
       }
     }
   }

@@ -232,4 +232,14 @@ std::vector<Block> buildGraph(Listing &L, ArrayRef<ComputedLayout> Fixed) {
   return GraphBuilder(L, Fixed).run();
 }
 
+void findDeadRegisters(Listing &L, ArrayRef<ComputedLayout> Fixed) {
+  if (L.From.Within != Scope::File ||
+      all_of(L.Statements,
+             [](const Statement &S) { return S.Facts.Division.empty(); }))
+    return;
+  for (const Block &B : buildGraph(L, Fixed))
+    for (const Block::Step &S : B.Steps)
+      S.Instruction->Dead = RegisterSet::allGeneral() - S.LiveBefore;
+}
+
 } // namespace fenceline::assembly

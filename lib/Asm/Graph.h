@@ -57,6 +57,9 @@ bool mayReachBelowStack(const Target &X, const InstructionFacts &Facts);
 /// entered at computed addresses.
 std::vector<Block> buildGraph(Listing &L, llvm::ArrayRef<ComputedLayout> Fixed);
 
+/// Tells protect() which registers it may take for a divisor.
+void findDeadRegisters(Listing &L, llvm::ArrayRef<ComputedLayout> Fixed);
+
 /// Tells protect() which registers each block may take for settled.
 void agreeOnSettledRegisters(Listing &L, llvm::ArrayRef<ComputedLayout> Fixed);
 

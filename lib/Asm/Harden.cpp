@@ -3,6 +3,7 @@
 #include "Asm/Harden.h"
 #include "Asm/MaskPlan.h"
 #include "Internals/Releases.h"
+#include "llvm/MC/MCInstPrinter.h"
 #include "llvm/MC/MCObjectFileInfo.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -46,6 +47,34 @@ std::vector<std::vector<Statement *>> Listing::bySection() {
       Lists[S.Section].push_back(&S);
   erase_if(Lists, [](const auto &List) { return List.empty(); });
   return Lists;
+}
+
+bool Listing::mayHaveShadowStack() const {
+  // The compiler writes the note for a C file.
+  return From.Within != Scope::File ||
+         any_of(Sections, [](const SectionFacts &Section) {
+           return Section.Name == ".note.gnu.property";
+         });
+}
+
+std::string Listing::nameOf(MCRegister R) const {
+  return StringRef(MC.MRI->getName(R)).lower();
+}
+
+std::string Listing::spell(const Twine &SymbolName) const {
+  std::string Text;
+  raw_string_ostream Out(Text);
+  Context.getOrCreateSymbol(SymbolName)->print(Out, MC.MAI.get());
+  return Text;
+}
+
+std::string Listing::printInATT(const MCInst &Inst) const {
+  std::string Text;
+  raw_string_ostream Out(Text);
+  std::unique_ptr<MCInstPrinter> Printer(MC.Registry.createMCInstPrinter(
+      MC.Triple, /*SyntaxVariant=*/0, *MC.MAI, *MC.MII, *MC.MRI));
+  Printer->printInst(&Inst, 0, "", *MC.STI, Out);
+  return StringRef(Text).trim().str();
 }
 
 std::string inATT(const Statement &S, const Twine &Text) {
@@ -139,6 +168,7 @@ static void understand(Listing &L, const Policy &P) {
     readAsLinux(L);
   if (L.From.IsCovered)
     leaveStraightPart(L);
+  foldTrampolines(L, P);
   resolveReferences(L);
   decodeNumbers(L);
   moveConstants(L);
@@ -168,9 +198,11 @@ Result harden(const Tools &MC, const Source &From, const Policy &P) {
     addMasks(L, P, Layouts);
     if (P.SESES.Level == SESESLevel::LVI)
       agreeOnSettledRegisters(L, Layouts);
+    if (P.SESES.coversWrongPaths())
+      findDeadRegisters(L, Layouts);
     avoidPLT(L, P);
     protect(L, P);
-    keepLayouts(L, Layouts);
+    keepLayouts(L, P, Layouts);
   }
   if (From.IsCopied)
     exportSymbols(L);

@@ -22,8 +22,10 @@ namespace fenceline::assembly {
 constexpr llvm::StringLiteral PluginIdentity = "Fenceline " FENCELINE_VERSION;
 
 constexpr llvm::StringLiteral HowToExempt =
-    "exempt the code: put `.set .Lfenceline_exempt, 1` before it and "
-    "`.set .Lfenceline_exempt, 0` after it, or name its file in an ignore list";
+    "exempt the code: name its file in a `src:` line of an ignore list, and "
+    "give the audit that list too. To exempt less, which the audit still "
+    "reports, put `.set .Lfenceline_exempt, 1` before it and "
+    "`.set .Lfenceline_exempt, 0` after it";
 
 enum class Scope : uint8_t {
   File,

@@ -10,7 +10,6 @@
 //                                        ret
 
 #include "Asm/Layout.h"
-#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/MCExpr.h"
 #include "llvm/MC/MCValue.h"
@@ -22,30 +21,74 @@ namespace fenceline::assembly {
 /// Local labels from this number on are ours.
 static constexpr unsigned FirstLabel = 98800;
 
-static void putJumpsInPlace(const ComputedLayout &Layout) {
-  std::string Table = utostr(FirstLabel) + ":";
-  for (auto [N, Slot] : enumerate(Layout.Slots)) {
-    std::string Label = utostr(FirstLabel + 1 + N);
-    Table += " .org " + utostr(FirstLabel) + "b + " +
-             itostr(Slot.Offset - Layout.Slots[0].Offset) + ", 0xcc; " +
-             (Slot.First->Facts.IsLandingMark ? "endbr64; " : "") + "jmp " +
-             Label + "f;";
-    Slot.First->Before.insert(0, Label + ": ");
+static constexpr int64_t JumpSize = 5, ShortJumpSize = 2, ShortReach = 127,
+                         LandingMarkSize = 4;
+
+using Slot = ComputedLayout::Slot;
+
+int64_t roomForJump(const Slot &S) {
+  return JumpSize + (S.First->Facts.IsLandingMark ? LandingMarkSize : 0);
+}
+
+/// How many bytes slot \p N lacks for a long jump.
+static int64_t shortfall(ArrayRef<Slot> Slots, size_t N) {
+  return N + 1 == Slots.size()
+             ? 0
+             : roomForJump(Slots[N]) - (Slots[N + 1].Offset - Slots[N].Offset);
+}
+
+/// The long jumps for the slots that lack room follow the last slot.
+bool hasRoomForJumps(ArrayRef<Slot> Slots) {
+  int64_t Next = Slots.back().Offset + roomForJump(Slots.back());
+  for (auto [N, S] : enumerate(Slots)) {
+    if (shortfall(Slots, N) <= 0)
+      continue;
+    if (shortfall(Slots, N) > JumpSize - ShortJumpSize ||
+        Next - S.Offset > ShortReach)
+      return false;
+    Next += JumpSize;
   }
-  Statement &First = *Layout.Slots[0].First;
-  First.Before.insert(0, inATT(First, Table + " int3") + "; ");
+  return true;
+}
+
+/// The jumps for the slots before the base end at its label, and control that
+/// runs into them goes round. \p Unused is the first free number for a label.
+static void putJumpsInPlace(const ComputedLayout &Layout, unsigned &Unused) {
+  ArrayRef<Slot> Slots = Layout.Slots;
+  size_t AtBase = count_if(Slots, [](Slot S) { return S.Offset < 0; });
+  std::string Start = utostr(Unused++), Table = Start + ":", Behind, LongJumps;
+  for (auto [N, S] : enumerate(Slots)) {
+    std::string Label = utostr(Unused++);
+    S.First->Before.insert(0, Label + ": ");
+    Table += " .org " + Start + "b + " + itostr(S.Offset - Slots[0].Offset) +
+             ", 0xcc; ";
+    if (N == AtBase && N != 0)
+      Behind = "jmp " + Label + "f; " + std::exchange(Table, "");
+    std::string Jump = "jmp " + Label + (S.First < Layout.Base ? "b;" : "f;");
+    if (shortfall(Slots, N) > 0) {
+      LongJumps += " " + utostr(Unused) + ": " + Jump;
+      Jump = "jmp " + utostr(Unused++) + "f;";
+    }
+    Table += (S.First->Facts.IsLandingMark ? "endbr64; " : "") + Jump;
+  }
+  if (!Behind.empty())
+    Layout.Base->Before += inATT(*Layout.Base, Behind) + "; ";
+  Statement &First = *Slots[AtBase].First;
+  First.Before.insert(0, inATT(First, Table + LongJumps + " int3") + "; ");
   // These would now have to move backwards.
   for (Statement *S : Layout.Extent)
-    if (S > &First && (S->Pads == Pad::ToAddress || S->Pads == Pad::ByCount))
+    if (S > Slots[0].First &&
+        (S->Pads == Pad::ToAddress || S->Pads == Pad::ByCount))
       S->Text.clear();
 }
 
-static void keepLayout(Listing &L, const ComputedLayout &Layout) {
+static void keepLayout(Listing &L, const ComputedLayout &Layout,
+                       unsigned &Unused) {
   auto Changed = find_if(Layout.Extent, std::mem_fn(&Statement::hasGrown));
   if (Changed == Layout.Extent.end())
     return;
   if (!Layout.Slots.empty())
-    return putJumpsInPlace(Layout);
+    return putJumpsInPlace(Layout, Unused);
   L.refuse(*Layout.Base,
            "the code here is entered at computed addresses, which hardening "
            "line " +
@@ -118,9 +161,11 @@ static void refuseThunksInCopies(Listing &L, ArrayRef<Statement *> Section,
   EndFunction();
 }
 
-void keepLayouts(Listing &L, ArrayRef<ComputedLayout> Layouts) {
+void keepLayouts(Listing &L, const Policy &P,
+                 ArrayRef<ComputedLayout> Layouts) {
+  unsigned Unused = FirstLabel;
   for (const ComputedLayout &Layout : Layouts)
-    keepLayout(L, Layout);
+    keepLayout(L, Layout, Unused);
 
   DenseSet<const MCSymbol *> Starts, Ends, Growing;
   for (const Statement &S : L.Statements)
@@ -132,6 +177,8 @@ void keepLayouts(Listing &L, ArrayRef<ComputedLayout> Layouts) {
   for (ArrayRef<Statement *> Section : L.bySection()) {
     findLostTails(Section, Lost);
     refuseThunksInCopies(L, Section, Starts, Ends);
+    if (P.SLH.isOn() || P.SESES.isOn())
+      refuseSkippingReturns(L, Section);
     bool Grows = false;
     for (const Statement *S : reverse(Section)) {
       Grows = !S->isData() && (Grows || S->hasGrown());
@@ -143,6 +190,12 @@ void keepLayouts(Listing &L, ArrayRef<ComputedLayout> Layouts) {
     if (!S.IsLeftAlone && !L.Sections[S.Section].DescribesCode &&
         S.What != Kind::Padding && !S.Facts.Relative.isValid())
       refuseCountedBytes(L, S, Growing, Lost);
+  // A kernel's linker script may have no place for the marks.
+  if (L.From.Within == Scope::File && !P.Kernel.isKernel())
+    markForLinker(L, Growing);
+  if (L.From.Within != Scope::Function && !P.Kernel.isKernel() &&
+      !Growing.empty())
+    guardNarrowDistances(L);
 }
 
 } // namespace fenceline::assembly

@@ -4,6 +4,7 @@
 #define FENCELINE_ASM_LAYOUT_H
 
 #include "Asm/Listing.h"
+#include "llvm/ADT/DenseSet.h"
 
 namespace fenceline::assembly {
 
@@ -21,12 +22,45 @@ struct ComputedLayout {
   std::vector<Slot> Slots;
 };
 
+class Offsets;
+
+/// Statements from First to before End, of which any may be jumped to that lies
+/// a multiple of Stride from Base.
+struct Stretch {
+  size_t First, Base, End;
+  int64_t Stride;
+  /// Whether something is seen to subtract from the base.
+  bool IsBackward;
+};
+
+/// In order of their offsets, which count from the base. As for
+/// ComputedLayout::Slots, there may be none.
+std::vector<ComputedLayout::Slot> findSteps(const Listing &L,
+                                            llvm::ArrayRef<Statement *> Section,
+                                            const Offsets &Original,
+                                            const Stretch &Where);
+
+/// The bytes that a long jump needs in the place of \p Slot.
+int64_t roomForJump(const ComputedLayout::Slot &Slot);
+/// Whether each slot has that, or can reach such a jump with a short one.
+bool hasRoomForJumps(llvm::ArrayRef<ComputedLayout::Slot> Slots);
+
 /// Before anything is added. Marks the start of each slot as an entry.
 std::vector<ComputedLayout> findComputedLayouts(Listing &L);
 
 /// Afterwards: restores the distances in \p Layouts, or reports that it cannot.
 /// Also refuses what has changed in code that is measured or counted into.
-void keepLayouts(Listing &L, llvm::ArrayRef<ComputedLayout> Layouts);
+void keepLayouts(Listing &L, const Policy &P,
+                 llvm::ArrayRef<ComputedLayout> Layouts);
+
+/// Makes a link fail in which one file adds to a label that is \p Growing in
+/// another.
+void markForLinker(Listing &L,
+                   const llvm::DenseSet<const llvm::MCSymbol *> &Growing);
+/// Widens each distance that may have outgrown its field, or has it checked.
+void guardNarrowDistances(Listing &L);
+/// Refuses a function that adds to its return address.
+void refuseSkippingReturns(Listing &L, llvm::ArrayRef<Statement *> Code);
 
 } // namespace fenceline::assembly
 

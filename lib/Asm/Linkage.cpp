@@ -31,7 +31,6 @@ public:
   void run();
 
 private:
-  std::string spell(const Twine &Name) const;
   Statement *labelOf(const MCSymbol *Symbol) const;
   bool isInC(char Kind, const MCSymbol *Symbol) const {
     return is_contained(L.From.Replaceable, Kind + Symbol->getName().str());
@@ -70,14 +69,6 @@ static SmallVector<const MCSymbol *, 2> chainOf(const MCSymbol *Symbol) {
   for (; Symbol && !is_contained(Chain, Symbol); Symbol = aliaseeOf(Symbol))
     Chain.push_back(Symbol);
   return Chain;
-}
-
-/// With quotes, if it needs them.
-std::string Router::spell(const Twine &Name) const {
-  std::string Text;
-  raw_string_ostream Out(Text);
-  L.Context.getOrCreateSymbol(Name)->print(Out, L.MC.MAI.get());
-  return Text;
 }
 
 Statement *Router::labelOf(const MCSymbol *Symbol) const {
@@ -128,7 +119,7 @@ void Router::labelDefinition(const MCSymbol *Symbol) {
     return;
   std::string Name = localNameOf(Symbol, Way);
   // LTO joins the texts of several files, which may each define a weak symbol.
-  Label->Text.insert(0, ".ifndef " + spell(Name) + "\n" + spell(Name) +
+  Label->Text.insert(0, ".ifndef " + L.spell(Name) + "\n" + L.spell(Name) +
                             ":\n.endif\n");
   L.HasChanged = true;
   if (L.From.IsCopied)
@@ -138,7 +129,7 @@ void Router::labelDefinition(const MCSymbol *Symbol) {
 void Router::sendToStub(Statement &Branch) {
   const MCSymbol *Target = Branch.Target;
   auto [Stub, IsNew] =
-      Stubs.try_emplace(Target, spell(Target->getName() + ".fenceline_stub"));
+      Stubs.try_emplace(Target, L.spell(Target->getName() + ".fenceline_stub"));
   const std::string &Name = Stub->second;
   Branch.Text.replace(Branch.LastOperand, std::string::npos, Name);
   // A copy of the code could have a label of its own to go to, but no stub.
@@ -147,8 +138,8 @@ void Router::sendToStub(Statement &Branch) {
   L.HasChanged = true;
   if (!IsNew)
     return;
-  std::string Own = spell(localNameOf(Target, Route::OwnStub));
-  std::string Global = spell(Target->getName());
+  std::string Own = L.spell(localNameOf(Target, Route::OwnStub));
+  std::string Global = L.spell(Target->getName());
   std::string Text = fillInRuntime(
       "own_global.s", {{"NAME", Name}, {"OWN", Own}, {"TARGET", Global}});
   Result Hardened = harden(L.MC, {Text, "own_global.s", Scope::Module}, P);
@@ -159,7 +150,7 @@ void Router::sendToStub(Statement &Branch) {
     *Hardened.Text += ".set " + Own + ", " + Global + "\n";
   // Several `asm` statements of one module may each bring a copy.
   L.Appendices.insert(".ifndef " + Name + "\n.pushsection " +
-                      spell(".text.fenceline_stub." + Target->getName()) +
+                      L.spell(".text.fenceline_stub." + Target->getName()) +
                       ", \"ax\", @progbits\n" + *Hardened.Text +
                       ".popsection\n.endif\n");
 }

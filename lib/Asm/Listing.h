@@ -85,6 +85,8 @@ struct Statement {
   RegisterSet IsGivenSettled, SettlesForNext;
   /// Whether its text has been replaced, and by a branch to a thunk.
   bool IsRewritten = false, UsesThunk = false;
+  /// For a division: the general registers that hold nothing of use before it.
+  RegisterSet Dead;
   /// For a direct branch: whether the linker may send it through the PLT.
   bool NeedsGOT = false;
   /// Whether control may arrive at it although it has no label.
@@ -136,7 +138,7 @@ struct SymbolFacts {
   bool IsDefined = false;
   /// Whether it stands for '.' in some expression.
   bool IsHere = false;
-  bool IsGlobal = false;
+  bool IsGlobal = false, IsWeak = false;
   /// Hidden, internal or protected: the loader binds it within its module.
   bool StaysInModule = false;
   /// Whether its code only chooses the function that a call will reach.
@@ -200,6 +202,13 @@ struct Listing {
     return S.What == Kind::Label &&
            factsOf(S.Subject).Type == SymbolType::Function;
   }
+  /// A linker turns the shadow stack off unless each object's note allows it.
+  bool mayHaveShadowStack() const;
+  /// In lower case, with no '%'.
+  std::string nameOf(llvm::MCRegister R) const;
+  /// With quotes, if it needs them.
+  std::string spell(const llvm::Twine &SymbolName) const;
+  std::string printInATT(const llvm::MCInst &Inst) const;
   /// The statements of each section of code, but for those that have moved out.
   std::vector<std::vector<Statement *>> bySection();
 
@@ -248,6 +257,9 @@ void exportLabel(llvm::StringRef Name, llvm::MCContext &Real);
 /// Whether an earlier text has defined or exported the label.
 bool wasDefinedEarlier(llvm::StringRef Name, llvm::MCContext &Real);
 
+/// Hardens a page of equal trampolines, which is mapped elsewhere, in place.
+void foldTrampolines(Listing &L, const Policy &P);
+
 /// Finds the target of each direct branch and the uses of each symbol, and
 /// refuses addresses that count bytes of code.
 void resolveReferences(Listing &L);
@@ -274,6 +286,18 @@ void avoidPLT(Listing &L, const Policy &P);
 
 /// \p Text, which is in AT&T syntax, made fit to stand beside \p S.
 std::string inATT(const Statement &S, const llvm::Twine &Text);
+
+/// The memory operand of \p S in AT&T syntax, once %rsp is \p Depth lower.
+/// Nothing if that cannot be spelt.
+std::optional<std::string> addressBelow(const Listing &L, const Statement &S,
+                                        int64_t Depth);
+
+/// A protected form of \p Site, whose target is in memory or in the GOT. It
+/// keeps every register. Nothing if there is no such thunk.
+std::optional<std::string> branchThroughMemory(const Listing &L,
+                                               const Policy &P, Control Kind,
+                                               const Statement &Site,
+                                               const Prefixes &Prefixed);
 
 /// Adds the fences and the thunks.
 void protect(Listing &L, const Policy &P);

@@ -83,26 +83,41 @@ std::vector<int64_t> Offsets::from(size_t First, size_t End) const {
                                         : Labels.lookup_or(Symbol, End) - First;
     return N < Found.size() ? std::optional(Found[N]) : std::nullopt;
   };
+  // By how much the last offset may be too small, after a jump that could have
+  // either size. Padding may absorb that. Until then, only Sure offsets count.
+  int64_t Slack = 0;
+  size_t Sure = 1;
   for (size_t N = First; N + 1 < End; ++N) {
     const Statement &S = *Section[N];
     int64_t At = Found.back();
+    if (Slack && S.What != Kind::Directive && S.What != Kind::Padding)
+      break;
     if (S.Pads == Pad::ToAlignment && uint64_t(S.Size) <= Alignment) {
       Found.push_back(alignTo(At, S.Size));
+      Slack = alignTo(At + Slack, S.Size) - Found.back();
     } else if (MCValue Value;
                S.Pads == Pad::ToAddress || S.Pads == Pad::ByCount) {
       if (!S.Values[0]->evaluateAsRelocatable(Value, nullptr) ||
           !Value.getAddSym() || !OffsetOf(Value.getAddSym()) ||
-          !OffsetOf(Value.getSubSym()))
+          !OffsetOf(Value.getSubSym()) ||
+          (Slack && (S.Pads == Pad::ByCount || Value.getSubSym() ||
+                     L.factsOf(Value.getAddSym()).IsHere)))
         break;
+      Slack = 0;
       Found.push_back((S.Pads == Pad::ByCount ? At : 0) + Value.getConstant() +
                       *OffsetOf(Value.getAddSym()) -
                       *OffsetOf(Value.getSubSym()));
-    } else if (Bounds Size = sizeOf(N); Size.Least == Size.Most) {
+    } else if (Bounds Size = sizeOf(N);
+               Size.Least == Size.Most || isRelaxed(S)) {
       Found.push_back(At + Size.Least);
+      Slack += Size.Most - Size.Least;
     } else {
       break;
     }
+    if (!Slack)
+      Sure = Found.size();
   }
+  Found.resize(Sure);
   return Found;
 }
 

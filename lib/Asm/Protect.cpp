@@ -18,7 +18,7 @@
 //                                  lfence      # SESES only
 //                                  movq  (%rax), %rax
 
-#include "Asm/Listing.h"
+#include "Asm/Room.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -66,6 +66,7 @@ private:
   bool isEntry(const MCSymbol *Label) const;
   bool isFencedOnArrival(const MCSymbol *Target) const;
   bool canUseScratch(const Statement &S) const;
+  bool isScratchDead(const Statement &S) const;
 
   std::string fenceIf(bool Needed);
   std::string settleValues();
@@ -73,7 +74,6 @@ private:
   std::string settleIfLoaded(RegisterSet Registers);
   std::string loadOperand(const Statement &S, StringRef Operand,
                           StringRef Into);
-  std::string registerName(MCRegister R) const;
 
   void visitInstruction(Statement &S);
   void keepAtLabel(Statement &S);
@@ -156,6 +156,13 @@ bool Protector::canUseScratch(const Statement &S) const {
                              : UsingScratch.empty());
 }
 
+/// Whether no file can keep a value in %r11 here. The compiler leaves it free
+/// around a statement, and the ABI lets the PLT destroy it.
+bool Protector::isScratchDead(const Statement &S) const {
+  return canUseScratch(S) && (L.From.Within == Scope::Function || S.NeedsGOT ||
+                              StringRef(S.Relocation).starts_with("gotpcrel"));
+}
+
 std::string Protector::fenceIf(bool Needed) {
   if (!Needed)
     return "";
@@ -178,10 +185,6 @@ std::string Protector::settleIfLoaded(RegisterSet Registers) {
 /// For an access, or a way out of our code.
 std::string Protector::settleAll() {
   return FencesLoads && State->Open.Store ? fenceIf(true) : settleValues();
-}
-
-std::string Protector::registerName(MCRegister R) const {
-  return StringRef(L.MC.MRI->getName(R)).lower();
 }
 
 static StringRef lastOperand(const Statement &S) {
@@ -207,9 +210,10 @@ void Protector::prepend(Statement &S, const Twine &Text) {
 
 /// Replaces the instruction, and its prefixes with it.
 void Protector::replace(Statement &S, const Twine &Text) {
-  if (Prefixed.HasOthers || any_of(State->Joined, [](const Statement *Part) {
-        return Part->What == Kind::Label;
-      }))
+  bool CountsFromItself = !S.Facts.isDirectBranch() && S.Facts.Relative.isImm();
+  if (Prefixed.HasOthers || CountsFromItself ||
+      any_of(State->Joined,
+             [](const Statement *Part) { return Part->What == Kind::Label; }))
     return L.refuse(S,
                     "this has to be rewritten, but a prefix or a table "
                     "depends on its exact form",
@@ -222,14 +226,30 @@ void Protector::replace(Statement &S, const Twine &Text) {
 }
 
 void Protector::splitDivision(Statement &S) {
-  if (S.Facts.DivisorKind == RegisterKind::Other || !canUseScratch(S))
+  MCRegister Free = isScratchDead(S) || (S.Dead & X.setOf(X.Reg.R11))
+                        ? X.Reg.R11
+                        : findDead(X, RegisterSet::allGeneral() - S.Dead);
+  if (S.Facts.DivisorKind == RegisterKind::Other || S.LastOperand == 0 ||
+      (!Free && !addressBelow(L, S, 0)))
     return L.refuse(
         S, "this divides by a value that it loads, so no fence fits between",
         "load the operand into a register first");
-  std::string Scratch = registerName(X.resize(X.Reg.R11, S.Facts.DivisorKind));
-  std::string Text = loadOperand(S, lastOperand(S), Scratch);
+  std::string Scratch =
+      L.nameOf(X.resize(Free ? Free : X.Reg.R11, S.Facts.DivisorKind));
+  std::string Text, Restore;
+  if (Free) {
+    Text = loadOperand(S, lastOperand(S), Scratch);
+  } else {
+    // The register waits past the red zone.
+    constexpr int64_t Depth = 136;
+    Text = settleAll();
+    Text += inATT(S, "leaq -128(%rsp), %rsp; pushq %r11; lfence; mov " +
+                         *addressBelow(L, S, Depth) + ", %" + Scratch) +
+            "; ";
+    Restore = "; popq %r11; leaq 128(%rsp), %rsp; lfence";
+  }
   Text += fenceIf(true);
-  replace(S, Text + inATT(S, S.Facts.Division + " %" + Scratch));
+  replace(S, Text + inATT(S, S.Facts.Division + " %" + Scratch + Restore));
 }
 
 /// Each value that `repe cmps` loads decides whether it loads another.
@@ -315,12 +335,17 @@ static std::string targetSlot(const Statement &S) {
 /// A protected branch to the target of \p S. Empty after an error.
 std::string Protector::branchThrough(Statement &S, Control Kind) {
   MCRegister Register = S.Facts.TargetRegister;
+  if (!Register && !isScratchDead(S) && S.LastOperand != 0)
+    if (auto Branch = branchThroughMemory(L, P, Kind, S, Prefixed)) {
+      S.UsesThunk = true;
+      return settleAll() + *Branch;
+    }
   if (Register ? Register == X.Reg.RSP : !canUseScratch(S)) {
     L.refuse(S, "no register is known to be free for this branch's target",
              "load it into one first");
     return "";
   }
-  std::string Name = registerName(Register ? Register : X.Reg.R11);
+  std::string Name = L.nameOf(Register ? Register : X.Reg.R11);
   std::string Text = Register ? "" : loadOperand(S, targetSlot(S), Name);
   Text += P.SESES.isOn() ? fenceIf(true) : settleAll();
   StringRef Mnemonic = Kind == Control::IndirectCall ? "call " : "jmp ";

@@ -5,6 +5,7 @@
 // target's parser first, which gives us their text. What they mean arrives at
 // the streamer.
 
+#include "Asm/Buffers.h"
 #include "Asm/Listing.h"
 #include "llvm/MC/MCCodeEmitter.h"
 #include "llvm/MC/MCExpr.h"
@@ -40,6 +41,7 @@ public:
   void listenTo(MCAsmParser &Running);
 
   bool Is64Bit = true;
+  OpenBuffers Buffers;
 
 private:
   Statement &current();
@@ -166,7 +168,7 @@ private:
 } // namespace
 
 Recorder::Recorder(Listing &L, SourceMgr &Files)
-    : MCStreamer(L.Context), L(L), Files(Files),
+    : MCStreamer(L.Context), Buffers(Files), L(L), Files(Files),
       Encoder(L.MC.Registry.createMCCodeEmitter(*L.MC.MII, L.Context)) {
   L.MC.Registry.createNullTargetStreamer(*this);
   L.Context.setDiagnosticHandler(
@@ -211,17 +213,15 @@ void Recorder::receive(const SMDiagnostic &Message) {
 Place Recorder::locate(SMLoc At) {
   Place Where;
   Wanted = &Where;
-  Parser->Note(At, "");
+  Buffers.narrow([&] { Parser->Note(At, ""); });
   Wanted = nullptr;
   return Where;
 }
 
 /// The text from \p Start to the end of its statement, without any comment.
-static StringRef statementAt(const Listing &L, const SourceMgr &Files,
-                             unsigned Buffer, SMLoc Start) {
+static StringRef statementAt(const Listing &L, StringRef Buffer, SMLoc Start) {
   AsmLexer Lexer(*L.MC.MAI);
-  Lexer.setBuffer(Files.getMemoryBuffer(Buffer)->getBuffer(),
-                  Start.getPointer());
+  Lexer.setBuffer(Buffer, Start.getPointer());
   const char *End = Start.getPointer();
   for (Lexer.Lex();
        Lexer.isNot(AsmToken::EndOfStatement) && Lexer.isNot(AsmToken::Eof);
@@ -244,7 +244,7 @@ static SectionFacts describe(const MCSection &Section) {
 Statement &Recorder::begin(SMLoc At) {
   Start = getStartTokLoc();
   Statement S;
-  S.Text = statementAt(L, Files, Files.FindBufferContainingLoc(At), At);
+  S.Text = statementAt(L, Buffers.around(At), At);
   S.Where = locate(At);
   S.IsIntel = Parser->getAssemblerDialect() != 0;
   auto [Entry, IsNew] =
@@ -289,6 +289,7 @@ void Recorder::emitAssignment(MCSymbol *Symbol, const MCExpr *Value) {
 bool Recorder::emitSymbolAttribute(MCSymbol *Symbol, MCSymbolAttr Attribute) {
   SymbolFacts &Facts = L.Symbols[Symbol];
   Facts.IsGlobal |= Attribute == MCSA_Global || Attribute == MCSA_Weak;
+  Facts.IsWeak |= Attribute == MCSA_Weak;
   Facts.StaysInModule |=
       is_contained({MCSA_Hidden, MCSA_Internal, MCSA_Protected}, Attribute);
   Facts.IsIFunc |= Attribute == MCSA_ELF_TypeIndFunction;
@@ -414,6 +415,9 @@ ParseStatus Listener::parseDirective(AsmToken Directive) {
                     ".endmacro", ".exitm", ".include", ".end"},
                    Name)) {
     Out.forget();
+    if (is_contained({".endr", ".endm", ".endmacro", ".exitm"}, Name) &&
+        getTok().is(AsmToken::EndOfStatement))
+      Out.Buffers.close(Directive.getLoc());
   } else if (Name == ".macro") {
     // A later `asm` may use it.
     OpenMacro = getTok().getIdentifier();

@@ -7,9 +7,6 @@
 # RUN: llvm-objdump -dr %t.o | FileCheck %s --check-prefix=THUNK --implicit-check-not=elsewhere
 
 # CHECK-LABEL: <segments>:
-# CHECK: movq %fs:0x8, %r11
-# CHECK: movq %gs:0x8(%rax), %r11
-# CHECK: movq %fs:0x10, %r11
 # CHECK: movl %gs:(%rdi), %r11d
 	.type	segments, @function
 segments:
@@ -47,3 +44,8 @@ conditional:
 	jne	elsewhere@PLT
 	movq	(%rdi), %rax
 	ret
+
+# The thunks for the first function.
+# CHECK: pushq %fs:0x8
+# CHECK: pushq %gs:0x8(%rax)
+# CHECK: pushq %fs:0x10

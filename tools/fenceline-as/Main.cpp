@@ -117,6 +117,17 @@ static Expected<Policy> choosePolicy(const Request &R, StringRef Text) {
                                              : R.Input);
 }
 
+/// The audit matches a `src:` line by the line table, so a file that such a
+/// line exempts gets one, unless it brings its own.
+static void nameSourceForAudit(Request &R, StringRef Text) {
+  if (R.IgnoreLists.empty() || Text.contains(".debug_line") ||
+      Text.contains(".debug_info") ||
+      any_of(R.ForClang, [](StringRef A) { return A.starts_with("-g"); }))
+    return;
+  append_range(R.ForClang, ArrayRef<std::string>(
+                               {"-gdwarf-4", "-fdebug-compilation-dir=."}));
+}
+
 /// Returns whether all was well.
 static bool report(ArrayRef<assembly::Diagnostic> Diagnostics,
                    const Request &R) {
@@ -191,6 +202,8 @@ static Expected<int> run(ArrayRef<const char *> Arguments) {
   Expected<Policy> P = choosePolicy(R, Text);
   if (!P)
     return P.takeError();
+  if (!P->hasMitigation() && !P->Kernel.isKernel())
+    nameSourceForAudit(R, Text);
   assembly::Result Outcome;
   if (P->hasMitigation() && !isFromPlugin(Text)) {
     InitializeNativeTarget();

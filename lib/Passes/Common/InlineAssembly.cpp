@@ -320,10 +320,24 @@ void hardenModuleAssembly(Module &M, const Policy &P) {
             .str());
 }
 
+/// Holds the answer of definesMacros(), which each statement asks for: it has
+/// an operand if that is yes.
+static constexpr StringLiteral MacrosNote = "fenceline.asm_macros";
+
+bool definesMacros(const Module &M) {
+  if (const NamedMDNode *Known = M.getNamedMetadata(MacrosNote))
+    return Known->getNumOperands() != 0;
+  return StringRef(M.getModuleInlineAsm()).contains_insensitive(".macro");
+}
+
 void prepareAssembly(Module &M, const TargetMachine &TM) {
   if (!M.getModuleInlineAsm().empty()) {
     M.setModuleInlineAsm(adaptToHost(M.getModuleInlineAsm()));
     interceptInlineAssembly(TM, intercept);
+    bool HasMacros = definesMacros(M);
+    NamedMDNode *Note = M.getOrInsertNamedMetadata(MacrosNote);
+    if (HasMacros)
+      Note->addOperand(MDNode::get(M.getContext(), {}));
   }
   LLVMContext &C = M.getContext();
   M.getOrInsertNamedMetadata("llvm.ident")

@@ -32,6 +32,9 @@ void hardenInlineAssembly(const Context &C);
 /// Rewrites the assembly outside any function, unless that has been done.
 void hardenModuleAssembly(llvm::Module &M, const Policy &P);
 
+/// Whether the assembly outside any function may define a macro.
+bool definesMacros(const llvm::Module &M);
+
 /// Before anything is printed. Also signs the output, so that fenceline-as
 /// leaves it alone.
 void prepareAssembly(llvm::Module &M, const llvm::TargetMachine &TM);

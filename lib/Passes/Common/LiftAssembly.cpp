@@ -105,8 +105,7 @@ void liftSimpleAssembly(const Context &C) {
         continue;
       // A macro can have an instruction's name. And a statement that stays may
       // count on the flags of an earlier one, which a mask would change.
-      if (StringRef(C.MF.getFunction().getParent()->getModuleInlineAsm())
-              .contains_insensitive(".macro") ||
+      if (definesMacros(*C.MF.getFunction().getParent()) ||
           !Lifter(C, MI).run())
         break;
     }

@@ -1,0 +1,70 @@
+# What retpoline.s does, for the one branch whose operand PUSH and JUMP have. It
+# takes the target from memory to the stack, and so needs no register.
+#
+# It stands beside its branch, since the operand may name a local label, and
+# joins that section's group. Its own labels are numbers that nobody else uses.
+
+	.pushsection @SECTION@,"ax?",@progbits
+	.balign	64, 0xcc
+	# As in retpoline.s, the jump and the return lie in upper halves of cache lines.
+.if @SHADOW@ && @RED_ZONE@
+	.skip	8, 0xcc
+.elseif @SHADOW@
+	.skip	21, 0xcc
+.endif
+98781:
+	.cfi_startproc
+.if @RED_ZONE@
+	# The state of the frame that jumped is not known here.
+	.cfi_undefined %rip
+	leaq	-@RED_ZONE@(%rsp), %rsp
+.endif
+	lfence
+.if @SHADOW@
+	pushq	%rcx
+	.cfi_adjust_cfa_offset 8
+	movl	$0, %ecx
+	rdsspq	%rcx
+	jrcxz	98782f
+	popq	%rcx
+	.cfi_adjust_cfa_offset -8
+.if @RED_ZONE@
+	leaq	@RED_ZONE@(%rsp), %rsp
+.endif
+	lfence
+	@JUMP@
+	int3
+98782:
+	.cfi_adjust_cfa_offset 8
+	popq	%rcx
+	.cfi_adjust_cfa_offset -8
+	lfence
+.endif
+	@PUSH@
+	.cfi_adjust_cfa_offset 8
+	lfence
+	callq	98784f
+98783:
+	pause
+	lfence
+	jmp	98783b
+	int3
+	.balign	64, 0xcc
+	.skip	32, 0xcc
+98784:
+	.cfi_adjust_cfa_offset 8
+	leaq	8(%rsp), %rsp
+	.cfi_adjust_cfa_offset -8
+.if @FENCED@
+	lfence
+	shlq	$0, (%rsp)
+	lfence
+.endif
+.if @RED_ZONE@
+	retq	$@RED_ZONE@
+.else
+	retq
+.endif
+	int3
+	.cfi_endproc
+	.popsection
