@@ -9,6 +9,7 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/ELF.h"
+#include "llvm/Support/Endian.h"
 
 using namespace llvm;
 
@@ -240,16 +241,20 @@ static bool asksProcessor(const Program &P, const Body &F) {
   });
 }
 
-void findFeatureDetection(Program &P) {
-  auto First = find_if(P.Functions, [](const Function &F) {
-    return F.Name == "__cpu_indicator_init";
+/// Whether \p F compares with the first letters of Intel's name and of AMD's.
+static bool tellsVendors(const Body &F) {
+  return all_of(std::array{"Genu", "Auth"}, [&F](const char *Letters) {
+    return any_of(F.Code, [Letters](const Instruction &I) {
+      return I.Immediate == support::endian::read32le(Letters);
+    });
   });
-  if (First == P.Functions.end() || P.File.Kind == ImageKind::Object ||
-      !is_contained(listConstructors(P.File), First->Extent.Start))
-    return;
+}
+
+/// Marks \p Constructor and all that it calls, if those only ask the CPU.
+static void confirmFeatureDetection(Program &P, uint32_t Constructor) {
   bool AsksProcessor = false;
   SmallSetVector<uint32_t, 8> Members;
-  Members.insert(First - P.Functions.begin());
+  Members.insert(Constructor);
   for (size_t N = 0; N != Members.size(); ++N) {
     Body F = P.bodyOf(Members[N]);
     if (any_of(F.Code, [](const Instruction &I) {
@@ -270,6 +275,32 @@ void findFeatureDetection(Program &P) {
       }))
     for (uint32_t N : Members)
       P.Functions[N].From = Origin::StartUp;
+}
+
+void findFeatureDetection(Program &P) {
+  if (P.File.Kind == ImageKind::Object)
+    return;
+  std::vector<uint32_t> Constructors;
+  for (uint64_t Address : wordsOf(P.File, ELF::SHT_INIT_ARRAY))
+    if (uint32_t N = P.functionAt(Address); N != NoIndex)
+      Constructors.push_back(N);
+  // It has a priority. So it runs before crtbegin's constructor, and ordinary
+  // ones run after that.
+  size_t Early = find_if(Constructors,
+                         [&P](uint32_t N) {
+                           return P.Functions[N].From == Origin::StartUp;
+                         }) -
+                 Constructors.begin();
+  for (auto [Rank, N] : enumerate(Constructors))
+    if (P.Functions[N].Name == "__cpu_indicator_init" ||
+        (Rank < Early && Early != Constructors.size() &&
+         none_of(
+             P.File.Symbols,
+             [&, N = N](const Symbol &S) {
+               return S.Address == P.Functions[N].Extent.Start;
+             }) &&
+         tellsVendors(P.bodyOf(N))))
+      confirmFeatureDetection(P, N);
 }
 
 } // namespace fenceline::audit
