@@ -378,8 +378,10 @@ void Recovery::resolveTables() {
       // the loader fills in is a program's own array, and no switch's.
       const Section *S =
           Entries.empty() ? nullptr : P.File.sectionAt(Jump.Table->Address);
+      // An orphan that is found later, such as the label of __builtin_setjmp,
+      // blurs %rsp but does not bring a frame back.
       if (!S || (S->IsWritable && !Jump.Table->IsRelative))
-        Unresolved[Jump.Address] = Jump.HasNoFrame;
+        Unresolved[Jump.Address] |= Jump.HasNoFrame;
       else if (Jump.Table->IsRelative || !(S->Flags & ELF::SHF_WRITE) ||
                P.File.Linux.IsLinux)
         Cases.insert(Entries.begin(), Entries.end());

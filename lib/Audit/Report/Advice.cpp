@@ -8,13 +8,32 @@ using namespace llvm;
 
 namespace fenceline::audit {
 
+/// Plain code seems to need %r10 too, if only some of its paths change it. So
+/// this asks for a use: the first thing done to it is a test, a mask or a copy,
+/// or an edge poisons it.
+static bool usesStateFromCaller(const Body &F) {
+  if (!(F.LiveIn & setOf(R10)) || F.Blocks.empty())
+    return false;
+  for (const Instruction &I : F.codeOf(F.Blocks[0])) {
+    if ((I.Reads & setOf(R10)) &&
+        is_contained({Op::And, Op::Or, Op::Move}, I.Operation))
+      return true;
+    if (I.isCall() || (I.Writes & setOf(R10)))
+      break;
+  }
+  return any_of(F.Code, [](const Instruction &I) {
+    return I.Operation == Op::MoveIf && setOf(I.A, I.B) == SpareRegs &&
+           I.Result == R10;
+  });
+}
+
 bool showsMitigation(const Body &F, const Requirement &Against) {
   auto Has = [&F](auto Test) { return any_of(F.Code, Test); };
   switch (Against.What) {
   case Property::SLHLoads:
   case Property::SLHStrong:
     // An internal function has the state in %r10, and a kernel's moves %rsp.
-    return showsHardening(F) || (F.LiveIn & setOf(R10)) ||
+    return showsHardening(F) || usesStateFromCaller(F) ||
            Has([](const Instruction &I) {
              return I.Operation == Op::MoveIf && I.Result == RSP;
            });
