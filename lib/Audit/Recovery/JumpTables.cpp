@@ -72,8 +72,8 @@ std::vector<uint64_t> readTable(const Program &P, const Function &F,
     if (Target == F.Extent.End)
       continue;
     bool IsCode = !P.File.codeAt(Target).empty();
-    // Assembly leaves them zero.
-    if (!IsCode && *Word == 0 && P.File.isReadOnly(At)) {
+    // Assembly leaves them zero. A writable pointer may yet be filled in.
+    if (!IsCode && *Word == 0 && (Table.IsRelative || P.File.isReadOnly(At))) {
       MayHaveEnded = !Entries.empty();
       continue;
     }
