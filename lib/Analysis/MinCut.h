@@ -26,7 +26,6 @@ public:
   Edge edgeCount() const { return Edges.size(); }
   Node from(Edge E) const { return Edges[E].From; }
   Node to(Edge E) const { return Edges[E].To; }
-  Cost &cost(Edge E) { return Edges[E].ToCut; }
 
   /// Of the minimum cuts, the one nearest to the source, with a bit for each
   /// edge. Gives up after \p StepsPerEdge steps for each edge of the graph.

@@ -17,6 +17,8 @@ NOINLINE long next(long x) { return x + 1; }
 NOINLINE long twin_of_next(long x) { return x + 1; }
 long never_called(long x) { return next(x) * 3; }
 static long (*volatile pointer)(long) = next;
+// SLH ends a function differently if a pointer may lead to it.
+long (*pointer_to_twin)(long) = twin_of_next;
 
 NOINLINE static long tail_call(long x) { return x < 0 ? x : pointer(x); }
 
