@@ -7,13 +7,10 @@
 //    That suits rare calls, whose path soon joins the usual one again.
 
 #include "Analysis/CallDepth/Plan.h"
+#include "Analysis/BlockEstimates.h"
 #include "Analysis/Liveness.h"
 #include "X86/Builder.h"
 #include "llvm/ADT/DepthFirstIterator.h"
-#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
-#include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
-#include "llvm/CodeGen/MachineDominators.h"
-#include "llvm/CodeGen/MachineLoopInfo.h"
 
 using namespace llvm;
 
@@ -172,65 +169,53 @@ planBrackets(const Target &X, ArrayRef<MachineInstr *> Calls) {
   return Plan;
 }
 
-namespace {
-/// How often each block runs for one entry into the function.
-class Frequencies {
-public:
-  Frequencies(MachineFunction &MF, MachineDominatorTree &Dominators)
-      : Loops(Dominators), Info(MF, Probabilities, Loops) {}
+/// How often \p Block runs for one entry into the function.
+static double runsOf(const BlockEstimates &Known,
+                     const MachineBasicBlock *Block) {
+  return Known.Frequencies.getBlockFreqRelativeToEntryBlock(Block);
+}
 
-  double of(const MachineBasicBlock *Block) const {
-    return Info.getBlockFreqRelativeToEntryBlock(Block);
-  }
-  double ofCredits(const CallDepthPlan &Plan) const {
-    double Sum = Plan.CreditsAtEntry ? 1 : 0;
-    for (const Place &Credit : Plan.Credits)
-      Sum += of(Credit.Block);
-    return Sum;
-  }
-
-private:
-  MachineBranchProbabilityInfo Probabilities;
-  MachineLoopInfo Loops;
-  MachineBlockFrequencyInfo Info;
-};
-} // namespace
+static double creditsOf(const BlockEstimates &Known,
+                        const CallDepthPlan &Plan) {
+  double Sum = Plan.CreditsAtEntry ? 1 : 0;
+  for (const Place &Credit : Plan.Credits)
+    Sum += runsOf(Known, Credit.Block);
+  return Sum;
+}
 
 static MachineInstr *findHotReturn(const Target &X, const CallDepthPlan &Plan,
                                    ArrayRef<MachineInstr *> Calls,
-                                   const MachineDominatorTree &Dominators,
-                                   const Frequencies &Often) {
+                                   const BlockEstimates &Known) {
   MachineInstr *Hottest = nullptr;
   for (MachineInstr *Exit : Plan.Exits)
     if (transferOf(X, *Exit) == Transfer::Return &&
-        (!Hottest ||
-         Often.of(Exit->getParent()) > Often.of(Hottest->getParent())))
+        (!Hottest || runsOf(Known, Exit->getParent()) >
+                         runsOf(Known, Hottest->getParent())))
       Hottest = Exit;
   if (!Hottest)
     return nullptr;
   unsigned CallsMade = count_if(Calls, [&](const MachineInstr *Call) {
-    return Dominators.dominates(Call->getParent(), Hottest->getParent());
+    return Known.Dominators.dominates(Call->getParent(), Hottest->getParent());
   });
   return CallsMade < BusyFrameCalls ? Hottest : nullptr;
 }
 
 static CallDepthPlan choosePlan(const Target &X, MachineFunction &MF,
                                 ArrayRef<MachineInstr *> Calls) {
-  MachineDominatorTree Dominators(MF);
-  Frequencies Often(MF, Dominators);
+  BlockEstimates Known(MF);
   // Around assembly, the flags and the red zone may be in use.
   bool MayNarrow =
       !hasSideEntrance(MF) &&
       all_of(Calls, [](MachineInstr *Call) { return Call->isCall(); });
-  CallDepthPlan Region = MayNarrow
-                             ? planSmallestRegion(X, MF, Calls, Dominators)
-                             : planWholeFunction(X, MF);
+  CallDepthPlan Region =
+      MayNarrow ? planSmallestRegion(X, MF, Calls, Known.Dominators)
+                : planWholeFunction(X, MF);
   if (std::optional<CallDepthPlan> Brackets =
           MayNarrow ? planBrackets(X, Calls) : std::nullopt;
       Brackets &&
-      Often.ofCredits(*Brackets) < BracketShare * Often.ofCredits(Region))
+      creditsOf(Known, *Brackets) < BracketShare * creditsOf(Known, Region))
     return *Brackets;
-  Region.HotReturn = findHotReturn(X, Region, Calls, Dominators, Often);
+  Region.HotReturn = findHotReturn(X, Region, Calls, Known);
   return Region;
 }
 

@@ -158,7 +158,8 @@ void slh::checkPoppedAddress(const Context &C, MachineInstr &Call,
   MachineBasicBlock &Block = IsHanded ? checkHandedStack(C, Call, Site) : First;
   Builder B = Builder::atEnd(X, Block, Call);
   B.loadAddress(Site, returnSiteOf(C, Call));
-  // It is three bytes shorter than a move, but changes the flags.
+  // The comparison may need %r11. If not, an `or` ahead of it is three bytes
+  // shorter than a move after it.
   bool HasOnes = Site != X.Reg.R11 && !IsHanded;
   if (HasOnes)
     B.emit(X.Op.OR64ri32, X.Reg.R11)
