@@ -167,7 +167,7 @@ void GraphBuilder::addSection(Code Section) {
   auto StartsFunction = [this](const Statement *S) {
     return L.startsFunction(*S);
   };
-  bool RunsOn = IsStatement && !L.From.StartsFenced && !L.From.SharesState;
+  bool RunsOn = IsStatement && !L.From.StartsFenced && !L.From.sharesState();
   Statement *RunsIn = nullptr;
   while (!Section.empty()) {
     size_t Head = StartsFunction(Section.front())

@@ -10,7 +10,7 @@
 
 using namespace llvm;
 
-// A code generator has no use for it, so the plugin's host may lack it.
+// Weak, because a host that only generates code may have no disassembler.
 extern "C" LLVM_ATTRIBUTE_WEAK LLVM_ATTRIBUTE_VISIBILITY_DEFAULT void
 LLVMInitializeX86Disassembler();
 
@@ -51,7 +51,7 @@ std::vector<std::vector<Statement *>> Listing::bySection() {
 }
 
 bool Listing::mayHaveShadowStack() const {
-  // The compiler writes the note for a C file.
+  // In a C file the compiler writes the note, so the text does not show it.
   return From.Within != Scope::File ||
          any_of(Sections, [](const SectionFacts &Section) {
            return Section.Name == ".note.gnu.property";
@@ -84,8 +84,9 @@ std::string inATT(const Statement &S, const Twine &Text) {
       .str();
 }
 
-/// The marker of the C preprocessor, which assemblers take for their messages
-/// and line tables. LLVM does not undo escapes in it.
+/// Prints a line marker, as the C preprocessor does, so that the assembler's
+/// messages and line tables name the original line. LLVM does not undo escapes
+/// in the file's name, so characters that would need one become '?'.
 static void printPlace(const Place &Where, raw_ostream &Out) {
   std::string File = Where.File;
   std::replace_if(
@@ -131,7 +132,7 @@ static SourceMgr open(const Source &From) {
 }
 
 namespace {
-/// A listing, with all that it points into.
+/// Reads a source into a listing, and owns what the listing points into.
 struct Reading {
   Reading(const Tools &MC, const Source &From)
       : Files(open(From)), Context(MC.Triple, forContext(*MC.MAI),
@@ -150,12 +151,6 @@ struct Reading {
 };
 } // namespace
 
-std::optional<std::vector<PlainInstruction>>
-Hardener::readPlain(const std::string &Text) const {
-  Source From = {Text, "<inline asm>", Scope::Function};
-  return takePlain(Reading(*MC, From).L);
-}
-
 void Hardener::read(const Source &From,
                     function_ref<void(Listing &)> Visit) const {
   Reading Read(*MC, From);
@@ -168,7 +163,7 @@ static void understand(Listing &L, const Policy &P) {
   readAsVDSO(L);
   if (P.Kernel.IsLinux)
     readAsLinux(L);
-  if (L.From.IsCovered)
+  if (L.From.Protected == Protection::CoveredInLine)
     leaveStraightPart(L);
   foldTrampolines(L, P);
   resolveReferences(L);
@@ -177,13 +172,17 @@ static void understand(Listing &L, const Policy &P) {
   classifyLabels(L);
 }
 
-std::optional<StraightCode> Hardener::readStraight(const std::string &Text,
-                                                   const Policy &P) const {
+StatementSummary Hardener::summarize(const std::string &Text,
+                                     const Policy &P) const {
   Source From = {Text, "<inline asm>", Scope::Function};
   Reading Read(*MC, From);
-  if (!hasErrors(Read.L))
-    understand(Read.L, P);
-  return Read.L.Diagnostics.empty() ? takeStraight(Read.L, P) : std::nullopt;
+  Listing &L = Read.L;
+  if (!L.Diagnostics.empty())
+    return {};
+  std::vector<SimpleInstruction> Simple = takeSimple(L);
+  understand(L, P);
+  return {std::move(Simple),
+          L.Diagnostics.empty() ? takeStraight(L, P) : std::nullopt};
 }
 
 Result Hardener::harden(const Source &From, const Policy &P) const {
@@ -191,6 +190,9 @@ Result Hardener::harden(const Source &From, const Policy &P) const {
 }
 
 Result harden(const Tools &MC, const Source &From, const Policy &P) {
+  assert((From.Within == Scope::Function ||
+          From.Protected == Protection::Separate) &&
+         "only a statement has compiled code around it");
   Reading Read(MC, From);
   Listing &L = Read.L;
   if (!hasErrors(L)) {

@@ -7,6 +7,7 @@
 
 #include "Policy/Policy.h"
 #include "X86/Assembly.h"
+#include "llvm/ADT/StringMap.h"
 #include <memory>
 #include <optional>
 
@@ -36,9 +37,29 @@ enum class Scope : uint8_t {
   Function
 };
 
-/// Whether a function's body is sure to be linked with the file's other code.
-/// An ifunc has none, and a linker may discard one that is in a group.
-constexpr char KeptFunction = 'k', OtherFunction = 'o';
+/// How an `asm` statement is protected. The compiled code around it is planned
+/// to match: see Passes/Common/InlineAssembly.h.
+enum class Protection : uint8_t {
+  /// Its text is hardened alone, and the code around it assumes the worst.
+  /// This is the only choice for assembly that is no statement.
+  Separate,
+  /// Its instructions have taken its place, and no text is left.
+  Lifted,
+  /// The masks and fences before it make it safe. Its text stays as it is.
+  Covered,
+  /// Covered, except for the code that it puts in other sections.
+  CoveredInLine,
+  /// It gets SLH's state in %r10, masks its own accesses, and hands it back.
+  SharesState,
+  /// It was planned as one of the last three, but earlier assembly may have
+  /// changed what its words mean. So it is hardened alone, and ends with the
+  /// fence that the plan left out.
+  Misread
+};
+
+/// Whether a function has a body that is sure to be linked with the rest of its
+/// file. An ifunc has none, and a linker may discard one that is in a group.
+enum class Body : uint8_t { Kept, MayBeMissing };
 
 struct Source {
   /// Must be followed by a null character.
@@ -48,12 +69,7 @@ struct Source {
   bool IsIntel = false;
   /// Whether an lfence comes just before the text.
   bool StartsFenced = false;
-  /// Whether a statement needs a fence after it that the compiler has left out.
-  bool EndsWithFence = false;
-  /// Whether it is straight, and the code around it has made that part safe.
-  bool IsCovered = false;
-  /// Whether a statement gets SLH's state in %r10, and hands it back there.
-  bool SharesState = false;
+  Protection Protected = Protection::Separate;
   /// Whether the code around the text keeps nothing in %r11.
   bool SparesScratch = true;
   /// Whether the stack is in the lower half of memory, and has a red zone.
@@ -61,9 +77,8 @@ struct Source {
   /// Whether the result is wanted even if nothing has been added.
   bool IsAlwaysPrinted = false;
   std::vector<std::string> IncludeFolders = {};
-  /// The C file's own functions that a call would reach through the PLT,
-  /// each after one of the two letters above.
-  std::vector<std::string> Replaceable = {};
+  /// The C file's own functions that a call would reach through the PLT.
+  llvm::StringMap<Body> Replaceable = {};
   /// The naked function that starts at the text's first label, unless the
   /// linker may take another file's copy of it.
   std::string Owner = {};
@@ -73,8 +88,10 @@ struct Source {
   /// The assembler that the text is meant for, if it has already seen macros
   /// and symbols.
   llvm::MCStreamer *Destination = nullptr;
-  /// Whether that assembler only copies the text, for an external one.
+  /// Whether Destination only copies the text, for an external assembler.
   bool IsCopied = false;
+
+  bool sharesState() const { return Protected == Protection::SharesState; }
 };
 
 enum class Severity : uint8_t { Warning, Error };
@@ -102,20 +119,22 @@ struct Result {
 
 /// An instruction that neither branches nor names a symbol, and takes the same
 /// time for all data.
-struct PlainInstruction {
+struct SimpleInstruction {
   llvm::MCInst Inst;
   InstructionFacts Facts;
-  /// Set if its address is a stand-in, whose operands must not be looked at.
+  /// If its address is a stand-in, the number given to standInForAddress().
+  /// The address in Inst then means nothing.
   std::optional<unsigned> StandsInFor;
 };
 
-/// Text for an address that the caller will put in later.
+/// Text to stand in for an operand in memory. A summary gives \p Number back
+/// wherever an instruction uses that operand.
 std::string standInForAddress(unsigned Number);
-/// Text for any label of an `asm goto`.
+/// Text to stand in for any label of an `asm goto`.
 std::string standInForLabel();
 
-/// What an `asm` statement does that control enters and leaves only at its
-/// ends.
+/// The effects of a straight `asm` statement: one that control enters and
+/// leaves only at its ends.
 struct StraightCode {
   /// An access at a stand-in, or else at Offset(Base).
   struct Pointer {
@@ -138,10 +157,18 @@ struct StraightCode {
   RegisterSet Needs, Writes, Replaces;
 };
 
+/// All that the plans for compiled code can use of an `asm` statement.
+struct StatementSummary {
+  /// Empty unless the statement has nothing but simple instructions.
+  std::vector<SimpleInstruction> Simple;
+  std::optional<StraightCode> Straight;
+};
+
 /// Removes from \p Rest the next word that could be a symbol's name.
 llvm::StringRef takeWord(llvm::StringRef &Rest);
 
-/// Whether \p Text may mean something else after what \p Earlier has seen.
+/// Whether a macro or a constant that \p Earlier holds may change the meaning
+/// of \p Text.
 bool dependsOnEarlierText(llvm::StringRef Text, llvm::MCContext &Earlier);
 
 struct Listing;
@@ -155,12 +182,8 @@ public:
   ~Hardener();
 
   Result harden(const Source &From, const Policy &P) const;
-  /// Nothing unless \p Text, in AT&T syntax, is all plain instructions.
-  std::optional<std::vector<PlainInstruction>>
-  readPlain(const std::string &Text) const;
-  /// Nothing unless \p Text, a statement in AT&T syntax, is straight.
-  std::optional<StraightCode> readStraight(const std::string &Text,
-                                           const Policy &P) const;
+  /// \p Text is a statement in AT&T syntax, with its operands filled in.
+  StatementSummary summarize(const std::string &Text, const Policy &P) const;
   /// Shows \p Visit the statements of \p From, with nothing added.
   void read(const Source &From,
             llvm::function_ref<void(Listing &)> Visit) const;

@@ -32,8 +32,9 @@ public:
 
 private:
   Statement *labelOf(const MCSymbol *Symbol) const;
-  bool isInC(char Kind, const MCSymbol *Symbol) const {
-    return is_contained(L.From.Replaceable, Kind + Symbol->getName().str());
+  bool isInC(Body Kind, const MCSymbol *Symbol) const {
+    auto Found = L.From.Replaceable.find(Symbol->getName());
+    return Found != L.From.Replaceable.end() && Found->second == Kind;
   }
   Route routeToOwn(const MCSymbol *Symbol) const;
   Route routeOf(const Statement &Branch) const;
@@ -104,10 +105,10 @@ Route Router::routeOf(const Statement &Branch) const {
         return Way;
   bool AsksForStub =
       Branch.Relocation == "plt" && !L.factsOf(Target).StaysInModule;
-  if (isInC(KeptFunction, Target))
+  if (isInC(Body::Kept, Target))
     return Route::OwnStub;
-  return AsksForStub || isInC(OtherFunction, Target) ? Route::GOT
-                                                     : Route::Direct;
+  return AsksForStub || isInC(Body::MayBeMissing, Target) ? Route::GOT
+                                                          : Route::Direct;
 }
 
 void Router::labelDefinition(const MCSymbol *Symbol) {
@@ -134,7 +135,7 @@ void Router::sendToStub(Statement &Branch) {
   Branch.Text.replace(Branch.LastOperand, std::string::npos, Name);
   // A copy of the code could have a label of its own to go to, but no stub.
   Branch.UsesThunk = L.factsOf(Target).Type != SymbolType::Function &&
-                     !isInC(KeptFunction, Target);
+                     !isInC(Body::Kept, Target);
   L.HasChanged = true;
   if (!IsNew)
     return;
@@ -146,7 +147,7 @@ void Router::sendToStub(Statement &Branch) {
   if (!Hardened.Text)
     return L.refuse(Branch, "no stub can be made for this branch's target",
                     "make the target hidden");
-  if (isInC(KeptFunction, Target))
+  if (isInC(Body::Kept, Target))
     *Hardened.Text += ".set " + Own + ", " + Global + "\n";
   // Several `asm` statements of one module may each bring a copy.
   L.Appendices.insert(".ifndef " + Name + "\n.pushsection " +

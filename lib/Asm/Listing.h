@@ -243,7 +243,8 @@ void readAsVDSO(Listing &L);
 /// Adds what else is known of the kernel's sections.
 void readAsLinux(Listing &L);
 
-std::optional<std::vector<PlainInstruction>> takePlain(const Listing &L);
+/// Empty unless every statement is a simple instruction.
+std::vector<SimpleInstruction> takeSimple(const Listing &L);
 /// The number that was given to standInForAddress(), if that is all of the
 /// instruction's address but for a segment.
 std::optional<unsigned> findStandIn(const Statement &S);

@@ -298,9 +298,9 @@ void addMasks(Listing &L, const Policy &P, ArrayRef<ComputedLayout> Fixed) {
     return;
   bool IsInProgram = L.From.Within == Scope::File && L.From.HasUserStack &&
                      !P.Kernel.isKernel() && P.SLH.TrackCalls;
-  Carrier State = L.From.SharesState ? Carrier::Register
-                  : IsInProgram      ? Carrier::StackSign
-                                     : Carrier::StackValue;
+  Carrier State = L.From.sharesState() ? Carrier::Register
+                  : IsInProgram        ? Carrier::StackSign
+                                       : Carrier::StackValue;
   std::vector<Block> Blocks = buildGraph(L, Fixed);
   for (const Block &B : Blocks)
     seeThroughCopies(L.MC.X, B);

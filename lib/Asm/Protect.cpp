@@ -553,7 +553,7 @@ void Protector::run() {
       State->Last = nullptr;
     } else if (S.IsMasked && !S.NeedsGOT) {
       *State = {};
-      if (reachAfter(S.Facts.Kind) != Reach::Never && !L.From.SharesState)
+      if (reachAfter(S.Facts.Kind) != Reach::Never && !L.From.sharesState())
         State->Last = &S;
     } else if (IsCode && S.What == Kind::Instruction) {
       if (S.IsMasked)
@@ -581,10 +581,10 @@ void Protector::run() {
       State->Named = IsCode && IsLessClear ? &S : Named;
     }
   }
-  if (L.From.Within != Scope::Function || L.From.SharesState)
+  if (L.From.Within != Scope::Function || L.From.sharesState())
     for (SectionState &Section : Sections)
       fenceEnd(Section);
-  if (L.From.EndsWithFence || leavesStackUnsettled(L, P)) {
+  if (L.From.Protected == Protection::Misread || leavesStackUnsettled(L, P)) {
     L.Statements.emplace_back().Text = "lfence";
     L.HasChanged = true;
   }

@@ -11,6 +11,8 @@
 
 namespace fenceline {
 
+struct StatementState;
+
 /// What one stage decides for the later ones.
 struct FunctionState {
   /// The register that SLH keeps its state in; none if it uses fences.
@@ -28,6 +30,7 @@ struct Context {
   FunctionState &State;
   RuntimeEmitter &Runtime;
   CallDepthState &CallDepth;
+  StatementState &Statements;
 
   /// Fails the compilation. \p Message gives the cause and the way out.
   void error(const llvm::MachineInstr *Where, const llvm::Twine &Message) const;

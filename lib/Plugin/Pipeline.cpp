@@ -40,11 +40,15 @@ struct ModuleRecord {
     if (F.isDeclarationForLinker() || selectionOf(F).empty())
       return;
     Functions[&F].P = Known.of(F);
-    if (!X)
-      X.emplace(*TM.getMCInstrInfo(), referent(TM.getMCRegisterInfo()));
+    if (X)
+      return;
+    X.emplace(*TM.getMCInstrInfo(), referent(TM.getMCRegisterInfo()));
+    Statements.emplace(*F.getParent());
   }
 
+  /// These two are made for the first function that has a selection.
   std::optional<Target> X;
+  std::optional<StatementState> Statements;
   RuntimeEmitter Runtime;
   CallDepthState CallDepth;
   Policies Known;
@@ -71,8 +75,13 @@ public:
       return false;
     FunctionRecord &F = Entry->second;
     FunctionState State = FunctionState::read(MF.getFunction(), *Record->X);
-    Context C = {
-        MF, F.P, *Record->X, State, Record->Runtime, Record->CallDepth};
+    Context C = {MF,
+                 F.P,
+                 *Record->X,
+                 State,
+                 Record->Runtime,
+                 Record->CallDepth,
+                 *Record->Statements};
     bool Counts = wantsRemarks(C);
     if (Counts)
       F.Added.beforeStage(MF, C.X);

@@ -37,7 +37,7 @@ static constexpr Step BeforeLayout[] = {
 static constexpr Step AfterLayout[] = {
     {"refuse-unsupported", refuseUnsupported},
     {"dissolve-bundles", dissolveBundles},
-    {"lift-simple-assembly", liftSimpleAssembly},
+    {"plan-statements", planStatements, "reserve-slh-state dissolve-bundles"},
     {"trap-dead-ends", trapDeadEnds},
     {"expose-entry-hook", exposeEntryHook},
     {"use-hardened-arithmetic", useHardenedArithmetic},
@@ -45,13 +45,14 @@ static constexpr Step AfterLayout[] = {
     {"separate-divider-loads", separateDividerLoads,
      "reserve-divider-registers"},
     // Which calls would use the PLT is known once none is added or redirected.
+    // It plans the statements that it adds.
     {"expose-indirect-branches", exposeIndirectBranches,
-     "expose-entry-hook use-hardened-arithmetic link-vault"},
+     "plan-statements expose-entry-hook use-hardened-arithmetic link-vault"},
     {"move-targets-to-registers", moveTargetsToRegisters,
      "reserve-branch-registers expose-indirect-branches"},
     // The plan of masks has to see every load and every branch target.
     {"harden-loads", hardenLoads,
-     "trace-slh-edges dissolve-bundles lift-simple-assembly "
+     "trace-slh-edges dissolve-bundles plan-statements "
      "separate-divider-loads move-targets-to-registers"},
     {"restore-stock-thunks", restoreStockThunks,
      "look-through-stock-thunks harden-loads"},
@@ -80,7 +81,8 @@ static constexpr Step BeforePrinting[] = {
     {"take-last-look", takeLastLook, "protect-indirect-branches"},
     // KCFI's checks have become statements too.
     {"harden-inline-assembly", hardenInlineAssembly,
-     "reserve-assembly-scratch harden-loads spell-out-type-checks"}};
+     "reserve-assembly-scratch plan-statements harden-loads "
+     "spell-out-type-checks"}};
 
 constexpr std::array<Stage, StageCount> Stages = {
     {{"fenceline-reserve", "twoaddressinstruction", BeforeAllocation},

@@ -1,19 +1,18 @@
-// The text of an `asm` statement is complete only in the assembly printer,
-// which fills in the operands and starts a parser on the result. So a pass ends
-// each statement with a directive that holds the policy, and we give that
-// parser the hardened text instead.
+// Hands the `asm` of a C file to lib/Asm.
+//
+// The text of a statement is complete only in the assembly printer, which fills
+// in the operands and starts a parser on the result. So the last step files a
+// request for each statement, and ends its text with a directive that holds the
+// request's number. When that parser starts, we give it the hardened text.
 // No other assembler knows the directive, so none can drop the protection.
 
 #include "Passes/Common/InlineAssembly.h"
 #include "Analysis/Liveness.h"
-#include "Asm/Harden.h"
 #include "Internals/AssemblyParser.h"
 #include "Internals/Releases.h"
 #include "Passes/Common/Host.h"
 #include "Passes/Common/Reliances.h"
-#include "Policy/Attributes.h"
-#include "Policy/Selection.h"
-#include "X86/Instructions.h"
+#include "Passes/Common/StatementOperands.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/InlineAsm.h"
@@ -27,21 +26,24 @@ using namespace llvm;
 
 namespace fenceline {
 
+using assembly::Protection;
 using assembly::Scope;
 using assembly::Severity;
 
 static constexpr StringLiteral Directive = ".fenceline_harden";
 static constexpr StringLiteral ModuleMark = "# Hardened by Fenceline.\n";
 
-/// The directive's first operand has a letter for each of these that holds. The
-/// selection, the text's owner and the names of replaceable functions follow,
-/// in hexadecimal.
-static constexpr char Naked = 'n', Intel = 'i', Fenced = 'f',
-                      SparesScratch = 's', Covered = 'c', OutOfLine = 'o',
-                      SharesState = 't', OwnerIsGlobal = 'g';
-/// SLH ends a statement's text with this and its letter, which
-/// hardenInlineAssembly() then moves into the directive.
-static constexpr StringLiteral CoveredMark = "\n# Covered by Fenceline: ";
+namespace {
+/// How to harden one statement. The printer adds the text and its destination.
+struct Request {
+  assembly::Source From;
+  Policy P;
+};
+} // namespace
+
+/// Those of the module that this thread is compiling. LLVM lets us pass nothing
+/// to the function that makes the parser.
+static thread_local std::vector<Request> Requests;
 
 const assembly::Hardener &threadHardener() {
   static thread_local const assembly::Hardener ForThisThread;
@@ -52,7 +54,7 @@ static std::string spell(const assembly::Diagnostic &D) {
   return "fenceline: '" + D.Quote + "': " + D.Message;
 }
 
-/// Reports at the line of the statement, which clang traces to the C file.
+/// Reports at a line of the statement's text, which clang traces to the C file.
 static void report(MCAsmParser &Parser, const assembly::Source &From,
                    const assembly::Diagnostic &D) {
   SourceMgr &Files = Parser.getSourceManager();
@@ -69,37 +71,23 @@ static bool skipDirective(MCAsmParserExtension *Target, StringRef, SMLoc) {
   return false;
 }
 
-/// Removes our directive from \p Text, and tells \p From what it said. Gives
-/// nothing if the text needs no hardening.
-static std::optional<Policy>
-takeDirective(std::string &Text, assembly::Source &From, MCContext &Earlier) {
+/// Removes our directive from \p Text. Nothing if there is none, as in the
+/// assembly outside functions, which is hardened already.
+static std::optional<Request> takeRequest(std::string &Text,
+                                          MCContext &Earlier) {
   auto [Before, Rest] = StringRef(Text).rsplit(Directive);
-  auto [Operands, After] = Rest.split('\n');
-  auto [Letters, Lists] = Operands.split(',');
-  auto [Digits, AllNames] = Lists.split(',');
-  auto [Owner, Names] = AllNames.split(',');
-  std::string Selection;
-  if (Digits.empty() || !tryGetFromHex(Digits, Selection) ||
-      !tryGetFromHex(Owner, From.Owner))
+  auto [Operand, After] = Rest.split('\n');
+  size_t Number = 0;
+  if (!to_integer(Operand.trim(), Number) || Number >= Requests.size())
     return std::nullopt;
-  From.OwnerIsGlobal = Letters.contains(OwnerIsGlobal);
-  for (StringRef Name : split(Names, ','))
-    if (std::string Decoded; !Name.empty() && tryGetFromHex(Name, Decoded))
-      From.Replaceable.push_back(Decoded);
-  From.Within =
-      Letters.contains(Naked) ? Scope::NakedFunction : Scope::Function;
-  From.IsIntel = Letters.contains(Intel);
-  From.StartsFenced = Letters.contains(Fenced);
-  From.SparesScratch = Letters.contains(SparesScratch);
-  // The plan was made from the statement alone, and left out its last fence.
-  bool WasCovered = Letters.contains(Covered) || Letters.contains(OutOfLine);
-  From.EndsWithFence = (WasCovered || Letters.contains(SharesState)) &&
-                       assembly::dependsOnEarlierText(Before, Earlier);
-  From.IsCovered = WasCovered && !From.EndsWithFence;
-  From.SharesState = Letters.contains(SharesState) && !From.EndsWithFence;
-  bool IsDone = From.IsCovered && !Letters.contains(OutOfLine);
+  Request Found = Requests[Number];
+  // The plan was made before any of the function was printed, from the text of
+  // the statement alone.
+  if (Found.From.Protected != Protection::Separate &&
+      assembly::dependsOnEarlierText(Before, Earlier))
+    Found.From.Protected = Protection::Misread;
   Text = (Before + "\n" + After).str();
-  return IsDone ? std::nullopt : expectedToOptional(parseSelection(Selection));
+  return Found;
 }
 
 /// \p Parser is about to start on the newest buffer.
@@ -108,8 +96,12 @@ static void intercept(MCAsmParser &Parser, MCTargetAsmParser &Target) {
   MCStreamer &Out = Parser.getStreamer();
   std::string Text =
       Files.getMemoryBuffer(Files.getNumBuffers())->getBuffer().str();
+  std::optional<Request> Asked = takeRequest(Text, Parser.getContext());
   assembly::Source From;
-  std::optional<Policy> P = takeDirective(Text, From, Parser.getContext());
+  if (Asked) {
+    From = std::move(Asked->From);
+    Parser.addDirectiveHandler(Directive, {&Target, skipDirective});
+  }
   From.Text = Text;
   From.Name = "<inline asm>";
   From.IncludeFolders =
@@ -119,14 +111,15 @@ static void intercept(MCAsmParser &Parser, MCTargetAsmParser &Target) {
   From.IsCopied =
       !referent(Parser.getContext().getAsmInfo()).useIntegratedAssembler() &&
       !Out.isIntegratedAssemblerRequired();
-  Parser.addDirectiveHandler(Directive, {&Target, skipDirective});
-  if (!P && !From.IsCopied)
+  bool Hardens = Asked && From.Protected != Protection::Covered;
+  if (!Hardens && !From.IsCopied)
     return;
 
-  // Text that is not ours to change is read only for what it defines.
+  // LLVM's parser will not see text that is only copied. So even if it needs no
+  // change it is read, for the macros and symbols that later text may use.
   assembly::Result Outcome =
-      threadHardener().harden(From, P.value_or(Policy()));
-  if (!P)
+      threadHardener().harden(From, Hardens ? Asked->P : Policy());
+  if (!Hardens)
     Outcome = {std::nullopt, Outcome.Macros, {}};
   for (const assembly::Diagnostic &D : Outcome.Diagnostics) {
     report(Parser, From, D);
@@ -141,10 +134,6 @@ static void intercept(MCAsmParser &Parser, MCTargetAsmParser &Target) {
   } else if (Outcome.Text) {
     replaceParsedText(Parser, *Outcome.Text);
   }
-}
-
-static StringRef textOf(const MachineInstr &MI) {
-  return MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName();
 }
 
 static SmallVector<MachineInstr *> findStatements(const Context &C) {
@@ -170,33 +159,33 @@ static bool isReplaceable(const GlobalValue &Global, const Policy &P) {
            Global.hasDefaultVisibility()));
 }
 
-/// As Source::Replaceable has it.
-static std::string entryFor(const GlobalValue &Global) {
-  const GlobalObject *Object = Global.getAliaseeObject();
-  bool IsKept = isa<Function>(Object) && !Object->hasComdat();
-  return (IsKept ? assembly::KeptFunction : assembly::OtherFunction) +
-         Global.getName().str();
+static void addIfReplaceable(const GlobalValue *Global, const Policy &P,
+                             StringMap<assembly::Body> &Found) {
+  if (!Global || !isReplaceable(*Global, P))
+    return;
+  const GlobalObject *Object = Global->getAliaseeObject();
+  Found[Global->getName()] = isa<Function>(Object) && !Object->hasComdat()
+                                 ? assembly::Body::Kept
+                                 : assembly::Body::MayBeMissing;
 }
 
-static std::vector<std::string> findReplaceable(StringRef Text, const Module &M,
-                                                const Policy &P) {
-  std::vector<std::string> Names;
+static StringMap<assembly::Body>
+findReplaceable(StringRef Text, const Module &M, const Policy &P) {
+  StringMap<assembly::Body> Found;
   while (!Text.empty())
-    if (const GlobalValue *Global = M.getNamedValue(assembly::takeWord(Text));
-        Global && isReplaceable(*Global, P))
-      Names.push_back(entryFor(*Global));
-  return Names;
+    addIfReplaceable(M.getNamedValue(assembly::takeWord(Text)), P, Found);
+  return Found;
 }
 
-/// Those in the statement's text, and among its operands.
-static std::vector<std::string> findReplaceable(const Context &C,
-                                                const MachineInstr &MI) {
-  std::vector<std::string> Names =
-      findReplaceable(textOf(MI), *C.MF.getFunction().getParent(), C.P);
+/// Looks in the statement's text, and among its operands.
+static StringMap<assembly::Body> findReplaceable(const Context &C,
+                                                 const MachineInstr &MI) {
+  StringMap<assembly::Body> Found =
+      findReplaceable(templateOf(MI), *C.MF.getFunction().getParent(), C.P);
   for (const MachineOperand &Operand : MI.operands())
-    if (Operand.isGlobal() && isReplaceable(*Operand.getGlobal(), C.P))
-      Names.push_back(entryFor(*Operand.getGlobal()));
-  return Names;
+    if (Operand.isGlobal())
+      addIfReplaceable(Operand.getGlobal(), C.P, Found);
+  return Found;
 }
 
 static bool namesScratch(const Target &X, const MachineOperand &Operand) {
@@ -208,10 +197,11 @@ void reserveAssemblyScratch(const Context &C) {
   if (!C.P.needsEveryIndirectBranch() || C.isNaked())
     return;
   for (MachineInstr *MI : findStatements(C)) {
-    std::string Lower = textOf(*MI).lower();
+    std::string Lower = templateOf(*MI).lower();
     StringRef Text = Lower;
     bool Branches = Text.contains("call") || Text.contains("jmp");
-    // A callee in assembly may take it for a branch of its own.
+    // The words are only searched for, as the operands have no registers yet.
+    // Any call counts: a callee in assembly may take %r11 for its own branches.
     bool MayNeedIt = (Text.contains("call") && !Text.contains("syscall") &&
                       !C.P.Kernel.isKernel()) ||
                      (C.P.SESES.isOn() && Text.contains("div")) ||
@@ -242,38 +232,22 @@ static bool followsFence(const Target &X, const MachineInstr &MI) {
 }
 
 /// The first statement of a naked function lies at the function's address,
-/// which others may count from or compare with. So it loses the fence that the
-/// passes gave it, and gets a label that is protected as any other entry is.
-static void startAtFunction(const Target &X, MachineInstr &First,
-                            std::string &Text) {
+/// which other code may count from or compare with. So it loses the fence that
+/// the passes put before it, and gets a label that lib/Asm protects as an
+/// entry.
+static void startAtFunction(const Context &C, MachineInstr &First,
+                            assembly::Source &From) {
   for (MachineInstr &Earlier : make_early_inc_range(
            make_range(First.getParent()->instr_begin(), First.getIterator())))
-    if (Earlier.getOpcode() == X.Op.LFENCE)
+    if (Earlier.getOpcode() == C.X.Op.LFENCE)
       Earlier.eraseFromParent();
   StringRef Label = ".Lfenceline_entry${:uid}";
-  Text = (".type " + Label + ", @function; " + Label + ": " + Text).str();
-}
-
-static void setText(MachineInstr &MI, const Twine &Text) {
-  MI.getOperand(InlineAsm::MIOp_AsmString)
-      .ChangeToES(MI.getMF()->createExternalSymbolName(Text.str()));
-}
-
-void noteAsCovered(MachineInstr &MI, bool HasOutOfLinePart) {
-  setText(MI, textOf(MI) + CoveredMark +
-                  Twine(HasOutOfLinePart ? OutOfLine : Covered));
-}
-
-void shareState(const Context &C, MachineInstr &MI) {
-  // The move gives a loop at the very start a block before it, for its first
-  // masks. The statement keeps only the sign, and compiled masks need every
-  // bit.
-  setText(MI, "movq %r10, %r10\n" + textOf(MI) + "\nsarq $$63, %r10" +
-                  CoveredMark + Twine(SharesState));
-  MachineInstrBuilder(C.MF, MI)
-      .addReg(C.X.Reg.R10, RegState::Implicit)
-      .addReg(C.X.Reg.R10, RegState::ImplicitDefine)
-      .addReg(C.X.Reg.EFLAGS, RegState::ImplicitDefine | RegState::Dead);
+  setTemplate(First, ".type " + Label + ", @function; " + Label + ": " +
+                         templateOf(First));
+  const Function &F = C.MF.getFunction();
+  if (!F.isWeakForLinker())
+    From.Owner = GlobalValue::dropLLVMManglingEscape(F.getName());
+  From.OwnerIsGlobal = !F.hasLocalLinkage();
 }
 
 void hardenInlineAssembly(const Context &C) {
@@ -282,34 +256,23 @@ void hardenInlineAssembly(const Context &C) {
     return;
   interceptInlineAssembly(C.MF.getTarget(), intercept);
   bool NoneNamesScratch = none_of(Statements, [](const MachineInstr *MI) {
-    return textOf(*MI).contains_insensitive("r11");
+    return templateOf(*MI).contains_insensitive("r11");
   });
-  const Function &F = C.MF.getFunction();
-  std::string Selection = toHex(selectionOf(F));
   for (MachineInstr *MI : Statements) {
-    auto [Own, Letter] = textOf(*MI).rsplit(CoveredMark);
-    std::string Text = (Own + "\n" + Directive + " " + Letter).str();
-    StringRef Owner;
+    assembly::Source From;
     if (C.isNaked() && MI == Statements.front() &&
-        MI->getParent()->isEntryBlock()) {
-      startAtFunction(C.X, *MI, Text);
-      if (!F.isWeakForLinker())
-        Owner = GlobalValue::dropLLVMManglingEscape(F.getName());
-      if (!F.hasLocalLinkage())
-        Text += OwnerIsGlobal;
-    }
-    if (C.isNaked())
-      Text += Naked;
-    if (MI->getInlineAsmDialect() == InlineAsm::AD_Intel)
-      Text += Intel;
-    if (followsFence(C.X, *MI))
-      Text += Fenced;
-    if (C.isNaked() ? NoneNamesScratch : clobbersScratch(C.X, *MI))
-      Text += SparesScratch;
-    Text += "," + Selection + "," + toHex(Owner);
-    for (const std::string &Name : findReplaceable(C, *MI))
-      Text += "," + toHex(Name);
-    setText(*MI, Text + "\n");
+        MI->getParent()->isEntryBlock())
+      startAtFunction(C, *MI, From);
+    From.Within = C.isNaked() ? Scope::NakedFunction : Scope::Function;
+    From.Protected = protectionOf(*MI);
+    From.IsIntel = MI->getInlineAsmDialect() == InlineAsm::AD_Intel;
+    From.StartsFenced = followsFence(C.X, *MI);
+    From.SparesScratch =
+        C.isNaked() ? NoneNamesScratch : clobbersScratch(C.X, *MI);
+    From.Replaceable = findReplaceable(C, *MI);
+    setTemplate(*MI, templateOf(*MI) + "\n" + Directive + " " +
+                         Twine(Requests.size()) + "\n");
+    Requests.push_back({std::move(From), C.P});
   }
 }
 
@@ -338,26 +301,13 @@ void hardenModuleAssembly(Module &M, const Policy &P) {
                           [&](std::string &Text) { hardenPiece(Text, M, P); });
 }
 
-/// Holds the answer of definesMacros(), which each statement asks for: it has
-/// an operand if that is yes.
-static constexpr StringLiteral MacrosNote = "fenceline.asm_macros";
-
-bool definesMacros(const Module &M) {
-  if (const NamedMDNode *Known = M.getNamedMetadata(MacrosNote))
-    return Known->getNumOperands() != 0;
-  return StringRef(fileScopeAssembly(M)).contains_insensitive(".macro");
-}
-
 void prepareAssembly(Module &M, const TargetMachine &TM) {
+  Requests.clear();
   printReliances(M);
   if (!M.getModuleInlineAsm().empty()) {
     editFileScopeAssembly(M,
                           [](std::string &Text) { Text = adaptToHost(Text); });
     interceptInlineAssembly(TM, intercept);
-    bool HasMacros = definesMacros(M);
-    NamedMDNode *Note = M.getOrInsertNamedMetadata(MacrosNote);
-    if (HasMacros)
-      Note->addOperand(MDNode::get(M.getContext(), {}));
   }
   LLVMContext &C = M.getContext();
   M.getOrInsertNamedMetadata("llvm.ident")

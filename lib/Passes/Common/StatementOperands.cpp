@@ -1,18 +1,64 @@
 // LLVM fills in the operands only in the assembly printer, which is too late
-// for a plan. This does the same for the common forms. What it gives is only
-// ever read: the statement itself is still printed by LLVM.
+// for a plan. This does the same for the common forms. The result is only
+// summarised, never assembled: LLVM still prints the statement itself.
 
 #include "Passes/Common/StatementOperands.h"
-#include "Asm/Harden.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/InlineAsm.h"
 
 using namespace llvm;
 
 namespace fenceline {
+
+using assembly::Protection;
+
+StringRef templateOf(const MachineInstr &MI) {
+  return MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName();
+}
+
+void setTemplate(MachineInstr &MI, const Twine &Text) {
+  MI.getOperand(InlineAsm::MIOp_AsmString)
+      .ChangeToES(MI.getMF()->createExternalSymbolName(Text.str()));
+}
+
+/// A protection is kept as one more operand, a symbol that the text never uses.
+/// So LLVM copies and compares it with the instruction, and MIR shows it.
+static constexpr std::pair<Protection, StringLiteral> ProtectionNames[] = {
+    {Protection::Covered, "fenceline.covered"},
+    {Protection::CoveredInLine, "fenceline.covered-in-line"},
+    {Protection::SharesState, "fenceline.shares-state"}};
+
+Protection protectionOf(const MachineInstr &MI) {
+  for (const MachineOperand &Operand :
+       drop_begin(MI.operands(), InlineAsm::MIOp_FirstOperand))
+    for (auto [Kind, Name] : ProtectionNames)
+      if (Operand.isSymbol() && Operand.getSymbolName() == Name)
+        return Kind;
+  return Protection::Separate;
+}
+
+void setProtection(MachineInstr &MI, Protection Chosen) {
+  assert(protectionOf(MI) == Protection::Separate && "it is chosen once");
+  const auto *Named = find_if(
+      ProtectionNames, [Chosen](auto &Entry) { return Entry.first == Chosen; });
+  assert(Named != std::end(ProtectionNames) && "this one is never recorded");
+  // The source location and implicit registers have to follow every operand.
+  SmallVector<MachineOperand> Rest;
+  for (unsigned I = MI.getNumOperands() - 1;
+       I >= InlineAsm::MIOp_FirstOperand && MI.findInlineAsmFlagIdx(I) < 0;
+       --I) {
+    Rest.push_back(MI.getOperand(I));
+    MI.removeOperand(I);
+  }
+  MachineInstrBuilder New(*MI.getMF(), MI);
+  New.addImm(InlineAsm::Flag(InlineAsm::Kind::Imm, 1))
+      .addExternalSymbol(Named->second.data());
+  for (const MachineOperand &Operand : reverse(Rest))
+    New.add(Operand);
+}
 
 StatementOperands::StatementOperands(const Target &X, const MachineInstr &MI)
     : X(X), MI(MI) {
@@ -90,7 +136,7 @@ std::optional<std::string> StatementOperands::fillIn() const {
   if (MI.getInlineAsmDialect() != InlineAsm::AD_ATT)
     return std::nullopt;
   std::string Text;
-  StringRef Rest = MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName();
+  StringRef Rest = templateOf(MI);
   while (true) {
     StringRef Literal = Rest.take_until([](char C) { return C == '$'; });
     Text += Literal;
@@ -101,7 +147,7 @@ std::optional<std::string> StatementOperands::fillIn() const {
       Text += '$';
       continue;
     }
-    // Any name would do, but it may have to be a number.
+    // The printer will choose a unique number. Any number reads the same.
     if (Rest.consume_front("{:uid}")) {
       Text += "98760";
       continue;

@@ -34,6 +34,7 @@
 
 #include "Analysis/Liveness.h"
 #include "Passes/Blocks.h"
+#include "Passes/Common/InlineAssembly.h"
 #include "Passes/Passes.h"
 #include "Passes/SLH/SLH.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
@@ -53,7 +54,8 @@ void slh::maskFramePointers(const Context &C, const Builder &B) {
     B.bitwiseOr(C.X.generalRegister(R), C.State.SLHState);
 }
 
-/// Drops the operands that kept the state register reserved.
+/// Drops the operands that kept the state register reserved. An `asm` statement
+/// that names the register does read it.
 static void releaseReservation(const Context &C) {
   MCRegister State = C.State.SLHState;
   for (MachineBasicBlock &Block : C.MF) {
@@ -61,7 +63,7 @@ static void releaseReservation(const Context &C) {
       for (unsigned I = MI.getNumOperands(); I-- != 0;)
         if (const MachineOperand &Operand = MI.getOperand(I);
             Operand.isReg() && Operand.isImplicit() && Operand.isUse() &&
-            Operand.getReg() == State)
+            Operand.getReg() == State && !MI.isInlineAsm())
           MI.removeOperand(I);
     if (!Block.isLiveIn(State))
       Block.addLiveIn(State);
@@ -89,7 +91,7 @@ void hardenLoads(const Context &C) {
   separateConditionalJumps(C);
   if (C.State.SLHState)
     releaseReservation(C);
-  StatementModels Statements = slh::modelStatements(C);
+  StatementModels Statements = takeStatementModels(C);
   slh::fenceUntracedPaths(C, Statements);
   slh::checkReturns(C);
   slh::handOverState(C);

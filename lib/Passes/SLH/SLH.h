@@ -114,7 +114,6 @@ bool returnsStateInRegister(const llvm::Function &F);
 bool handsOverInRegister(const Target &X, const llvm::MachineInstr &MI);
 
 MaskRules maskRules(const Context &C);
-StatementModels modelStatements(const Context &C);
 void applyMasks(const Context &C, StatementModels Statements);
 void explainEdit(const Context &C, llvm::MachineBasicBlock &Block,
                  const MaskEdit &Edit);

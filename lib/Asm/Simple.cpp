@@ -1,4 +1,5 @@
-// Reads an `asm` statement that may be no more than a few instructions.
+// Finds out whether an `asm` statement is simple: whether it holds nothing but
+// instructions that the compiler could have written itself, with no branch.
 
 #include "Asm/Listing.h"
 #include "llvm/ADT/StringExtras.h"
@@ -14,7 +15,7 @@ std::string standInForAddress(unsigned Number) {
   return (StandIn + Twine(Number) + "(%rip)").str();
 }
 
-static bool isPlain(const Statement &S) {
+static bool isSimple(const Statement &S) {
   const InstructionFacts &Facts = S.Facts;
   return S.What == Kind::Instruction && Facts.Kind == Control::None &&
          S.Inst.getFlags() == 0 && !Facts.IsFiller && !Facts.IsLandingMark &&
@@ -44,17 +45,15 @@ static bool hasSegment(const Statement &S) {
   return bool(S.Inst.getOperand(*S.Facts.Traits.AddressIndex + 4).getReg());
 }
 
-std::optional<std::vector<PlainInstruction>> takePlain(const Listing &L) {
-  std::vector<PlainInstruction> Code;
+std::vector<SimpleInstruction> takeSimple(const Listing &L) {
+  std::vector<SimpleInstruction> Code;
   for (const Statement &S : L.Statements) {
     std::optional<unsigned> Number = findStandIn(S);
-    if (!isPlain(S) || S.Values.size() != size_t(Number.has_value()) ||
+    if (!isSimple(S) || S.Values.size() != size_t(Number.has_value()) ||
         (Number ? hasSegment(S) : S.Facts.Relative.isValid()))
-      return std::nullopt;
+      return {};
     Code.push_back({S.Inst, S.Facts, Number});
   }
-  if (Code.empty() || !L.Diagnostics.empty())
-    return std::nullopt;
   return Code;
 }
 
