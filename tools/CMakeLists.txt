@@ -35,7 +35,8 @@ foreach(file mark.h linux.ignore optional.ld)
 endforeach()
 
 configure_file(fenceline-sysroot/fenceline-sysroot "${PROJECT_BINARY_DIR}/bin" COPYONLY)
-file(GLOB modules CONFIGURE_DEPENDS fenceline-sysroot/fenceline_sysroot/*.py)
+file(GLOB modules CONFIGURE_DEPENDS fenceline-sysroot/fenceline_sysroot/*.py
+  fenceline-sysroot/fenceline_sysroot/*.h)
 foreach(module IN LISTS modules)
   cmake_path(GET module FILENAME name)
   configure_file("${module}"

@@ -73,9 +73,7 @@ def main() -> int:
     builder.require_compilers([selected])
     builds = [builder.build(program, selected) for program in (SQLITE, LUA)]
     builds.append(builder.build(LIBC_CALLS, PLAIN))
-    plain = build_plain_glibc(
-        builder.cache, builder.plugin_build, builder.jobs, with_unwinder=False
-    )
+    plain = build_plain_glibc(builder.cache, builder.plugin_build, builder.jobs)
     roots = {PLAIN: plain.root, CONTROL: plain.root, _HARDENED: sysroot, _SYSTEM: Path("/")}
 
     print(f"{RULE}\n\n| | Plain glibc | `{selected.name}` | The system's | Control |")

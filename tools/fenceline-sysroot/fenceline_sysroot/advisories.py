@@ -25,6 +25,7 @@ _OPEN = {
         "CVE-2026-86805": "the loader has a race between checking a path and using it",
         "CVE-2026-95818": "the loader can overrun its stack",
     },
+    ("gcc-14", "14.2.0"): {},
     ("llvm-toolchain-19", "19.1.7"): {},
 }
 

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from . import llvm
 from .advisories import describe_holes
 from .glibc import GLIBC
 from .musl import MUSL
@@ -18,14 +17,14 @@ from .tools import Failure, capture, locked
 _LIBCS = {"musl": MUSL, "glibc": GLIBC}
 _TARBALLS = "\n".join(
     " " * 20 + " or ".join(copy.name for copy in source.copies())
-    for source in (MUSL.source, GLIBC.source, llvm.SOURCE)
+    for source in dict.fromkeys((*GLIBC.sources, *MUSL.sources))
 )
 _HELP = f"""\
 usage: fenceline-sysroot [--fenceline=LIST] [OPTION]... DIR
 
 Builds hardened C and C++ libraries, so that every instruction of a program is
 covered. They are libc with its loader and start-up files, compiler-rt,
-libunwind and libc++. After an interruption, run the same command again.
+an unwinder and libc++. After an interruption, run the same command again.
 
   fenceline-sysroot --fenceline=slh,randpoline hardened
   fenceline-c++ --fenceline-sysroot=hardened a.cpp -o a
@@ -87,5 +86,5 @@ def main(prefix: Path) -> int:
         print("\nInterrupted. The same command goes on from here.", file=sys.stderr)
         return 130
     print(f"Ready: compile and link with --fenceline-sysroot={site.root}")
-    print(*describe_holes(libc.source, llvm.SOURCE), sep="\n")
+    print(*describe_holes(*libc.sources), sep="\n")
     return 0

@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from . import llvm
+from . import libgcc, llvm
 from .libc import Libc
 from .site import Site
 from .sources import Source, Upstream
@@ -33,8 +33,7 @@ _OPTIONS = (
     "--disable-timezone-tools",
     "--without-gd",
     "--without-selinux",
-    # The unwinder is built later, and glibc loads it by name.
-    "CC=sysroot-cc --start-no-unused-arguments -unwindlib=none --end-no-unused-arguments",
+    f"CC={llvm.CC_WITHOUT_UNWINDER}",
     "CFLAGS=-O2",
     # Only tests and translations need these.
     "CXX=false",
@@ -58,9 +57,6 @@ user-defined-trusted-dirs = /usr/local/lib /usr/local/lib/x86_64-linux-gnu /lib/
 # A randpoline's run-time registers its fork handler with libc, and the loader may import nothing.
 # Retpolines need no run-time, and meet the same requirement.
 _LOADER_WITHOUT_RANDPOLINES = "CFLAGS-rtld += --fenceline=$(FENCELINE),retpoline\n"
-
-# What GCC has named its symbols' versions. A symbol with no version serves for any that exists.
-_LIBGCC_VERSIONS = "3.0 3.3 3.3.1 3.4 3.4.2 3.4.4 4.0.0 4.2.0 4.3.0 4.7.0 4.8.0 7.0.0 12.0.0 13.0.0"
 
 
 def build_folder(site: Site) -> Path:
@@ -119,17 +115,8 @@ def _build(site: Site) -> None:
         script.write_text(re.sub(rf"{re.escape(str(site.root))}/lib(64)?/", "", script.read_text()))
 
 
-def _link_unwinder(site: Site) -> None:
-    """glibc loads libgcc_s.so.1 to cancel a thread, and the system's libraries may need it too."""
-    script = site.work / "libgcc_s.versions"
-    script.write_text("".join(f"GCC_{number} {{}};\n" for number in _LIBGCC_VERSIONS.split()))
-    flags = ["-unwindlib=none", f"-Wl,--version-script={script}", "-Wl,--as-needed", "-lm"]
-    builtins = llvm.build_visible_builtins(site)
-    llvm.link_shared(site, "libunwind", "libgcc_s.so.1", builtins, *flags)
-
-
 GLIBC = Libc(
-    source=_SOURCE,
+    sources=(_SOURCE, libgcc.SOURCE, llvm.SOURCE),
     target="x86_64-unknown-linux-gnu",
     tools={"gawk": "gawk", "bison": "bison", "readelf": "binutils"},
     check_site=_check_site,
@@ -141,5 +128,6 @@ GLIBC = Libc(
         # A thread ends by unwinding, and `throw;` in a `catch (...)` has to let that go on.
         "LIBCXXABI_ADDITIONAL_COMPILE_FLAGS": "-D_Unwind_RaiseException=_Unwind_Resume_or_Rethrow",
     },
-    link_unwinder=_link_unwinder,
+    unwinder="libgcc",
+    build_unwinder=libgcc.build,
 )

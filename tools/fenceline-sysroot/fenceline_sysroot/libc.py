@@ -9,7 +9,8 @@ from .sources import Source
 
 @dataclass(frozen=True)
 class Libc:
-    source: Source
+    # Its own comes first, and then the others that a sysroot with it needs.
+    sources: tuple[Source, ...]
     # Clang's name for a system that has it.
     target: str
     # The programs that its build needs, each with its Debian package.
@@ -20,5 +21,10 @@ class Libc:
     build: Callable[[Site], None]
     # CMake's settings for libc++ and libc++abi.
     cxx_settings: Mapping[str, str]
-    # Makes the shared library that -lunwind finds, out of libunwind.a.
-    link_unwinder: Callable[[Site], None]
+    # As in clang's -unwindlib.
+    unwinder: str
+    build_unwinder: Callable[[Site], None]
+
+    @property
+    def source(self) -> Source:
+        return self.sources[0]

@@ -21,6 +21,10 @@ SOURCE = Source(
 
 # Clang looks for its own headers and for compiler-rt in one folder.
 RESOURCES = "lib/clang"
+# For what is linked before there is an unwinder.
+CC_WITHOUT_UNWINDER = (
+    "sysroot-cc --start-no-unused-arguments -unwindlib=none --end-no-unused-arguments"
+)
 
 
 def builtins_in(site: Site, resources: Path) -> Path:
@@ -46,21 +50,16 @@ def _build_with_cmake(site: Site, part: str, folder: Path, prefix: Path, **setti
     site.run(["ninja", f"-j{site.jobs}", "install"], folder)
 
 
-def _compile_builtins(site: Site, folder: Path, resources: Path, **settings: str) -> None:
+def build_builtins(site: Site) -> None:
     _build_with_cmake(
         site,
         "compiler-rt/lib/builtins",
-        folder,
-        resources,
+        site.work / "builtins",
+        site.root / RESOURCES,
         COMPILER_RT_BUILD_CRT="OFF",
         COMPILER_RT_DEFAULT_TARGET_ONLY="ON",
         LLVM_ENABLE_PER_TARGET_RUNTIME_DIR="ON",
-        **settings,
     )
-
-
-def build_builtins(site: Site) -> None:
-    _compile_builtins(site, site.work / "builtins", site.root / RESOURCES)
     # CMake's rule for these two cannot take a space in a path.
     for name in ("crtbegin", "crtend"):
         source = site.unpack(SOURCE) / f"compiler-rt/lib/builtins/{name}.c"
@@ -69,32 +68,48 @@ def build_builtins(site: Site) -> None:
         site.run(["sysroot-cc", *flags, "-c", source, "-o", output])
 
 
-def build_visible_builtins(site: Site) -> Path:
-    """Return an archive of them that a shared library can export."""
-    folder = site.work / "visible-builtins"
-    _compile_builtins(site, folder, folder / "installed", COMPILER_RT_BUILTINS_HIDE_SYMBOLS="OFF")
-    return builtins_in(site, folder / "installed")
-
-
-def link_shared(site: Site, name: str, soname: str, *inputs: str | Path) -> None:
+def _link_shared(site: Site, name: str, soname: str, *flags: str) -> None:
     """From the archive's objects, which halves the time to compile."""
     folder = site.root / "lib"
-    whole = ["-Wl,--whole-archive", folder / f"{name}.a", *inputs, "-Wl,--no-whole-archive"]
+    whole = ["-Wl,--whole-archive", folder / f"{name}.a", "-Wl,--no-whole-archive", *flags]
     site.run(["sysroot-cc", "-shared", *whole, f"-Wl,-soname,{soname}", "-o", folder / soname])
     site.link(f"lib/{name}.so", soname)
 
 
-def build_cxx_archives(site: Site, settings: Mapping[str, str]) -> None:
-    libraries = ("LIBUNWIND", "LIBCXXABI", "LIBCXX")
+def _build_archives(site: Site, *libraries: str, **settings: str) -> None:
     _build_with_cmake(
         site,
         "runtimes",
-        site.work / "runtimes",
+        site.work / libraries[0].lower(),
         site.root,
         LLVM_ENABLE_RUNTIMES=";".join(libraries).lower(),
-        LIBCXX_ENABLE_STATIC_ABI_LIBRARY="ON",
-        LIBCXX_INCLUDE_BENCHMARKS="OFF",
         **{f"{library}_ENABLE_SHARED": "OFF" for library in libraries},
         **{f"{library}_USE_COMPILER_RT": "ON" for library in libraries},
         **settings,
     )
+
+
+def build_unwinder(site: Site) -> None:
+    _build_archives(site, "LIBUNWIND")
+    _link_shared(site, "libunwind", "libunwind.so.1", "-unwindlib=none")
+
+
+def build_atomics(site: Site) -> None:
+    """What -latomic finds. It has fewer functions than GCC's, so it does not take that soname."""
+    source = site.unpack(SOURCE) / "compiler-rt/lib/builtins/atomic.c"
+    site.run(["sysroot-cc", "-O2", "-fPIC", "-mcx16", "-c", source, "-o", "atomic.o"])
+    site.run(["fenceline-llvm-ar", "rc", site.root / "lib/libatomic.a", "atomic.o"])
+    _link_shared(site, "libatomic", "libclang_rt.atomic.so")
+
+
+def build_cxx(site: Site, settings: Mapping[str, str]) -> None:
+    _build_archives(
+        site,
+        "LIBCXX",
+        "LIBCXXABI",
+        LIBCXXABI_USE_LLVM_UNWINDER="OFF",
+        LIBCXX_ENABLE_STATIC_ABI_LIBRARY="ON",
+        LIBCXX_INCLUDE_BENCHMARKS="OFF",
+        **settings,
+    )
+    _link_shared(site, "libc++", "libc++.so.1")

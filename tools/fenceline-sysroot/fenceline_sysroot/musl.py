@@ -39,17 +39,14 @@ def _build(site: Site) -> None:
     (site.root / "etc/ld-musl-x86_64.path").write_text(f"{site.root / 'lib'}\n")
 
 
-def _link_unwinder(site: Site) -> None:
-    llvm.link_shared(site, "libunwind", "libunwind.so.1", "-unwindlib=none")
-
-
 MUSL = Libc(
-    source=_SOURCE,
+    sources=(_SOURCE, llvm.SOURCE),
     target="x86_64-unknown-linux-musl",
     tools={},
     check_site=lambda _: None,
     install_headers=_install_headers,
     build=_build,
     cxx_settings={"LIBCXX_HAS_MUSL_LIBC": "ON", "LIBCXXABI_HAS_CXA_THREAD_ATEXIT_IMPL": "OFF"},
-    link_unwinder=_link_unwinder,
+    unwinder="libunwind",
+    build_unwinder=llvm.build_unwinder,
 )

@@ -4,7 +4,6 @@ import sys
 import time
 from collections.abc import Sequence
 
-from . import llvm
 from .libc import Libc
 from .site import Site
 from .steps import Step, all_steps
@@ -20,7 +19,7 @@ def _describe_inputs(libc: Libc, site: Site) -> str:
     for item in site.selection.split(","):
         if item.strip().startswith(_UNFIT_ITEMS):
             raise Failure(f"a C library cannot be built with '{item.strip()}'; leave it out here")
-    return f"{site.ask_compiler('--version')}{libc.source.tarball}\n{llvm.SOURCE.tarball}\n"
+    return site.ask_compiler("--version") + "".join(f"{each.tarball}\n" for each in libc.sources)
 
 
 def start_or_resume(libc: Libc, site: Site) -> None:

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPException
@@ -45,6 +45,8 @@ class Source:
     # The folders to unpack, if not all.
     parts: tuple[str, ...] = ()
     upstream: Upstream | None = None
+    # Where Debian's tarball only wraps the one that holds the tree.
+    inner_tarball: str | None = None
 
     @property
     def tarball(self) -> str:
@@ -126,6 +128,12 @@ def _obtain(source: Source, folder: Path) -> Path:
     )
 
 
+def _unpack(tarball: Path, parts: Sequence[str], folder: Path) -> None:
+    unpack = ["tar", "-xf", str(tarball), "--strip-components=1", "--no-same-owner"]
+    patterns = ["--wildcards", "--no-wildcards-match-slash"]
+    capture([*unpack, *patterns, *(f"*/{part}" for part in parts)], folder)
+
+
 def fetch(source: Source, cache: Path, downloads: Path | None = None) -> Path:
     """Return the unpacked tree of `source`, downloading it first if needed."""
     tree = cache / "sources" / f"{source.package}-{source.version}"
@@ -137,8 +145,9 @@ def fetch(source: Source, cache: Path, downloads: Path | None = None) -> Path:
         unfinished = tree.with_name(f"{tree.name}.partial")
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir()
-        unpack = ["tar", "-xf", str(tarball), "--strip-components=1", "--no-same-owner"]
-        patterns = ["--wildcards", "--no-wildcards-match-slash"]
-        capture([*unpack, *patterns, *(f"*/{part}" for part in source.parts)], unfinished)
+        if source.inner_tarball and tarball.name == source.tarball:
+            _unpack(tarball, [source.inner_tarball], unfinished)
+            tarball = unfinished / source.inner_tarball
+        _unpack(tarball, source.parts, unfinished)
         unfinished.rename(tree)
     return tree

@@ -20,7 +20,7 @@ _CONFIG = """\
 --dyld-prefix=<CFGDIR>
 -resource-dir=<CFGDIR>/{resources}
 -rtlib=compiler-rt
--unwindlib=libunwind
+-unwindlib={unwinder}
 -stdlib=libc++
 -stdlib++-isystem<CFGDIR>/include/c++/v1
 $-L<CFGDIR>/lib
@@ -42,8 +42,8 @@ int main() {
 
 
 def _get_sources(libc: Libc, site: Site) -> None:
-    site.unpack(libc.source)
-    site.unpack(llvm.SOURCE)
+    for source in libc.sources:
+        site.unpack(source)
 
 
 def _copy_linux_headers(site: Site) -> None:
@@ -55,9 +55,9 @@ def _copy_linux_headers(site: Site) -> None:
         shutil.copytree(found, site.root / "include" / name, dirs_exist_ok=True)
 
 
-def _write_compilers(site: Site) -> None:
+def _write_compilers(libc: Libc, site: Site) -> None:
     """Scripts, since neither make nor CMake can keep a space in a compiler's flags."""
-    config = _CONFIG.format(target=site.target, resources=llvm.RESOURCES)
+    config = _CONFIG.format(target=site.target, resources=llvm.RESOURCES, unwinder=libc.unwinder)
     (site.root / "clang.cfg").write_text(config)
     for name in ("cc", "c++"):
         command = [str(site.commands / f"fenceline-{name}"), f"--config={site.root}/clang.cfg"]
@@ -67,7 +67,7 @@ def _write_compilers(site: Site) -> None:
 
 
 def _install_headers(libc: Libc, site: Site) -> None:
-    _write_compilers(site)
+    _write_compilers(libc, site)
     resources = site.ask_compiler("-print-resource-dir").strip()
     site.link(f"{llvm.RESOURCES}/include", f"{resources}/include")
     _copy_linux_headers(site)
@@ -75,9 +75,8 @@ def _install_headers(libc: Libc, site: Site) -> None:
 
 
 def _build_cxx_libraries(libc: Libc, site: Site) -> None:
-    llvm.build_cxx_archives(site, libc.cxx_settings)
-    libc.link_unwinder(site)
-    llvm.link_shared(site, "libc++", "libc++.so.1")
+    llvm.build_atomics(site)
+    llvm.build_cxx(site, libc.cxx_settings)
 
 
 def _is_own_elf(path: Path) -> bool:
@@ -106,12 +105,13 @@ def steps_for_c(libc: Libc) -> list[Step]:
         ("headers", partial(_install_headers, libc)),
         ("compiler-rt", llvm.build_builtins),
         (libc.source.package, libc.build),
+        (libc.unwinder, libc.build_unwinder),
     ]
 
 
-def steps_for_libraries(libc: Libc) -> list[Step]:
-    return [*steps_for_c(libc), ("libunwind and libc++", partial(_build_cxx_libraries, libc))]
-
-
 def all_steps(libc: Libc) -> list[Step]:
-    return [*steps_for_libraries(libc), ("a program that uses them, and its audit", _check)]
+    return [
+        *steps_for_c(libc),
+        ("libatomic and libc++", partial(_build_cxx_libraries, libc)),
+        ("a program that uses them, and its audit", _check),
+    ]
