@@ -29,7 +29,8 @@ FENCELINE_INLINE void fenceline_barrier(void) {
          use(fenceline_mask_value(table[i], ok));
 
    A plain C condition would not do. Inside the `if`, the compiler knows that it
-   is true, and would drop the mask. */
+   is true, and would drop the mask. For the same reason, make the guard before
+   the branch: inside `if (tag == POINTER)`, it would compare two constants. */
 typedef struct {
   size_t mask;
 } fenceline_guard;

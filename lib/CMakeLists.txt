@@ -1,3 +1,21 @@
+# The folders:
+#   Policy     parses, edits and compares selections, reads ignore lists, and stores the result in
+#              the IR
+#   X86        names opcodes and registers, which LLVM's installed headers do not, and says what an
+#              instruction reads, writes and reveals
+#   Internals  all that leans on what LLVM does not promise, and how its releases differ
+#   Analysis   makes plans, and changes no code
+#   Passes     applies them, with a folder for each mitigation
+#   Asm        hardens assembly, from text to text
+#   Frontend   takes what the vault needs from clang's syntax tree
+#   Plugin     the options, each function's selection, inlining and the pipeline
+#   Runtime    runs in the user's program or kernel, and uses libc at most. It travels in the
+#              objects that need it, in COMDAT groups. Its C is hardened by a first build of the
+#              plugin.
+#   Audit      proves properties from machine code, in steps: Instructions decodes, Binary loads,
+#              Code holds functions, Flow follows values, Recovery finds functions and jump tables,
+#              Checks proves, Report prints and Driver runs them
+
 include(../cmake/Layers.cmake)
 
 fenceline_add_layer(Policy)

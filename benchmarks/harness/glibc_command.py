@@ -1,7 +1,8 @@
 """Time a sysroot's glibc against the same glibc built plain, and against the system's.
 
 The same binaries run on each, by way of its loader: SQLite and Lua with the sysroot's selection,
-and a plain program that only calls libc. The plain glibc is built once, in ten minutes of CPU time.
+and a plain program that times memcpy, strlen, malloc, snprintf and the start of a process. The
+plain glibc is built once, in ten minutes of CPU time.
 """
 
 import shlex

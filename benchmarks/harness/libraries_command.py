@@ -5,6 +5,9 @@
   time    a signature's CPU time behind a gate, over that of the same hardened code outside one,
           where it has the C library's own allocator and locks
 
+The search is for 12-byte pieces of the private numbers, in both byte orders, and of the key's file.
+Without protection keys, the threads run under shared pages.
+
 Example: benchmarks/vault-libraries check --library mbedtls
 """
 

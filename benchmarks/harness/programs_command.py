@@ -7,6 +7,23 @@
                   compare with the plain build, and audit their binaries
   constant-time   run BoringSSL's primitives under Valgrind, with secrets marked undefined
 
+crypto_test takes a quarter of an hour under seses. The suites' own code is hardened too. They are:
+
+  SQLite 3.40.1     veryquick, 254,995 tests; as root, those of oserror are left out, as they are
+                    in this count
+  BoringSSL         crypto_test, 993, and ssl_test, 332. SSLTest.HostMatching fails in the plain
+                    build too, since its certificate does not verify.
+  POCO 1.11         Foundation, 790: C++ with exceptions, threads and dlopen. Some sleep and expect
+                    another thread to have run, so give them an idle machine.
+  OpenSSL 3.0.20    make run_tests, 3,407, with all its assembly
+  libsodium 1.0.18  make check, 77
+  nginx 1.22.1      12 requests of our own, since its tests are not in its tarball
+
+constant-time covers AES-GCM, AES-CBC, ChaCha20-Poly1305, SHA-512, HMAC, HKDF, CRYPTO_memcmp,
+X25519, Ed25519, Montgomery multiplication and HRSS. A planted table lookup must be reported. The
+library is built with -mno-red-zone, as SLH needs under Valgrind, which changes how return sites are
+checked.
+
 Example: benchmarks/programs check --program lua --selection slh=strong,randpoline
 """
 

@@ -3,7 +3,33 @@
 Writes results.md, results.json and results.svg. Plain, the control and each configuration's stock
 peer are always included. The control is the plain binary again, and runs beside every other
 build. A build is timed until its control is within 1% of plain, and gets no figure otherwise.
-Slow builds get fewer rounds.
+One that takes four times plain's time or more starts with 6 rounds and gives up sooner; beside it,
+plain and the control are each the median of three copies. The builds take turns on one core, in
+shuffled order, and every run's answer is checked.
+
+Sources are downloaded at pinned versions, and builds are cached. After --build-only, only the
+timing needs an idle machine. The programs are built at -O2, and BoringSSL at -O3:
+
+  sqlite       3.40.1: speedtest1 --memdb --size 15 --verify
+  lua          5.4.4: workloads/mixed.lua
+  expat        2.5.0: parses 27 MB of its own test files, with namespaces
+  zlib         1.2.13: compresses and restores eight files of its own tree, at levels 1, 6 and 9
+  mujs         1.3.2: workloads/mixed.js
+  tinyxml2     9.0.0: loads, copies, compares and prints a play, and indexes it in standard
+               containers, through virtual calls
+  boringssl    Android 13's, with its assembly: the geometric mean of AES-GCM, ChaCha20-Poly1305,
+               SHA-256, SHA-512, X25519, Ed25519, ECDSA, RSA and modular exponentiation. Each has a
+               control of its own, and the report names the worst. The mean of the programs leaves
+               it out, since clang's flags leave its assembly plain.
+  boringssl-c  the same without assembly
+  sqlite-tcl   SQLite's veryquick suite, at five minutes a round. For this workload the
+               randpoline's paper reports 1.025.
+  micro        a chain of 30 empty functions, the worst case for call-depth. Its paper reports
+               1.155 with padding and 1.185 with thunks, but inside a system call, on a kernel with
+               other mitigations on, so from a far slower baseline.
+
+--profiled applies to plain, clang's and ours alike, with a profile from one run of the workload
+that is timed. sysroot+LIST is compared with Debian's plain musl, and that with glibc.
 
 Example: benchmarks/run --program lua --config randpoline --rounds 60
 """

@@ -2,6 +2,8 @@
 
 1. The CPU time of nginx's worker for a full TLS 1.3 handshake, with X25519, and one small request.
 2. What a signature takes beyond OpenSSL's own: in the provider, in SoftHSM, and in another process.
+   SoftHSM is called directly through PKCS #11. The other process gets the bare message over a Unix
+   socket, and signs with OpenSSL.
 3. An empty gate.
 
 Where the machine has protection keys, each is timed with them and with page protection.

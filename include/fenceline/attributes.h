@@ -4,7 +4,20 @@
        FENCELINE_NO_SESES void hot_loop(void) { ... }
 
    They expand to nothing unless the compiler is clang for x86-64 ELF. This file
-   can be included alone, with any compiler and for any target. */
+   can be included alone, with any compiler and for any target.
+
+   A macro adds its mitigation to the file's selection, where a higher level
+   stays; those that name a level set it. Clang refuses any of them beside
+   `target_clones`, so name such a function in an ignore list.
+
+   Clang's `speculative_load_hardening` attribute acts as FENCELINE_SLH, and
+   `no_speculative_load_hardening` as FENCELINE_NO_SLH. The bare plugin cannot
+   see the latter, and hardens the function.
+
+   fenceline-cc, CMake and the configuration files predefine __FENCELINE__ (100
+   for 0.1.0), a macro for each mitigation of the file, such as
+   __FENCELINE_SLH__ or __FENCELINE_CALL_DEPTH__, and one for its level, such as
+   __FENCELINE_SLH_STRONG__ or __FENCELINE_SESES_FULL__. */
 
 #ifndef FENCELINE_ATTRIBUTES_H
 #define FENCELINE_ATTRIBUTES_H

@@ -1,5 +1,21 @@
 /* Call-depth tracking at run time. Each function is about the executable or
-   shared library that calls it, and also links in one that is not hardened. */
+   shared library that calls it, and also links in one that is not hardened.
+   Hidden symbols that start with __fenceline_depth are the counter, the thunks
+   and their constructors.
+
+   With call-depth-counter, the counter is your 32-bit word, which starts at
+   zero. A symbol is addressed relative to %rip.
+
+   With call-depth-thunks=extern, you define __fenceline_depth_enter, which is
+   called and credits, and __fenceline_depth_return, which is called or jumped
+   to and debits. Both end in `ret`, and may change only the flags and the stack
+   below %rsp.
+
+   call-depth-list-sites lists the sites in the sections __fenceline_depth_calls
+   and __fenceline_depth_returns. An entry is the distance from itself to a
+   five-byte `call` or `jmp`, in 32 bits, or 64 in the medium and large code
+   models. To switch a site off, make a `call` a `nop` and a `jmp` a `ret`.
+   Assembler padding (-mbranches-within-32B-boundaries) may come first. */
 
 #ifndef FENCELINE_CALL_DEPTH_H
 #define FENCELINE_CALL_DEPTH_H

@@ -14,14 +14,18 @@ extern "C" {
 #endif
 
 /* What was interrupted. The exit code goes on with whatever the handler leaves
-   here. `error` is 0 unless the CPU pushed an error code. */
+   here. `error` is 0 unless the CPU pushed an error code. If `iret` refuses the
+   frame, the handler of that fault is called as if user code had caused it, and
+   gets the same frame. */
 struct fenceline_frame {
   uint64_t r15, r14, r13, r12, r11, r10, r9, r8;
   uint64_t rbp, rdi, rsi, rdx, rcx, rbx, rax;
   uint64_t error, rip, cs, rflags, rsp, ss;
 };
 
-/* Is entered with interrupts off, and marked like this:
+/* Is entered with interrupts off, and the direction and alignment-check flags
+   clear. It has this type and the C calling convention, is not `naked`, and has
+   one mark:
 
        FENCELINE_SYSCALL static void on_syscall(struct fenceline_frame *f); */
 typedef void fenceline_handler(struct fenceline_frame *);
@@ -33,15 +37,29 @@ typedef void fenceline_handler(struct fenceline_frame *);
 #define FENCELINE_HANDLER_(kind)
 #endif
 
+/* These four run on the task's kernel stack, or the one that they interrupted.
+   They may turn interrupts on and switch stacks. */
+
+/* For the `syscall` instruction. */
 #define FENCELINE_SYSCALL FENCELINE_HANDLER_("syscall")
+/* For vectors with no error code. */
 #define FENCELINE_INTERRUPT FENCELINE_HANDLER_("interrupt")
 #define FENCELINE_EXCEPTION FENCELINE_INTERRUPT
+/* For vectors 10 to 14, 17, 21, 29 and 30. */
 #define FENCELINE_EXCEPTION_WITH_CODE FENCELINE_HANDLER_("exception-with-code")
+
+/* These two have 16 KiB of stack for each vector and CPU. They must return
+   without turning interrupts on, switching stacks or changing the frame's `cs`.
+   They must not fault: the fault's `iret` would let the next NMI in on the same
+   stack. */
+
 /* Also for debug exceptions and machine checks: they too can land anywhere. */
 #define FENCELINE_NMI FENCELINE_HANDLER_("nmi")
+/* For vector 8. */
 #define FENCELINE_DOUBLE_FAULT FENCELINE_HANDLER_("double-fault")
 
-/* The selectors of the run-time's descriptor table. */
+/* The selectors of the run-time's descriptor table. FENCELINE_KERNEL_CS must be
+   loaded before fenceline_kernel_init(). */
 enum {
   FENCELINE_KERNEL_CS = 0x08,
   FENCELINE_KERNEL_SS = 0x10,
@@ -68,9 +86,11 @@ enum fenceline_kernel_status {
 
 struct fenceline_kernel_hooks {
   /* The physical address of `pages` adjacent pages, 1 or 2, aligned to their
-     total size; 0 if there are none. */
+     total size; 0 if there are none. The run-time zeroes them, and never frees
+     one. */
   uint64_t (*allocate)(size_t pages);
-  /* Where the kernel can read and write that physical address. */
+  /* Where the kernel can read and write that physical address. The pointer must
+     stay valid. */
   void *(*reach)(uint64_t physical);
   /* The page-aligned physical address of the kernel's own data for `cpu`, which
      will be at %gs:0. May be null if `cpu_data_size` is 0. */
@@ -91,7 +111,9 @@ struct fenceline_randpoline_hooks {
                                                                      "n")))
 
 /* Adds the run-time's pages for `cpus` CPUs, up to 256, to the page tables that
-   are loaded. Call it once, before the rest. */
+   are loaded: 18 for each CPU, and their tables. Call it once, before the rest;
+   after a failure it cannot be retried. No two CPUs may be in the calls of
+   set-up at once. */
 enum fenceline_kernel_status
 fenceline_kernel_init(const struct fenceline_kernel_hooks *hooks, unsigned cpus)
     FENCELINE_KERNEL_(init);
@@ -108,16 +130,20 @@ fenceline_kernel_set_syscall(fenceline_handler *handler)
     FENCELINE_KERNEL_(set_syscall);
 
 /* Makes an address space: a pair of top-level tables, with the upper half of
-   the loaded one. Returns the physical address of the two pages, or 0. */
+   the loaded one. Returns the physical address of the two pages, or 0. They are
+   yours to free when the process ends. */
 uint64_t fenceline_kernel_create_space(void) FENCELINE_KERNEL_(create_space);
 
-/* Sets one of the 512 top-level entries in both tables of `space`. */
+/* Sets one of the 512 top-level entries in both tables of `space`. Lower levels
+   are yours to edit. */
 enum fenceline_kernel_status
 fenceline_kernel_set_top_entry(uint64_t space, unsigned index, uint64_t entry)
     FENCELINE_KERNEL_(set_top_entry);
 
 /* Call it once on each CPU, with interrupts off. Loads `space`, the descriptor
-   tables and the GS base, and turns global pages off and PCID on. */
+   tables and the GS base, and turns global pages off and PCID on. The lower
+   half of `space` is not the boot tables', so the stack must be in the upper
+   half by then. */
 enum fenceline_kernel_status fenceline_kernel_start_cpu(unsigned cpu,
                                                         uint64_t space)
     FENCELINE_KERNEL_(start_cpu);
@@ -128,7 +154,8 @@ enum fenceline_kernel_status fenceline_kernel_start_cpu(unsigned cpu,
 void fenceline_kernel_switch_space(uint64_t space)
     FENCELINE_KERNEL_(switch_space);
 
-/* Use it in place of invlpg, which does not reach the user's view. */
+/* Use it in place of invlpg, which does not reach the user's view, on each CPU
+   that may have the translation. */
 void fenceline_kernel_invalidate(const volatile void *address)
     FENCELINE_KERNEL_(invalidate);
 
@@ -142,7 +169,8 @@ fenceline_kernel_enter_user(const struct fenceline_frame *frame)
 
 /* Draws the randpoline's slots; until then, branches take a retpoline. Keeps
    the hooks for fenceline_randpoline_rerandomize(). This one also links with
-   `kernel` in place of `kernel-entry`. */
+   `kernel` in place of `kernel-entry`. Call either function only while no other
+   CPU runs. */
 enum fenceline_kernel_status fenceline_kernel_start_randpolines(
     const struct fenceline_randpoline_hooks *hooks)
     FENCELINE_KERNEL_(start_randpolines);

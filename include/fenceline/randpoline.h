@@ -1,5 +1,6 @@
 /* Asks about the randpoline and steers it. Each call concerns the program or
-   shared library that makes it, and is safe in any thread or signal handler. */
+   shared library that makes it, and is safe in any thread or signal handler.
+   All of them link without the plugin too. */
 
 #ifndef FENCELINE_RANDPOLINE_H
 #define FENCELINE_RANDPOLINE_H
@@ -41,7 +42,8 @@ fenceline_randpoline_require(enum fenceline_randpoline_mode mode) {
 }
 
 /* Draws new slots: for all threads with the direct hop, for this one with the
-   register hop. Returns 0, or a negative errno if old slots stay in use. */
+   register hop. Returns 0, or a negative errno if old slots stay in use; in a
+   forked child those are the parent's. */
 static __inline__ int fenceline_randpoline_rerandomize(void) {
   if (!__FENCELINE_IS_LINKED(__fenceline_randpoline_rerandomize))
     return -38; /* ENOSYS */
@@ -74,7 +76,8 @@ static __inline__ long __fenceline_speculation_control(long option,
 }
 
 /* Has Linux flush this CPU's indirect branch predictor, and leaves the thread's
-   speculation control as it was. Returns 0, or a negative errno. */
+   speculation control as it was. Returns 0, or a negative errno. Older kernels
+   accept the request and do not flush. */
 static __inline__ int fenceline_randpoline_flush(void) {
   enum { get = 52, set = 53, per_thread = 1, enable = 2, disable = 4 };
   long error, state = __fenceline_speculation_control(get, 0);

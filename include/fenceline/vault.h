@@ -7,7 +7,63 @@
        }
 
    Compile with --fenceline=vault. Each program or shared library has a vault of
-   its own, and each call here concerns that of its caller. */
+   its own, and each call here concerns that of its caller.
+
+   The run-time has slh=strong, or the slower fences of seses if the file has
+   seses, slh=lfence, slh-fence-calls, call-depth or -mno-red-zone. Where a
+   link's files differ in that, the first file decides. */
+
+/* What the C library gives a gate. These work under _FORTIFY_SOURCE and through
+   pointers too, with glibc and musl. Any other function is an import.
+
+   Hardened copies, in the "C" locale:
+     memcpy, mempcpy, memmove, memset, memcmp, memchr, memrchr, memmem, strlen,
+     strnlen, wcslen, strcmp, strncmp, strcasecmp, strncasecmp, strchr, strrchr,
+     strstr, strspn, strcspn, strpbrk, strsep, strtok_r, strcpy, strncpy,
+     stpcpy, stpncpy, strcat, strncat, bzero, explicit_bzero, <ctype.h>, strtol,
+     atoi and their kin, qsort (not stable), bsearch, ceil, floor, errno;
+     templates, with std::string and libstdc++'s maps, lists and hash tables.
+
+   Formatting:
+     snprintf, sprintf, asprintf, fprintf and their v forms, which round to the
+     nearest. Also sscanf, if it is called directly with a constant format that
+     has only %d, %u, %o, %x, %s, %c, %[ and %n.
+
+   The vault's heap:
+     malloc, calloc, realloc, reallocarray, aligned_alloc, posix_memalign,
+     memalign, valloc, pvalloc, strdup, strndup, wcsdup, malloc_usable_size,
+     free, new, delete.
+
+   Direct system calls, which can fill the vault:
+     open, openat, close, read, pread, write, pwrite, lseek, fcntl, ioctl, stat,
+     fstat, lstat, access, poll, select, getrandom, getentropy, mmap, munmap,
+     madvise, time, gettimeofday, clock_gettime, nanosleep, sched_yield, uname,
+     getpid, getuid and its kin, syscall. Under page protection, MADV_WIPEONFORK
+     fails with EINVAL.
+
+   Streams:
+     fread, fgets, fgetc, fwrite, fputs and fputc go past the stream's buffer.
+     fopen, setbuf and setvbuf give a stream that has none; on one that has,
+     glibc's fseek may read ahead into it. What a stream in memory holds is
+     public.
+
+   Threads:
+     Mutexes and read-write locks without a time limit, and pthread_once, in the
+     vault or shared with plain code; pthread_key_create, pthread_key_delete,
+     pthread_getspecific, pthread_setspecific, pthread_self.
+
+     pthread_once's routine runs behind the gate. If hardened code has made a
+     key for thread-specific data, and a gate uses it, its destructor gets a
+     gate too. That serves any number of keys, with up to 64 different
+     destructors; past those, pthread_key_create fails with EAGAIN. Under page
+     protection no gate can run at a thread's end, so its values stay in the
+     vault. dlclose deletes the keys that are left, so delete one yourself only
+     in a file that has `vault`.
+
+   Run with the vault closed, at the cost of a gate and with public arguments:
+     fclose, fflush, fseek, ftell, feof and their kin, opendir, readdir,
+     closedir, getenv, strerror, gmtime_r, getauxval, sysconf, sleep, perror,
+     raise, fork, abort, exit, atexit, assert. */
 
 #ifndef FENCELINE_VAULT_H
 #define FENCELINE_VAULT_H
@@ -62,7 +118,10 @@ void *fenceline_vault_alloc_public(size_t size)
     __FENCELINE_VAULT_CALL("alloc_public");
 
 enum fenceline_vault_mode {
-  /* Protection keys: a gate opens the vault to its own thread alone. */
+  /* Protection keys: a gate opens the vault to its own thread alone. Threads
+     that are older than the vault are sent a signal, as for setuid(), to take
+     their rights away. No key is used if one does not answer in five seconds,
+     or stays that long in a handler whose return would bring them back. */
   FENCELINE_VAULT_KEYS = 1,
   /* Page protection. A gate stops a process that has several threads. */
   FENCELINE_VAULT_PAGES,
@@ -88,15 +147,28 @@ void fenceline_vault_accept_swapping(void)
    call this first. After it has returned 0, this thread can enter gates until
    its fenceline_vault_release(), unless it starts a thread. The pairs may nest,
    and hold off cancellation. If there is no room for another stack, this waits
-   for one that is in use.
+   for one that is in use. fenceline_vault_alloc(), and freeing what lies in the
+   vault, are gates too.
 
-   Otherwise it returns one of these, and points *why, unless why is null, to a
+   A thread that keeps a lock from one gate to the next, as fork handlers do,
+   should reserve first. Gates on all the stacks may come to wait for that lock,
+   and the thread would go on with a stack that is not locked in memory.
+
+   On failure it returns one of these, and points *why, unless why is null, to a
    constant text that names the cause:
      -ENOTSUP          there may be other threads, and no protection key
-     -EAGAIN           the memory cannot be locked
-     -ENOMEM           there is no memory
-     -EPERM            a system call was refused
-     -ENOTRECOVERABLE  fork() copied the vault in the middle of a change */
+     -EAGAIN           the heap cannot be locked, as after a fork() without
+                       privileges, or no locked stack came free for five seconds
+     -ENOMEM           the vault cannot be mapped; or one more stack cannot, and
+                       none came free for five seconds
+     -EPERM            a filter refuses a system call that sets the vault up.
+                       One that later refuses mprotect or rt_sigprocmask still
+                       stops the process.
+     -ENOTRECOVERABLE  fork() copied the vault in the middle of a change, so the
+                       child can enter no gate. That can happen if a fork
+                       handler that is older than the vault takes over a second,
+                       after which other threads go on. This error alone never
+                       passes. */
 int fenceline_vault_reserve(const char **why) __FENCELINE_VAULT_CALL("reserve");
 void fenceline_vault_release(void) __FENCELINE_VAULT_CALL("release");
 
@@ -105,8 +177,8 @@ enum {
   FENCELINE_VAULT_DEFAULT_STACK = 256 * 1024
 };
 
-/* In bytes, each from 16 KiB to 64 GiB. Returns 0, -EINVAL, or -EBUSY once the
-   vault is set up. */
+/* In bytes, each from 16 KiB to 64 GiB. Call it before the first gate. Returns
+   0, -EINVAL, or -EBUSY once the vault is set up. */
 int fenceline_vault_set_sizes(size_t heap, size_t stack)
     __FENCELINE_VAULT_CALL("set_sizes");
 

@@ -1,6 +1,11 @@
 /* Sends what BoringSSL or OpenSSL allocates behind a gate to the vault. Include
    this in one file of the program or library that has the gates, and call
-   fenceline_vault_hook_openssl() before anything else uses the library. */
+   fenceline_vault_hook_openssl() before anything else uses the library.
+
+   If the program also uses its OpenSSL outside gates, use each algorithm once
+   outside before a gate does, since OpenSSL's tables would otherwise grow in
+   the vault. A thread that has used it behind a gate must keep to that side,
+   and its state is freed there when it ends. */
 
 #ifndef FENCELINE_VAULT_OPENSSL_H
 #define FENCELINE_VAULT_OPENSSL_H

@@ -36,7 +36,10 @@ static constexpr Option Options[] = {
      },
      Audience::Everyone},
     {"call-depth-placement",
-     "Where the accounting goes: inline (default), padding, thunk",
+     "Where the credit goes: inline (default), which may lower a function's\n"
+     "alignment to 4; padding, between its symbol and its aligned body; or\n"
+     "thunk, which call-depth-when=affected, -stats, -thunks=extern and\n"
+     "-list-sites imply. Under slh, a fence follows each call of a thunk",
      [](Policy &P, StringRef Value) {
        return parseChoice(P.CallDepth.Placement.emplace(), Value,
                           {{"inline", CallDepthPlacement::Inline},
@@ -53,16 +56,19 @@ static constexpr Option Options[] = {
      }},
     {"call-depth-strict", "Stuff after each call that may leave hardened code",
      setFlag<&Policy::CallDepth, &CallDepthPolicy::Strict>},
-    {"call-depth-entries", "Entries of the return stack buffer (default 16)",
+    {"call-depth-entries",
+     "=8..64: entries of the return stack buffer (default 16)",
      [](Policy &P, StringRef Value) {
        return parseNumber(P.CallDepth.Entries.emplace(), Value, 8, 64);
      }},
-    {"call-depth-paths", "Return paths of 'call-depth=confuse' (default 2)",
+    {"call-depth-paths",
+     "=2..4: return paths of 'call-depth=confuse' (default 2)",
      [](Policy &P, StringRef Value) {
        return parseNumber(P.CallDepth.Paths.emplace(), Value, 2, 4);
      },
      Audience::Experiment},
-    {"call-depth-stats", "Count calls, returns and stuffings",
+    {"call-depth-stats",
+     "Count calls, returns and stuffings, with atomic additions",
      setFlag<&Policy::CallDepth, &CallDepthPolicy::Statistics>,
      Audience::Experiment},
     {"call-depth-counter",

@@ -20,7 +20,9 @@ static constexpr Option Options[] = {
      setFlag<&Policy::Indirect, &IndirectPolicy::Retpoline>,
      Audience::Everyone},
     {"retpoline-jump-tables",
-     "Keep jump tables and computed gotos, in place of comparisons",
+     "Keep jump tables and computed gotos. Otherwise those of up to 1,024\n"
+     "targets become comparisons, which are faster unless the case taken is\n"
+     "unpredictable",
      setFlag<&Policy::Indirect, &IndirectPolicy::KeepsJumpTables>},
     {"randpoline",
      "Branch from a random address: direct (default), register (weaker)",
@@ -37,7 +39,8 @@ static constexpr Option Options[] = {
            "randpoline=register",
            "the hop is itself an indirect branch at a known address");
      }},
-    {"randpoline-bits", "=N: the pad has 2^N slots (default 12)",
+    {"randpoline-bits",
+     "=N, from 9 to 18: the pad has 2^N slots of 8 bytes (default 12)",
      setNumber<&RandpolinePolicy::Bits, 9, 18>, Audience::Tuning,
      [](const Policy &P) {
        uint64_t Bits = P.Indirect.Randpoline.Bits;
@@ -46,12 +49,18 @@ static constexpr Option Options[] = {
                         "randpoline-bits=" + Twine(Bits),
                         "one guess in " + Twine(1 << Bits) + " finds a slot");
      }},
-    {"randpoline-levels", "=N: chain N random jumps (default 1)",
+    {"randpoline-levels",
+     "=N, up to 4: chain N direct hops (default 1). That randomises the\n"
+     "branch history, but not the slot's address any further.\n"
+     "-Rpass=fenceline gives each site's entropy as bits times levels",
      setNumber<&RandpolinePolicy::Levels, 1, 4>, Audience::Experiment},
-    {"randpoline-seed", "=N: seed of the compile-time part (default 0)",
+    {"randpoline-seed",
+     "=N: seed of the compile-time part (default 0); the same seed gives the\n"
+     "same object",
      setNumber<&RandpolinePolicy::Seed, 0, UINT64_MAX>},
     {"randpoline-rerandomize",
-     "Draw new slots for each: process (default), routine, branch",
+     "Register hop: draw new slots for each process (default), routine (on\n"
+     "entry to a function with an indirect branch), or branch",
      [](Policy &P, StringRef Value) {
        return parseChoice(P.Indirect.Randpoline.Renew, Value,
                           {{"process", Renewal::Process},
@@ -59,16 +68,20 @@ static constexpr Option Options[] = {
                            {"branch", Renewal::Branch}});
      },
      Audience::Experiment},
-    {"randpoline-every", "=N: draw new slots every N indirect branches",
+    {"randpoline-every",
+     "=N, up to 65,536: the register hop draws new slots every N branches\n"
+     "of a thread",
      setNumber<&RandpolinePolicy::EveryBranches, 1, 65536>,
      Audience::Experiment},
-    {"randpoline-timer", "=N: draw new slots every N milliseconds",
+    {"randpoline-timer",
+     "=N: a thread draws new slots for the direct hop every N milliseconds",
      setNumber<&RandpolinePolicy::EveryMilliseconds, 1, 86'400'000>},
     {"randpoline-flush",
-     "Have Linux flush the predictor between this process and others",
+     "Have Linux flush the predictor whenever it switches between another\n"
+     "process and the thread that loads the module, or its descendants",
      SetRandpolineFlag<&RandpolinePolicy::FlushesPredictor>},
     {"randpoline-require",
-     "Stop at start-up instead of falling back to the retpoline",
+     "Exit with status 127 at start-up instead of taking the slow path",
      SetRandpolineFlag<&RandpolinePolicy::RefusesFallback>},
 };
 

@@ -25,7 +25,8 @@ static constexpr Option Options[] = {
            P.SESES.OnlyFirstFence, "seses-only-first-lfence",
            "a value injected inside a block can reach an address or a branch");
      }},
-    {"seses-only-lfence-non-const", "No fence before a direct jump",
+    {"seses-only-lfence-non-const",
+     "No fence before a direct, unconditional jump",
      setFlag<&Policy::SESES, &SESESPolicy::OnlyNonConstantBranches>,
      Audience::Experiment},
     {"seses-omit-branch-lfences", "No fence before direct branches (weaker)",
@@ -55,7 +56,8 @@ static constexpr Option Options[] = {
                         "a load or a branch can reveal a speculative value");
      }},
     {"seses-lfence-data-invariant",
-     "=false: no fence before a load by a data-invariant instruction (weaker)",
+     "=false: no fence before a load by a data-invariant instruction, vector\n"
+     "ones included (weaker)",
      setFlag<&Policy::SESES, &SESESPolicy::FenceDataInvariant>,
      Audience::Experiment,
      [](const Policy &P) {

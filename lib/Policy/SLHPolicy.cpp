@@ -29,7 +29,8 @@ static constexpr Option Options[] = {
      "=false: use the stack pointer for calls to internal functions too",
      setFlag<&Policy::SLH, &SLHPolicy::UsesRegisterForCalls>},
     {"slh-budget",
-     "Steps for each edge in the search for the cheapest masks (default 400)",
+     "Steps for each edge in the search for the cheapest masks (default\n"
+     "400); past that, every load is masked",
      [](Policy &P, StringRef Value) {
        return parseNumber(P.SLH.Budget, Value, 0, 1000000);
      }},

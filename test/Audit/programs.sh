@@ -2,6 +2,13 @@
 # Audits SQLite, Lua and BoringSSL, each as an executable and as a shared
 # library. Exits 1 if any has a finding. A selection takes about ten CPU minutes.
 #
+# For comparison, the plain builds by clang 22.1.8 have this many findings:
+#
+#                   slh    seses  randpoline  call-depth
+#   Lua          21,380   24,512         255       2,837
+#   SQLite      105,479  125,232       2,299      10,917
+#   BoringSSL    37,719   55,638         488       4,575
+#
 # usage: test/Audit/programs.sh [SELECTION]...
 # BUILD names Fenceline's build folder, CACHE the benchmarks' cache, JOBS the
 # number of compilers, and KEEP a folder in which to leave the libraries.

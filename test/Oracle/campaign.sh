@@ -1,6 +1,7 @@
 #!/bin/sh
 # The long run: each level, alone and with each other pass, at every optimisation
-# level, on the whole suite and on generated functions.
+# level, on the whole suite and on generated functions: 2,000 each of C and of
+# assembly. It takes about ten minutes on one core.
 #
 # usage: campaign.sh [FIRST-LAST]    seeds of the generated functions
 set -u

@@ -1,5 +1,9 @@
 # RUN: %python %s
-"""Keys' files and references as people have them, and each way in which they can be wrong."""
+"""Keys' files and references as people have them, and each way in which they can be wrong.
+
+A file that is cut short at any byte, or has a bit changed in any, gives an error or a key that
+works.
+"""
 
 import base64
 import codecs

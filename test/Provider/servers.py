@@ -1,6 +1,10 @@
 # RUN: %clang -shared -fPIC %S/../Vault/Inputs/no_keys.c -o %t.so
 # RUN: env NO_KEYS_LIBRARY=%t.so %python %s
-"""Stock servers use a reference, and hold no private number where they can read it."""
+"""Stock servers use a reference, and hold no private number where they can read it.
+
+They serve across fork and a drop of privileges, and HAProxy also in a chroot. The scan looks for
+the text of the key's file too. 100 reloads must not grow the memory.
+"""
 
 import os
 import signal

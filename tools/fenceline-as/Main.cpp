@@ -20,7 +20,7 @@ using namespace fenceline;
 static constexpr StringLiteral Usage =
     R"(usage: fenceline-as --fenceline=LIST [--print] [-o FILE] [OPTION]... [FILE]
 
-Assembles x86-64 code with the fence-based form of the mitigations in LIST.
+Assembles hand-written x86-64 code, hardened with the mitigations in LIST.
 fenceline-cc runs it for each .s and .S file. For example:
 
   fenceline-as --fenceline=seses aes.s -o aes.o
@@ -32,6 +32,108 @@ fenceline-cc runs it for each .s and .S file. For example:
                   apply the src: lines of an ignore list
 
 Other options are the GNU assembler's, as far as clang knows them.
+
+The manual's assembly.md has the guarantees and the limits. These details
+explain what --print shows.
+
+Masks, under slh and slh=strong
+  On a wrong path, each address register is given an unusable address. Under
+  strong, branch conditions are masked too. These get a fence instead:
+  - indirect branches, a ret to a stored address, and jumps to a global;
+  - a call whose frame may hold arguments;
+  - the entry of a function whose address the file takes;
+  - under strong, all entries, returns and calls, except between the file's own
+    local functions;
+  - a block that needs a mask where the flags are live, with no earlier place
+    for it and no room to save them;
+  - a global function's first block, if it opens with a store, or with a load
+    into a vector or the flags;
+  - a block with a system call, a string instruction or an unknown instruction;
+  - a block that loads %rsp, except from a copy that it has just made, and all
+    after it until an access through %rsp.
+
+Statements of asm in C
+  The plugin hardens these in the same way, with a fence at each end, except:
+  - A simple statement is planned with the compiled code around it. It has no
+    label, directive or branch, takes the same time for all data, and uses only
+    the general registers that it declares. That applies in optimised code in
+    AT&T syntax, under the masking levels, seses=minimal and seses=lvi. Under
+    the last two, one that loads %rsp still ends with a fence.
+  - Under slh without seses, a straight statement needs no fence after it. It
+    has no branch, call, trap or label that other code could jump to, and leaves
+    %rsp where it was. It needs none before it either, if each access is through
+    an operand or an unchanged register.
+  - Likewise, a statement that branches only within itself masks its own
+    accesses. It must not push, pop or give a result in the flags.
+
+Fences, under seses
+  full     as under slh, and also between a load or store and the next access,
+           and between a load and the next branch or variable-time instruction
+  minimal  the same, but an access waits only for the loads that its address
+           depends on
+  lvi      only for loaded values; a label needs none if every way to it has
+           settled what its block reveals
+  No fence is put straight after a prefix or sti, inside a thread-local
+  sequence, or in the stub that returns from a signal.
+
+Branches
+  A conditional jump to a global or another file, jrcxz and loop may become a
+  jump around a jmp. A branch through memory that cannot take %r11 gets a
+  retpoline that needs no register. A register is borrowed only if every way on
+  overwrites it. The exception is %r11, at a branch that the ABI sends through
+  the PLT, and around asm, where the compiler leaves it free.
+
+Places
+  An instruction that a table names stays at its label, and the ways to it are
+  fenced instead. With "label - 4" in a table, the label stays at the end of its
+  instruction. A patch has its fences between its labels. Two global labels that
+  bound a syscall for a signal handler still do. Where control arrives, as at a
+  function, the fence follows the label; under slh=loads a first load, store or
+  syscall stays in place all the same. A jump takes the place of each computed
+  entry, in a naked function too. An alignment whose fill is neither nop nor
+  int3 is filled with no-ops if control may run into it.
+
+Numbers among code
+  They are code after an instruction that runs on, at a function or a branch
+  target, at a label that runs into instructions, and at one whose address is
+  taken for a branch. Any others are constants.
+
+  Those move to .rodata, unless they hold a symbol, lie in a function's unwind
+  range, are measured from outside or by an end label, have a global or tabled
+  label that is not an @object, or adjoin code as a boot header or a trap's
+  details do. A jump table of .long or .quad moves even from inside its
+  function, if it lists local labels, as they are or counted from the table. It
+  stays if the function has a label at its end or a global one inside, and so
+  may be copied.
+
+Errors
+  - a label that may be an entry or an exact place, such as a global one inside
+    a function, if an instruction that can fault or be patched has to move;
+  - a label between a prefix and its instruction that is both an entry and in a
+    table;
+  - computed entries that lie one byte apart, or more than about 20 that lie
+    under five bytes apart;
+  - "jmp .+9", ".byte 0x74, 3" or "label + 4", where the code between may grow;
+  - a distance between labels that no longer fits its one or two bytes, except
+    in .eh_frame;
+  - an .if on the distance between two labels, unless only data of a fixed size
+    lies between them, outside the sections of code;
+  - a function that adds to its return address, and .long or .quad straight
+    after a call;
+  - an indirect branch that needs a thunk, in code that has a label at each end
+    and so may be copied;
+  - bytes that control reaches and that do not decode, or may be code or data;
+  - a branch or a division that has to be rewritten, but has a prefix, is
+    patched, is written in bytes or finds no free register;
+  - a TLS descriptor, or __tls_get_addr through the GOT or a register.
+
+Sums that stop a link
+  Another file counts the bytes of a hardened f if it adds a number below 65,536
+  to f, or an index times 2 to 256. In C, a sum is free if it is only read
+  through or printed, by the file or the C library, or ends such a walk over the
+  bytes. A bound of 1,024 or more is taken for spare room. A table whose slots
+  have kept their places allows any index, and numbers with the slots'
+  alignment, up to 16. Kernels are checked too.
 )";
 
 namespace {

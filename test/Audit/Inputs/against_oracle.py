@@ -2,6 +2,25 @@
 
 `agree` judges every litmus with both. `mutate` breaks one protection at a time.
 Each exits 1 if the audit passes something that leaks, or fails something hardened.
+
+With clang 22.1.8, at -O0 and -O2, these arguments give:
+
+    agree
+        Every hardened litmus holds and passes: 301, 395 and 395 under the slh levels, and 435 under
+        seses and seses=minimal.
+    agree --require slh --require slh=strong --require seses -- clang-22
+        All 1,119 plain builds leak.
+    agree --require slh -- clang-22 -mllvm -x86-speculative-load-hardening
+        46 leak. Of the 246 that hold, 49 pass.
+    mutate --count 600
+        Each loses one fence, mask, state update or thunk. 65 leak, and 388 others are flagged.
+    mutate --assembly --count 200
+        Of 1,522 mutants, 91 leak, and 1,078 others are flagged.
+
+The assembly is the oracle's own functions and 100 generated ones, under the three slh levels, seses
+and seses=minimal. It has many spare fences, so each seed breaks up to eight in turn, and keeps each
+change that the audit passes. A mutant that holds but is flagged has lost a protection that its
+inputs do not exercise.
 """
 
 import argparse
@@ -263,7 +282,9 @@ def _mutate(args: argparse.Namespace, tools: Tools) -> int:
 
 
 def main(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     add = parser.add_argument
     add("command", choices=["agree", "mutate"])
     add("--audit", default=str(ROOT / "build/bin/fenceline-audit"))

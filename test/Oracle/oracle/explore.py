@@ -1,5 +1,11 @@
 """The speculation model: which wrong paths exist, and how far each one runs.
 
+A conditional branch goes down its other edge. An indirect call or jump goes to every target that
+any of those reached in this litmus. A return goes to the top of a shadow stack and to every site
+that any return reached; if its address was overwritten, as in a retpoline, only to the first. Loads
+get wrong values in `injected` litmus functions, or in all with --inject-everywhere. The accesses
+that are observed are loads, stores, prefetches, cache flushes and each lane of a gather.
+
 Following the shadow stack does not count as a misprediction. In a loop, a wrong path repeats the
 same nested misprediction at most twice.
 

@@ -4,6 +4,10 @@ A package passes if Fenceline refuses no command that clang takes, each test tha
 fails in a plain build, and the audit passes each file both unstripped and stripped. The plain
 build is made only if a test fails.
 
+It needs Debian, and installs the build dependencies or prints the command. The builds run without
+root, and in a network namespace if the machine allows one. A refusal counts even in a probe of
+configure's. Four packages go through dpkg-buildpackage. All take about 45 minutes of CPU time.
+
 Run it again to resume. A step is repeated if Fenceline, clang or the recipe has changed.
 Logs are kept in CACHE/packages/NAME. The exit status is 0 only if every package passes.
 """

@@ -3,6 +3,18 @@
   programs   csmith's programs: audit each, and compare its answer with the plain build's
   modules    llvm-stress's modules: run LLVM's machine verifier, and audit each
 
+A seed holds for one version of csmith and of LLVM. It draws from:
+
+  selection  one to four of SLH, SESES, a thunk and call depth, each at any level, with some finer
+             options
+  programs   -O0 to -O3, -Os, -Oz; PIE, PIC, -fno-plt, fixed addresses; x86-64, x86-64-v3; LTO,
+             ThinLTO; no inlining; frame pointers, -g, no red zone
+  modules    -O0 to -O3; PIC or not; x86-64, AVX2, AVX-512, Zen 5, APX; frame pointers
+
+A program is compared with plain clang at -O0, and is only audited if that takes over a second. If
+the two differ and plain clang agrees with us under the same flags, the fault is LLVM's, and is
+counted apart. Reduce a failing seed's files, and add them to test/Random/reduced.test.
+
 Example: test/Random/run-campaign programs --seeds 0-99
 Exits 0 if all is well, 1 on a failure, and 2 if it could not check.
 """

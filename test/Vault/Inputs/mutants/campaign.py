@@ -2,6 +2,11 @@
 
 Each mutant runs a probe under page protection, and with protection keys in a Linux guest. Those
 that have lost a fence or are in a gate's wrapper are also followed down wrong paths by the oracle.
+
+A mutant has one instruction removed or spoilt. The probe looks for the key in memory, in registers
+and in signal frames. Of 1,231 mutants, 86 leak under page protection and 57 with keys. The audit
+flags all of those, and 665 and 694 others. In the oracle none of 237 leaks, since fences and system
+calls stand in for each other; 51 are flagged.
 """
 
 import argparse
@@ -140,7 +145,9 @@ def _oracle(campaign: Campaign) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--bin", type=Path, default=ROOT / "build/bin")
     parser.add_argument("--clang", default=str(LLVM / "clang"))
     parser.add_argument("--every", type=int, default=1, help="take only each Nth mutant")
