@@ -3,6 +3,7 @@
 
 #include "Policy/Attributes.h"
 #include "Policy/Mitigations.h"
+#include "Policy/Selection.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
@@ -58,6 +59,10 @@ std::string selectionOfFiles(const Module &M) {
       Selection = joinSelections(
           Selection, cast<MDString>(Entry->getOperand(0))->getString());
   return Selection;
+}
+
+std::optional<Policy> policyOfFiles(const Module &M) {
+  return expectedToOptional(parseSelection(selectionOfFiles(M)));
 }
 
 void selectForLateFunctions(Module &M) {

@@ -5,6 +5,7 @@
 #define FENCELINE_POLICY_ATTRIBUTES_H
 
 #include "Policy/Policy.h"
+#include <optional>
 
 namespace llvm {
 class Function;
@@ -27,6 +28,8 @@ void recordFileSelection(llvm::Module &M, llvm::StringRef Selection);
 
 /// The least selection that covers those of all the files in \p M.
 std::string selectionOfFiles(const llvm::Module &M);
+/// The same, parsed. Nothing if it is not valid.
+std::optional<Policy> policyOfFiles(const llvm::Module &M);
 
 /// At the start of full LTO, tells the functions of plain files from those
 /// that LTO is about to create.

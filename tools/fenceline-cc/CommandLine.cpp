@@ -18,21 +18,34 @@ namespace fenceline {
 
 static constexpr StringRef DefaultSelection = "slh,randpoline";
 
+static Linker linkerOf(const Request &R) {
+  StringRef Name = sys::path::filename(R.Linker);
+  // LTO needs the plugin in the linker, and only lld can load it.
+  if (Name.empty())
+    return R.UsesLTO ? Linker::LLD : Linker::BFD;
+  if (Name.contains("lld"))
+    return Linker::LLD;
+  if (Name.contains("gold"))
+    return Linker::Gold;
+  return Name.ends_with("bfd") || Name == "ld" || Name.ends_with("-ld")
+             ? Linker::BFD
+             : Linker::Other;
+}
+
 static void addLinkArguments(const Request &R, const Setup &S,
                              const Installation &Files,
                              std::vector<std::string> &Out) {
-  // Only lld can load the plugin.
-  bool ChoosesLLD = R.UsesLTO && R.Linker.empty();
-  if (ChoosesLLD)
+  Linker Which = linkerOf(R);
+  if (Which == Linker::LLD && R.Linker.empty())
     Out.emplace_back("-fuse-ld=lld");
-  bool IsLLD = ChoosesLLD || sys::path::filename(R.Linker).contains("lld");
-  append_range(Out, linkFlags(S, Files, IsLLD ? Linker::LLD : Linker::Other));
-  // After a partial link, another object may still bring such a part.
-  if (sys::path::filename(R.Linker).contains("gold") && !R.IsPartialLink)
+  append_range(Out, linkFlags(S, Files, Which));
+  // These stand in for the parts of the run-time that no object brings. After a
+  // partial link, another object may still bring one.
+  if (Which == Linker::Gold && !R.IsPartialLink)
     Out.insert(Out.end(), {"-Xlinker", Files.optionalSymbols()});
   // ThinLTO's cache ignores plugins but not LLVM's options, and this one does
   // nothing unless IR is being printed.
-  if (IsLLD && R.UsesLTOCache)
+  if (Which == Linker::LLD && R.UsesLTOCache)
     Out.push_back("-Wl,-mllvm,-filter-print-funcs=" + stampOf(S, Files));
 }
 
@@ -100,15 +113,11 @@ static void warnOfWeakerSysroot(const Sysroot &Libraries, const Setup &S,
                        "', where this command asks for '" + S.Selection + "'");
 }
 
-/// For assembly files that are for another target.
 /// In a static program, other linkers send even the GOT's entry for an ifunc
 /// through a stub of their own, which is a bare indirect jump.
 static Error refuseStubsForIFuncs(const Request &R, const Setup &S) {
-  StringRef Linker = sys::path::filename(R.Linker);
-  bool IsGNU = Linker.empty() ? !R.UsesLTO
-                              : Linker.ends_with("bfd") || Linker == "ld" ||
-                                    Linker.ends_with("-ld");
-  if (IsGNU || !R.IsStaticLink || !S.P.needsEveryIndirectBranch())
+  if (linkerOf(R) == Linker::BFD || !R.IsStaticLink ||
+      !S.P.needsEveryIndirectBranch())
     return Error::success();
   return createStringError(
       "a static link with this sysroot needs GNU ld, and so no LTO: other "
@@ -116,6 +125,7 @@ static Error refuseStubsForIFuncs(const Request &R, const Setup &S) {
       "link dynamically");
 }
 
+/// For assembly files that are for another target.
 static Error refuseUnlessExempt(const Request &R, const Setup &S) {
   Expected<IgnoreLists> Lists = IgnoreLists::read(S.IgnoreLists);
   if (!Lists)

@@ -30,7 +30,7 @@ std::vector<std::string> compileFlags(const Setup &S,
 /// What else an input needs that clang's front end does not see.
 std::vector<std::string> bitcodeFlags(const Setup &S);
 
-enum class Linker : uint8_t { Other, LLD };
+enum class Linker : uint8_t { BFD, Gold, LLD, Other };
 std::vector<std::string> linkFlags(const Setup &S, const Installation &Files,
                                    Linker Which);
 

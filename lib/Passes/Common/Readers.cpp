@@ -2,10 +2,8 @@
 
 #include "Passes/Common/Readers.h"
 #include "llvm/ADT/SmallPtrSet.h"
-#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsX86.h"
-#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BuildLibCalls.h"
 
 using namespace llvm;
@@ -15,27 +13,35 @@ namespace fenceline {
 /// Keeps the time linear where many sums go to one large function.
 static constexpr unsigned MostUses = 1024;
 
+Readers::Readers(const Module &M)
+    : Library(M.getTargetTriple()), Scratch("", M.getContext()) {
+  Scratch.setTargetTriple(M.getTargetTriple());
+  Scratch.setDataLayout(M.getDataLayout());
+}
+
 /// LLVM knows what the C library does with each argument, but writes that down
 /// only later. So it is asked about a copy of the declaration.
-static bool libraryOnlyReads(const Function &Callee, unsigned Argument) {
+bool Readers::libraryOnlyReads(const Function &Callee, unsigned Argument) {
   // Nothing says what becomes of variable arguments.
   if (Argument >= Callee.arg_size())
     return Callee.getName().contains("printf");
-  Module Scratch("", Callee.getContext());
-  Scratch.setTargetTriple(Callee.getParent()->getTargetTriple());
-  Scratch.setDataLayout(Callee.getDataLayout());
-  Function *Copy =
-      Function::Create(Callee.getFunctionType(), GlobalValue::ExternalLinkage,
-                       Callee.getName(), Scratch);
-  TargetLibraryInfoImpl Library(Scratch.getTargetTriple());
-  if (!inferNonMandatoryLibFuncAttrs(*Copy, TargetLibraryInfo(Library)))
+  auto [Known, IsNew] = Copies.try_emplace(&Callee);
+  if (IsNew) {
+    Function *New =
+        Function::Create(Callee.getFunctionType(), GlobalValue::ExternalLinkage,
+                         Callee.getName(), Scratch);
+    if (inferNonMandatoryLibFuncAttrs(*New, TargetLibraryInfo(Library)))
+      Known->second = New;
+  }
+  const Function *Copy = Known->second;
+  if (!Copy)
     return false;
   const llvm::Argument &Parameter = *Copy->getArg(Argument);
   return Parameter.getType()->isPointerTy() &&
          (Parameter.onlyReadsMemory() || Copy->onlyReadsMemory());
 }
 
-static bool declarationOnlyReads(const CallBase &Call, unsigned Argument) {
+bool Readers::declarationOnlyReads(const CallBase &Call, unsigned Argument) {
   switch (Call.getIntrinsicID()) {
   case Intrinsic::not_intrinsic:
     return libraryOnlyReads(*Call.getCalledFunction(), Argument);
@@ -50,9 +56,10 @@ static bool declarationOnlyReads(const CallBase &Call, unsigned Argument) {
   }
 }
 
-namespace {
-class Walk {
+class Readers::Walk {
 public:
+  explicit Walk(Readers &Owner) : Owner(Owner) {}
+
   /// Whether \p Address, or each load from \p Variable, can be followed.
   bool step(const Use &Address);
   bool addVariable(const Value &Variable);
@@ -74,14 +81,14 @@ private:
   }
   bool stepInto(const CallBase &Call, const Use &Address);
 
+  Readers &Owner;
   SmallPtrSet<const Value *, 16> Seen;
   SmallVector<const Value *> Work;
   SmallVector<const ICmpInst *> Comparisons;
   unsigned Uses = 0;
 };
-} // namespace
 
-bool Walk::addVariable(const Value &Variable) {
+bool Readers::Walk::addVariable(const Value &Variable) {
   return !Seen.insert(&Variable).second ||
          all_of(Variable.uses(), [this](const Use &U) {
            const auto *By = cast<Instruction>(U.getUser());
@@ -93,19 +100,19 @@ bool Walk::addVariable(const Value &Variable) {
          });
 }
 
-bool Walk::stepInto(const CallBase &Call, const Use &Address) {
+bool Readers::Walk::stepInto(const CallBase &Call, const Use &Address) {
   const Function *Callee = Call.getCalledFunction();
   if (!Callee || !Call.isArgOperand(&Address))
     return false;
   unsigned Argument = Call.getArgOperandNo(&Address);
   if (Callee->isDeclaration())
-    return declarationOnlyReads(Call, Argument);
+    return Owner.declarationOnlyReads(Call, Argument);
   return !Callee->isInterposable() &&
          !Callee->hasFnAttribute(Attribute::Naked) &&
          Argument < Callee->arg_size() && add(*Callee->getArg(Argument));
 }
 
-bool Walk::step(const Use &Address) {
+bool Readers::Walk::step(const Use &Address) {
   const User *By = Address.getUser();
   if (++Uses > MostUses)
     return false;
@@ -126,7 +133,7 @@ bool Walk::step(const Use &Address) {
           add(*By));
 }
 
-bool Walk::finish() {
+bool Readers::Walk::finish() {
   while (!Work.empty())
     if (!all_of(Work.pop_back_val()->uses(),
                 [this](const Use &U) { return step(U); }))
@@ -134,13 +141,13 @@ bool Walk::finish() {
   return true;
 }
 
-bool isOnlyRead(const Use &Address) {
-  Walk W;
+bool Readers::isOnlyRead(const Use &Address) {
+  Walk W(*this);
   return W.step(Address) && W.finish() && W.comparesOnlyItself();
 }
 
-bool isOnlyReadFrom(const Value &Variable) {
-  Walk W;
+bool Readers::isOnlyReadFrom(const Value &Variable) {
+  Walk W(*this);
   return W.addVariable(Variable) && W.finish();
 }
 

@@ -16,7 +16,6 @@
 #include "Internals/Releases.h"
 #include "Passes/Common/Readers.h"
 #include "Policy/Attributes.h"
-#include "Policy/Selection.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InlineAsm.h"
@@ -64,7 +63,7 @@ enum class Purpose : uint8_t { Call, Bound, Other };
 
 class Finder {
 public:
-  explicit Finder(const Module &M) : Layout(M.getDataLayout()) {}
+  explicit Finder(const Module &M) : Layout(M.getDataLayout()), Reads(M) {}
 
   void visit(const Function &F);
   void visitInitializer(const Constant &C);
@@ -76,12 +75,13 @@ private:
   void findLocalValues(const Function &F);
   const Value *lookThrough(const Value *V) const;
   Place evaluate(const Value *V, unsigned Depth = 0) const;
-  bool walksOver(const Value *Cursor, const Value *Base) const;
-  bool onlyReads(const Use &Sum, const Value *Base) const;
+  bool walksOver(const Value *Cursor, const Value *Base);
+  bool onlyReads(const Use &Sum, const Value *Base);
   void noteSum(const Value *V, Purpose For, const Use *Where = nullptr);
   void noteComparison(const Value *Saved, const Value *Expected);
 
   const DataLayout &Layout;
+  Readers Reads;
   /// The stores to each local variable.
   DenseMap<const Value *, SmallVector<const StoreInst *, 1>> Stores;
   /// What each load of a local variable gives, where that is plain to see.
@@ -183,7 +183,7 @@ static StringRef nameInAssembly(const Value *Base) {
 
 /// Whether \p Cursor comes from a local variable that starts at \p Base, and is
 /// only ever stepped along.
-bool Finder::walksOver(const Value *Cursor, const Value *Base) const {
+bool Finder::walksOver(const Value *Cursor, const Value *Base) {
   auto VariableOf = [](const Value *Start) {
     const auto *Load = dyn_cast_or_null<LoadInst>(Start);
     return Load ? Load->getPointerOperand() : nullptr;
@@ -196,14 +196,14 @@ bool Finder::walksOver(const Value *Cursor, const Value *Base) const {
                   const Value *Start = evaluate(S->getValueOperand()).Base;
                   return Start == Base || VariableOf(Start) == Variable;
                 }) &&
-         isOnlyReadFrom(*Variable);
+         Reads.isOnlyReadFrom(*Variable);
 }
 
-bool Finder::onlyReads(const Use &Sum, const Value *Base) const {
+bool Finder::onlyReads(const Use &Sum, const Value *Base) {
   const User *By = Sum.getUser();
   return isa<ICmpInst>(By)
              ? walksOver(By->getOperand(1 - Sum.getOperandNo()), Base)
-             : isOnlyRead(Sum);
+             : Reads.isOnlyRead(Sum);
 }
 
 void Finder::noteSum(const Value *V, Purpose For, const Use *Where) {
@@ -309,9 +309,7 @@ void markReliances(Module &M) {
   for (const Function &F : M)
     Found.visit(F);
 
-  if (std::optional<Policy> P =
-          expectedToOptional(parseSelection(selectionOfFiles(M)));
-      !P || !P->Kernel.isKernel())
+  if (std::optional<Policy> P = policyOfFiles(M); !P || !P->Kernel.isKernel())
     return defineInGroups(M, Found.Marks);
   LLVMContext &C = M.getContext();
   for (const std::string &Name : Found.Marks)

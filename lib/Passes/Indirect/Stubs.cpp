@@ -8,7 +8,6 @@
 #include "Passes/Indirect/Stubs.h"
 #include "Internals/Personality.h"
 #include "Policy/Attributes.h"
-#include "Policy/Selection.h"
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InlineAsm.h"
@@ -83,8 +82,7 @@ static void takeAddressInRegister(GlobalValue &Global) {
 void relocateFunctionTables(Module &M, const TargetMachine &TM) {
   if (TM.isPositionIndependent() || !M.getRtLibUseGOT())
     return;
-  Policy P = expectedToOptional(parseSelection(selectionOfFiles(M)))
-                 .value_or(Policy());
+  Policy P = policyOfFiles(M).value_or(Policy());
   if (!P.needsEveryIndirectBranch() || !mayImport(M, TM, P))
     return;
   for (GlobalValue &Global : concat<GlobalValue>(M.ifuncs(), M.aliases()))

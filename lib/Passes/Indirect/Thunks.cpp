@@ -86,21 +86,17 @@ std::string requireSharedRetpoline(const Context &C) {
                                 : requireFallback(C, Call);
 }
 
-RuntimeParameter requireRuntimeRetpoline(const Context &C) {
-  return {"RETPOLINE", requireFallback(C, {C.X.Reg.R11})};
+RuntimeParameter requireRuntimeRetpoline(const Context &C, RuntimeForm Form) {
+  BranchShape Call = {C.X.Reg.R11};
+  return {"RETPOLINE", Form == RuntimeForm::Fenced
+                           ? requireFallback(C, Call)
+                           : requireRetpoline(C, Call, ShadowStack::Possible,
+                                              Fences::Without)};
 }
 
-void requireCompiled(const Context &C, StringRef File) {
+void requireCompiled(const Context &C, StringRef File, RuntimeForm Form) {
   RuntimeParameters Parameters = requireRuntimeAccounting(C);
-  Parameters.push_back(requireRuntimeRetpoline(C));
-  require(C, File, Parameters);
-}
-
-void requireMasked(const Context &C, StringRef File) {
-  RuntimeParameters Parameters = requireRuntimeAccounting(C);
-  Parameters.push_back(
-      {"RETPOLINE", requireRetpoline(C, {C.X.Reg.R11}, ShadowStack::Possible,
-                                     Fences::Without)});
+  Parameters.push_back(requireRuntimeRetpoline(C, Form));
   require(C, File, Parameters);
 }
 

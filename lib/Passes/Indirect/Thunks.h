@@ -37,6 +37,10 @@ struct Pad {
   uint64_t Mask;
 };
 
+/// How a part of the run-time that is written in C has been hardened: with the
+/// fences of SESES, or with masks in their place.
+enum class RuntimeForm : uint8_t { Fenced, Masked };
+
 /// Emits \p File of the run-time into the function's module.
 void require(const Context &C, llvm::StringRef File,
              llvm::ArrayRef<RuntimeParameter> Parameters = {});
@@ -45,11 +49,12 @@ std::string requireRetpoline(const Context &C, BranchShape Shape);
 /// randpoline either.
 std::string requireSharedRetpoline(const Context &C);
 /// Names the thunk through which the run-time's C code calls libc.
-RuntimeParameter requireRuntimeRetpoline(const Context &C);
+RuntimeParameter
+requireRuntimeRetpoline(const Context &C,
+                        RuntimeForm Form = RuntimeForm::Fenced);
 /// Emits a part of the run-time that is written in C and makes calls.
-void requireCompiled(const Context &C, llvm::StringRef File);
-/// The same for a part that has masks in place of the fences of SESES.
-void requireMasked(const Context &C, llvm::StringRef File);
+void requireCompiled(const Context &C, llvm::StringRef File,
+                     RuntimeForm Form = RuntimeForm::Fenced);
 Pad requirePad(const Context &C, BranchShape Shape);
 std::string requireDirectHops(const Context &C, BranchShape Shape);
 /// Takes the site's constant in %r10d.

@@ -4,7 +4,6 @@
 #include "Passes/Indirect/Thunks.h"
 #include "Passes/Vault/Gates.h"
 #include "Policy/Attributes.h"
-#include "Policy/Selection.h"
 #include "Runtime/Embedded.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -67,8 +66,7 @@ static bool acceptsMasks(const Policy &P) {
 /// also has a form with masks, which is all that a gate promises.
 static bool takesMaskedForm(const Context &C) {
   const Function &F = C.MF.getFunction();
-  std::optional<Policy> OfFiles =
-      expectedToOptional(parseSelection(selectionOfFiles(*F.getParent())));
+  std::optional<Policy> OfFiles = policyOfFiles(*F.getParent());
   return acceptsMasks(C.P) && OfFiles && acceptsMasks(*OfFiles) &&
          !F.hasFnAttribute(Attribute::NoRedZone);
 }
@@ -79,7 +77,8 @@ void requireVaultSymbol(const Context &C, StringRef Symbol) {
     return;
   bool IsMasked = takesMaskedForm(C);
   std::string Form = ((IsMasked ? "masked_" : "") + File).str();
-  (IsMasked ? requireMasked : requireCompiled)(C, Form);
+  requireCompiled(C, Form,
+                  IsMasked ? RuntimeForm::Masked : RuntimeForm::Fenced);
   StringRef Text = runtimeSource(Form);
   while (!(Text = Text.substr(Text.find(VaultPrefix.drop_back()))).empty()) {
     StringRef Used =
