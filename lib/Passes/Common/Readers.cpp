@@ -1,6 +1,7 @@
 // Takes every use that it does not know for more than a read.
 
 #include "Passes/Common/Readers.h"
+#include "Analysis/Solver.h"
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsX86.h"
@@ -76,14 +77,14 @@ public:
 private:
   bool add(const Value &V) {
     if (Seen.insert(&V).second)
-      Work.push_back(&V);
+      Work.schedule(&V);
     return true;
   }
   bool stepInto(const CallBase &Call, const Use &Address);
 
   Readers &Owner;
   SmallPtrSet<const Value *, 16> Seen;
-  SmallVector<const Value *> Work;
+  Solver<const Value *> Work;
   SmallVector<const ICmpInst *> Comparisons;
   unsigned Uses = 0;
 };
@@ -134,11 +135,12 @@ bool Readers::Walk::step(const Use &Address) {
 }
 
 bool Readers::Walk::finish() {
-  while (!Work.empty())
-    if (!all_of(Work.pop_back_val()->uses(),
-                [this](const Use &U) { return step(U); }))
-      return false;
-  return true;
+  bool OnlyReads = true;
+  Work.run([&](const Value *V) {
+    OnlyReads = OnlyReads &&
+                all_of(V->uses(), [this](const Use &U) { return step(U); });
+  });
+  return OnlyReads;
 }
 
 bool Readers::isOnlyRead(const Use &Address) {

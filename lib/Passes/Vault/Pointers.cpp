@@ -9,6 +9,7 @@
 // function of another file keeps.
 
 #include "Passes/Vault/Pointers.h"
+#include "Analysis/Solver.h"
 #include "Passes/Common/Callees.h"
 #include "Passes/Vault/Facts.h"
 #include "Passes/Vault/StandIns.h"
@@ -109,7 +110,8 @@ private:
   PointerFlow &Flow;
   const DataLayout &Layout;
   Effects *Summary;
-  std::vector<std::pair<Value *, Lead>> Waiting;
+  /// The leads are those in Leads.
+  Solver<std::pair<Value *, const Lead *>> Work;
 };
 } // namespace
 
@@ -117,11 +119,12 @@ bool Walk::add(Value &V, Lead L) {
   std::set<Lead> &Seen = Leads[&V];
   if (Seen.size() >= MostLeads && !Seen.count(L))
     L = blurred(L);
-  if (L.size() > LongestLead || !Seen.insert(L).second)
+  if (L.size() > LongestLead)
     return false;
-  if (!Summary || !isa<Constant>(V))
-    Waiting.emplace_back(&V, L);
-  return true;
+  auto [Kept, IsNew] = Seen.insert(L);
+  if (IsNew && (!Summary || !isa<Constant>(V)))
+    Work.schedule({&V, &*Kept});
+  return IsNew;
 }
 
 /// Something has been stored through \p Address, which now has the lead \p L.
@@ -313,14 +316,13 @@ void Walk::visit(Use &U, const Lead &L) {
 
 void Walk::run(Value &From, const Lead &First) {
   add(From, First);
-  while (!Waiting.empty()) {
-    auto [V, L] = std::move(Waiting.back());
-    Waiting.pop_back();
+  Work.run([this](std::pair<Value *, const Lead *> Next) {
+    auto [V, L] = Next;
     if (auto *C = dyn_cast<Constant>(V))
-      addToHolders(*C, storedAt(0, L));
+      addToHolders(*C, storedAt(0, *L));
     for (Use &U : V->uses())
-      visit(U, L);
-  }
+      visit(U, *L);
+  });
 }
 
 const Effects &PointerFlow::effectsOn(Argument &A, Lead L) {
