@@ -6,6 +6,7 @@
 #include "Passes/Common/BranchTargets.h"
 #include "Passes/Common/EntryHook.h"
 #include "Passes/Common/InlineAssembly.h"
+#include "Passes/Common/Linux.h"
 #include "Passes/Passes.h"
 #include "Passes/SESES/DividerLoads.h"
 #include "llvm/IR/PrintPasses.h"
@@ -69,7 +70,7 @@ static constexpr Step AfterLayout[] = {
      "track-call-depth check-table-slots protect-indirect-branches"},
     {"make-kernel-entries", makeKernelEntries},
     // Linux wants the hook ahead of whatever is added at a function's entry.
-    {"restore-entry-hook", restoreEntryHook,
+    {"restore-entry-hook", restoreLinuxHook,
      "expose-entry-hook harden-loads track-call-depth"}};
 
 static constexpr Step BeforePrinting[] = {

@@ -178,9 +178,7 @@ Expected<ClangCommand> translate(const Request &R, StringRef FromEnvironment,
     append_range(Out, bitcodeFlags(S));
   if (!R.EmbeddedBitcode.empty())
     Out.insert(Out.end(), {"-Xclang", "-fembed-bitcode=" + R.EmbeddedBitcode});
-  // By its line table, the audit knows an assembly file that is exempt.
-  if (S.P.Kernel.IsLinux && !R.AssemblyFiles.empty())
-    Out.emplace_back("-gdwarf-5");
+  append_range(Out, linuxFlags(R, S));
   if (R.WritesText)
     Command.ForText = D->ToWrite;
   else if (D->ToWrite)

@@ -80,4 +80,11 @@ Expected<Setup> fitToLinux(const Request &R, bool BuildsVDSO, Setup S,
   return S;
 }
 
+std::vector<std::string> linuxFlags(const Request &R, const Setup &S) {
+  // By its line table, the audit knows an assembly file that is exempt.
+  if (S.P.Kernel.IsLinux && !R.AssemblyFiles.empty())
+    return {"-gdwarf-5"};
+  return {};
+}
+
 } // namespace fenceline

@@ -13,6 +13,9 @@ namespace fenceline {
 llvm::Expected<Setup> fitToLinux(const Request &R, bool BuildsVDSO, Setup S,
                                  const Installation &Files);
 
+/// What clang needs beyond compileFlags(), if \p S has 'linux'.
+std::vector<std::string> linuxFlags(const Request &R, const Setup &S);
+
 } // namespace fenceline
 
 #endif

@@ -1,7 +1,8 @@
-// Replaces LLVM's FENTRY_CALL by a call, or moves it out of the way and back.
+// Replaces LLVM's FENTRY_CALL by a call.
 
 #include "Passes/Common/EntryHook.h"
 #include "Analysis/Liveness.h"
+#include "Passes/Common/Linux.h"
 #include "X86/Builder.h"
 
 using namespace llvm;
@@ -14,12 +15,8 @@ void exposeEntryHook(const Context &C) {
   auto Hook = find_if(Entry, [](const MachineInstr &MI) {
     return MI.getOpcode() == TargetOpcode::FENTRY_CALL;
   });
-  if (Hook == Entry.end() || C.isNaked())
+  if (Hook == Entry.end() || C.isNaked() || setAsideLinuxHook(C, *Hook))
     return;
-  if (C.P.Kernel.IsLinux) {
-    Hook->eraseFromParent();
-    return;
-  }
   // The hook keeps the arguments, so the call has no register mask.
   RegisterSet Free = volatileRegisters(X, C.MF) - liveIn(X, Entry);
   MachineInstrBuilder Call =
@@ -31,12 +28,6 @@ void exposeEntryHook(const Context &C) {
     if (Free.contains(X.setOf(R)) || R == C.State.SLHState)
       Call.addReg(R, RegState::ImplicitDefine | RegState::Dead);
   Hook->eraseFromParent();
-}
-
-void restoreEntryHook(const Context &C) {
-  if (C.P.Kernel.IsLinux && !C.isNaked() &&
-      C.MF.getFunction().getFnAttribute("fentry-call").getValueAsBool())
-    Builder::atStart(C.X, C.MF.front()).emit(TargetOpcode::FENTRY_CALL);
 }
 
 } // namespace fenceline

@@ -11,13 +11,7 @@ namespace fenceline {
 /// Turns it into an ordinary call, which the mitigations protect like any
 /// other. It still precedes the prologue, but is no longer the first
 /// instruction.
-///
-/// Linux's build turns the call into a no-op, and its tracers expect that at
-/// the start of the function. So there it is only taken out of the way.
 void exposeEntryHook(const Context &C);
-
-/// Puts Linux's back, ahead of all that the mitigations have added.
-void restoreEntryHook(const Context &C);
 
 } // namespace fenceline
 

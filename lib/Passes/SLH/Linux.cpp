@@ -53,6 +53,10 @@ static bool mayTakeOwnAddresses(const Function &F) {
          !F.getParent()->getModuleFlag("cf-protection-branch");
 }
 
+bool slh::objtoolReadsJumpTables(const Context &C) {
+  return C.P.Kernel.IsLinux;
+}
+
 void slh::checkReturnInLinux(const Context &C, MachineInstr &Call,
                              RegisterSet) {
   const Target &X = C.X;

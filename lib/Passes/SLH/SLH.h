@@ -118,6 +118,10 @@ void applyMasks(const Context &C, StatementModels Statements);
 void explainEdit(const Context &C, llvm::MachineBasicBlock &Block,
                  const MaskEdit &Edit);
 
+/// Linux's objtool knows a jump table by the instruction that loads from it, so
+/// that instruction has to stay as it is.
+bool objtoolReadsJumpTables(const Context &C);
+
 /// Whether \p Call will go through a thunk that LLVM has chosen.
 bool usesStockThunk(const Context &C, const llvm::MachineInstr &Call);
 /// The address just after \p Call.

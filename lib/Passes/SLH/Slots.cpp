@@ -112,11 +112,10 @@ static MachineInstr *findTableLoad(const Target &X, MachineInstr &Jump) {
 /// The jump keeps the address alive as one more operand, which is masked as all
 /// of a jump's are.
 void exposeTableSlots(const Context &C) {
-  // The register hop needs %r10 for itself, and Linux's objtool knows a table
-  // by the instruction that loads from it.
+  // The register hop needs %r10 for itself.
   const IndirectPolicy &Jumps = C.P.Indirect;
   if ((Jumps.usesRandpoline() && Jumps.Randpoline.Kind == Hop::Register) ||
-      C.P.Kernel.IsLinux)
+      slh::objtoolReadsJumpTables(C))
     return;
   if (!C.State.SLHState || C.P.SLH.Level != SLHLevel::Loads ||
       C.MF.getFunction().hasOptNone())
