@@ -118,6 +118,9 @@ FlowGraph::Residual::nearestEdges(Node Start, bool Backwards) const {
 }
 
 FlowGraph::Edge FlowGraph::addEdge(Node From, Node To, Cost ToCut) {
+  assert(From < NodeCount && To < NodeCount && "no such node");
+  assert((From != Source || ToCut != Uncuttable) &&
+         "an edge out of the source must be cuttable");
   Edges.push_back({From, To, ToCut});
   return Edges.size() - 1;
 }
@@ -131,8 +134,10 @@ std::optional<BitVector> FlowGraph::findMinCut(unsigned StepsPerEdge) const {
     R.saturateShortestPaths(MostSteps);
   }
   BitVector Cut(Edges.size());
-  for (auto [E, Link] : enumerate(Edges))
+  for (auto [E, Link] : enumerate(Edges)) {
     Cut[E] = R.isReached(Link.From) && !R.isReached(Link.To);
+    assert(!(Cut[E] && Link.ToCut == Uncuttable) && "no mask fits this edge");
+  }
   return Cut;
 }
 

@@ -171,6 +171,11 @@ void separateConditionalJumps(const Context &C) {
       expandTailCall(C.X, First);
     else if (std::next(Jumps.begin()) != Jumps.end())
       splitAfterJump(First);
+    assert(count_if(Block.terminators(),
+                    [&](const MachineInstr &MI) {
+                      return isConditional(transferOf(C.X, MI));
+                    }) == 1 &&
+           "one conditional jump must be left");
   }
 }
 

@@ -234,6 +234,10 @@ planCallDepth(const Target &X, MachineFunction &MF,
   if (Calls.empty())
     return {};
   CallDepthPlan Plan = choosePlan(X, MF, Calls);
+  assert((Plan.CreditsAtEntry || !Plan.Credits.empty()) &&
+         "a deep call needs a credit");
+  assert((!Plan.HotReturn || is_contained(Plan.Exits, Plan.HotReturn)) &&
+         "the hot return must be one of the exits");
   Plan.DeepCalls = std::move(Calls);
   return Plan;
 }

@@ -94,6 +94,8 @@ SmallVector<unsigned> MaskPlanner::findHeavyRegions() const {
 }
 
 MaskPlan MaskPlanner::takePlan() && {
+  assert(is_sorted(Edits, less_first()) &&
+         "edits must be in the order of the block");
   MaskPlan Plan = {{}, std::move(Sources)};
   append_range(Plan.Edits, make_second_range(Edits));
   return Plan;

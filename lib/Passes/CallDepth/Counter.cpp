@@ -37,6 +37,8 @@ static Counter::Home chooseHome(const Context &C) {
 Counter::Counter(const Context &C) : C(C), Where(chooseHome(C)) {}
 
 unsigned Counter::step() const {
+  assert(C.P.CallDepth.entries() > ReservedEntries &&
+         "no entry is left to count");
   return divideCeil(CounterBits, C.P.CallDepth.entries() - ReservedEntries);
 }
 
@@ -54,6 +56,8 @@ static Address userAddress(const Context &C, const CounterLocation &Location) {
 }
 
 Address Counter::locate(const Builder &B, RegisterSet Free) const {
+  assert(isReachableWith(Free) &&
+         "no register is free for the counter's offset");
   if (Where == Home::User)
     return userAddress(C, *fixedCounter(C.P));
   const Target &X = C.X;

@@ -38,6 +38,8 @@ static RuntimeParameter parameter(Fences F) {
 }
 
 static std::string registerNumber(const Context &C, BranchShape Shape) {
+  assert(is_contained({C.X.Reg.R10, C.X.Reg.R11}, Shape.TargetRegister) &&
+         "no thunk takes its target in this register");
   return Shape.TargetRegister == C.X.Reg.R11 ? "11" : "10";
 }
 

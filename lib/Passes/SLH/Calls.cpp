@@ -39,6 +39,8 @@ static void recoverUnlessEqual(const Context &C, MachineBasicBlock &Block,
                                MachineBasicBlock &Above) {
   const Target &X = C.X;
   MCRegister State = C.State.SLHState;
+  assert(State && "a function with fences has no state to recover");
+  assert(Block.isLayoutSuccessor(&Rest) && "the block must fall into the rest");
   MachineBasicBlock &Poisoned = addBlockAfter(Above);
   Block.addSuccessor(&Poisoned, BranchProbability::getZero());
   Poisoned.addSuccessor(&Rest, BranchProbability::getOne());

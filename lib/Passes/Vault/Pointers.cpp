@@ -116,6 +116,7 @@ private:
 } // namespace
 
 bool Walk::add(Value &V, Lead L) {
+  assert(!L.empty() && "a lead ends with an offset in the variable");
   std::set<Lead> &Seen = Leads[&V];
   if (Seen.size() >= MostLeads && !Seen.count(L))
     L = blurred(L);

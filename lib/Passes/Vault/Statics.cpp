@@ -126,6 +126,10 @@ static void padToPages(GlobalVariable &Variable) {
   Variable.setAlignment(
       std::max(Variable.getAlign().valueOrOne(), Align(PageSize)));
   Variable.setConstant(false);
+  assert(Variable.getDataLayout().getTypeAllocSize(Variable.getValueType()) %
+                 PageSize ==
+             0 &&
+         "the section must be made of whole pages");
 }
 
 void padVaultData(Module &M) {
