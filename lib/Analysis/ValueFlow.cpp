@@ -51,7 +51,8 @@ Flow flowOf(const Target &X, const MachineInstr &MI) {
         holderOf(X, MI, R);
   for (MCRegister R : MI.getDesc().implicit_defs())
     addResult(X, MI, R, false, F);
-  // Some opcodes leave these out of their description: fcmov reads the flags.
+  // An opcode's description may lack some implicit operands, such as the flags
+  // that fcmov reads.
   for (const MachineOperand &Operand : MI.implicit_operands())
     if (Operand.isReg())
       (Operand.isDef() ? F.Results : F.Inputs) |=
@@ -62,7 +63,8 @@ Flow flowOf(const Target &X, const MachineInstr &MI) {
   }
   if (setsToImmediate(X, MI))
     F.Inputs = {};
-  // A guard's test only claims to read the flags.
+  // The test in a guard is marked as reading the flags, but takes nothing from
+  // them.
   if (MI.getOpcode() == X.Op.TEST64rr)
     F.Inputs -= RegisterSet::flags();
   if (Traits.Memory == Access::Stack) {

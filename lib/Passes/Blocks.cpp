@@ -130,7 +130,7 @@ static void splitAfterJump(MachineInstr &Jump) {
   recomputeLiveIn(Rest);
 }
 
-/// Turns "jcc callee" into a jump around a plain tail call.
+/// Turns "jcc callee" into a jump around an unconditional tail call.
 static void expandTailCall(const Target &X, MachineInstr &Call) {
   MachineBasicBlock &Block = *Call.getParent();
   MachineBasicBlock &Rest = splitBlock(Block, std::next(Call.getIterator()));

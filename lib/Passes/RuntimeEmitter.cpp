@@ -13,7 +13,8 @@ using namespace llvm;
 
 namespace fenceline {
 
-/// Returns its one instruction.
+/// Adds the function that carries the run-time's text, and returns its only
+/// instruction.
 static Instruction *appendCarrier(Module &M) {
   LLVMContext &C = M.getContext();
   Function *Carrier =
@@ -59,7 +60,8 @@ void RuntimeEmitter::require(Module &M, StringRef File,
 }
 
 void RuntimeEmitter::emit(Module &M, const RuntimeText &Text) {
-  // Our headers declare some of them weak, and LLVM would say so last of all.
+  // Our headers declare some of the run-time's symbols weak. LLVM would print
+  // that after the definition, and so make the definition weak.
   for (const std::string &Name : Text.Shared)
     if (GlobalValue *Declared = M.getNamedValue(Name);
         Declared && Declared->hasExternalWeakLinkage())

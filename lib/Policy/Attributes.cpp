@@ -96,9 +96,10 @@ void removeLinkTripwire(Module &M) {
     if (auto *Reference = dyn_cast<GlobalVariable>(U))
       References.insert(Reference);
   removeFromUsedLists(M, [&](Constant *C) { return References.contains(C); });
-  // The printer has noted their addresses, as of what the linker must keep. If
-  // they were freed, a new global could take over one. A declaration that
-  // nothing uses leaves no trace in the object.
+  // The references become declarations, which leave no trace in the object if
+  // nothing uses them. They cannot be erased: the assembly printer has noted
+  // their addresses as globals that the linker must keep, and a new global
+  // could be allocated at one.
   for (Constant *Reference : References) {
     Reference->removeDeadConstantUsers();
     cast<GlobalVariable>(Reference)->setInitializer(nullptr);

@@ -1,4 +1,15 @@
 // Parses ignore lists, and matches their patterns with names and paths.
+//
+// llvm::SpecialCaseList has nearly this format, but would take these lines
+// without an error and then not apply them:
+//
+//     [slh|seses]            '|' is no alternative in its globs
+//     fun:Key::operator==    its category starts at the first '='
+//     fun: parse             the space is part of its pattern
+//     fun:parse=santize      it takes any word for a category
+//
+// It also reports one matching line, where the audit needs them all to tell
+// which lines match nothing.
 
 #include "Policy/IgnoreList.h"
 #include "Policy/Mitigations.h"

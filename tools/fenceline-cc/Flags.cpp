@@ -68,7 +68,7 @@ std::vector<std::string> compileFlags(const Setup &S,
   if (!S.SysrootConfig.empty())
     Out.push_back("--config=" + S.SysrootConfig);
   addMacros(S, Out);
-  // Plain -mllvm would also reach the assembler, which has not loaded us.
+  // A bare -mllvm would also reach the assembler, which has not loaded us.
   auto ToCompiler = [&Out](std::initializer_list<std::string> Arguments) {
     for (const std::string &Argument : Arguments)
       Out.insert(Out.end(), {"-Xclang", Argument});

@@ -30,7 +30,7 @@ static std::optional<std::string> findAncestor(StringRef Name) {
 }
 
 static std::optional<std::string> findCcache() {
-  // It sets this for the programs that it starts.
+  // ccache sets this variable for the programs that it starts.
   return std::getenv("CCACHE_DISABLE") ? findAncestor("ccache") : std::nullopt;
 }
 
@@ -55,7 +55,8 @@ static Error checkCacheKey(const std::string &Ccache, const Request &R,
       !settingHas(Ccache, "compiler_check", "%compiler% --version"))
     return createStringError("FENCELINE changes; give --fenceline=LIST, or set "
                              "CCACHE_COMPILERCHECK='%compiler% --version'");
-  // That version has a digest of the lists that FENCELINE names.
+  // The output of --version has a digest of the lists that FENCELINE names, so
+  // ccache notices a change in those.
   for (const std::string &List :
        R.Selections.empty() ? R.IgnoreLists : S.IgnoreLists)
     if (!settingHas(Ccache, "extra_files_to_hash", sys::path::filename(List)))

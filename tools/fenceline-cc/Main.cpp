@@ -109,8 +109,8 @@ static void printQuoted(StringRef Prefix, ArrayRef<std::string> Arguments) {
   }
 }
 
-/// The file cannot tell what its inputs are, so all goes through fenceline-as,
-/// which leaves the plugin's output alone.
+/// A configuration file cannot tell C from assembly, so every input goes
+/// through fenceline-as, which leaves the plugin's output alone.
 static void printConfig(const Setup &S, const Installation &Files) {
   std::vector<std::string> Flags = compileFlags(S, Files);
   append_range(Flags, bitcodeFlags(S));

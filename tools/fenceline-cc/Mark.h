@@ -31,7 +31,8 @@ struct Mark {
   std::string Selection;
   /// A digest of the installation that preprocessed the text.
   std::string Build;
-  /// A macro says this, and distributors do not send macros.
+  /// Whether -DBUILD_VDSO was given. It is kept here since distributors do not
+  /// send macros.
   bool BuildsVDSO = false;
   /// The file that was preprocessed. Empty leaves it to the first line marker.
   std::string Source;

@@ -73,7 +73,8 @@ static bool isKnown(const Function &F) {
          !F.hasFnAttribute("instrument-function-exit-inlined");
 }
 
-/// \p Frames is what is left for the callees of \p I.
+/// Whether all that \p I calls has at most \p Frames frames on the stack at one
+/// time.
 bool CallHeights::fits(const Instruction &I, unsigned Frames) {
   if (mayBecomeCall(I))
     return false;
@@ -111,7 +112,7 @@ bool CallHeights::mayTailCallDeep(const Function &F) {
                           : !isa<CallBase>(I);
       if (MayJump && !fits(I, ShallowHeight))
         return true;
-      // Nothing in front of a lasting effect is in tail position.
+      // No call before an instruction with side effects can become a tail call.
       if (I.mayHaveSideEffects() && !isa<IntrinsicInst>(I))
         return false;
     }

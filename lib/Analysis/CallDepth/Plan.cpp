@@ -19,7 +19,8 @@ namespace fenceline {
 using Place = CallDepthPlan::Place;
 using BlockSet = df_iterator_default_set<MachineBasicBlock *>;
 
-/// Each try walks the function, so this keeps the search linear.
+/// How many blocks are tried as the head of a region. Each try walks the whole
+/// function, so a limit keeps the search linear.
 static constexpr unsigned MaxHeadsTried = 8;
 /// More brackets than this take more code than one region does.
 static constexpr unsigned MaxBrackets = 2;
@@ -46,7 +47,7 @@ static SmallVector<MachineInstr *, 1> exitsOf(const Target &X,
 static bool hasSideEntrance(const MachineFunction &MF) {
   return MF.exposesReturnsTwice() ||
          any_of(MF, [](const MachineBasicBlock &Block) {
-           // The second is where __builtin_longjmp lands.
+           // __builtin_longjmp lands in a block whose address is taken.
            return Block.isEHPad() || Block.isMachineBlockAddressTaken();
          });
 }

@@ -49,7 +49,8 @@ bool MaskPlanner::maskAddress(unsigned I, const Address &A) {
       return false;
 
   RegisterSet Registers = X.setOf(A.Base) | X.setOf(A.Index);
-  // Next to the thread's own data, which is fine for a store but not a load.
+  // With a segment, a masked address lands next to the thread's own data. A
+  // store there is harmless, but a load could read a secret.
   if (A.Segment)
     return !X.traits(Steps[I].MI->getOpcode()).Loads &&
            maskInPlace(I, Registers);
@@ -174,7 +175,8 @@ void MaskPlanner::addMask(unsigned Position, MCRegister R) {
   if (!flagsLiveAt(Position))
     return add(Action::Mask, Position, R);
   add(Action::Shift, Position, R);
-  // The top bit survives one shift, and here it may be a secret.
+  // A shift by the state leaves the register's top bit. At the strong level
+  // that bit may be a secret, so a second shift drops it.
   if (Rules.ProtectsRegisters)
     add(Action::Shift, Position, R);
 }
@@ -202,7 +204,8 @@ MCRegister MaskPlanner::findScratch(unsigned From, unsigned To) const {
   for (auto [R, Until] : ScratchBusyUntil)
     if (Until >= From)
       Free -= X.setOf(R);
-  // Best is one that can serve later accesses too, and serves none now.
+  // Prefer a register that the access leaves alone, so that later accesses can
+  // share the copy, and that holds no other masked address.
   RegisterSet Best = Free - Steps[To].Effects.Writes;
   for (const MaskedAddress &C : Copies)
     Best -= X.setOf(C.Copy);

@@ -33,7 +33,8 @@ using Edge = FlowGraph::Edge;
 static constexpr int64_t ClearCost = 2, MaskCost = 4, GuardCost = 5,
                          FenceCost = 160;
 static constexpr int64_t CycleCost = 4;
-/// The next state waits for the mask, and then for the comparison.
+/// Splitting a comparison into a load, a mask and a comparison. The next update
+/// of the state then waits for the last two.
 static constexpr int64_t UnfoldCost = MaskCost + 1 + 2 * CycleCost;
 /// A mask in a later block waits for more branches than its value needs, and in
 /// a loop it holds up every load through it.
@@ -59,7 +60,8 @@ private:
     Edge E;
     unsigned Block;
     MaskEdit Edit;
-    /// Whether it belongs to the cut that masks every load at once.
+    /// Whether the edit is made when the search runs out of budget, and every
+    /// load is masked at once.
     bool IsEager;
   };
 
@@ -161,8 +163,9 @@ void Cutter::offerEdits(Walk &W, const MaskEvent &Event,
   W.AwaitsClearing -= Dead;
 }
 
-/// The comparison has been made by then, so the next state does not wait for
-/// these. They cost a little more than an earlier mask, which needs no guard.
+/// Offers masks inside the guard of \p Jump. The comparison has been made by
+/// then, so the next update of the state does not wait for them. They cost a
+/// little more than an earlier mask, which needs no guard.
 void Cutter::offerMasksInGuard(Walk &W, const MaskEvent &Jump) {
   for (unsigned R : (W.Secret - W.Inherited) & RegisterSet::allGeneral() &
                         liveOut(X, *Jump.MI->getParent())) {

@@ -45,7 +45,7 @@ static MaskEvent eventOf(const Target &X, const MaskEdit &Edit) {
     Event.Moves = overwriting(R | RegisterSet::flags());
     break;
   case Action::Shift:
-    // The top bit survives.
+    // A shift leaves the top bit, so it cannot stand for a mask of a secret.
     Event.Revealed = R;
     break;
   case Action::ComputeAddress:
@@ -82,7 +82,8 @@ static MaskEvent eventOf(const Target &X, const MaskRules &Rules,
     Event.Moves = overwriting(Maskable);
     return Event;
   }
-  // Only a mask within a guard claims to read the flags.
+  // An `or` that is marked as reading the flags is a mask that Edges.cpp has
+  // put inside a guard.
   if (MI.getOpcode() == X.Op.OR64rr && MI.readsRegister(X.Reg.EFLAGS, nullptr))
     return eventOf(X, {Action::Mask, &MI, MI.getOperand(0).getReg()});
   switch (transferOf(X, MI)) {
@@ -163,7 +164,8 @@ std::vector<MaskEvent> listMaskEvents(const Target &X, const MaskRules &Rules,
 }
 
 std::vector<MaskDelays> findMaskDelays(ArrayRef<MaskEvent> Events) {
-  // Long stretches of arithmetic have few branches, and so an old state.
+  // Delays are capped. Far into a stretch of arithmetic, the last branch lies
+  // long back, so the state is ready and a mask does not wait for it.
   static constexpr int8_t Longest = 4;
   std::vector<MaskDelays> Before(Events.size());
   constexpr int8_t NothingWaits = -1;

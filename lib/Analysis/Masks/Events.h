@@ -9,9 +9,11 @@
 namespace fenceline {
 
 struct MaskEvent {
-  /// The instruction that it is, or goes before. Null at the end of the block.
+  /// The event's instruction or, for an edit, the one that the edit goes
+  /// before. Null at the end of the block.
   llvm::MachineInstr *MI = nullptr;
-  /// No secret may be in these.
+  /// The registers whose values the event may reveal, which must therefore hold
+  /// no secret.
   RegisterSet Revealed = {};
   Flow Moves = {};
   /// Set if it loads a secret. Points into the plan.
@@ -21,8 +23,8 @@ struct MaskEvent {
   RegisterSet Live = {};
   /// Whether it is a branch that can be made to depend on the state alone.
   bool MayGuard = false;
-  /// Inputs that it combines with the state. A mask further up would make them
-  /// arrive later than the state does.
+  /// The inputs that the event combines with the state. If one of them were
+  /// masked further up, the event would wait longer for it than for the state.
   RegisterSet Awaited = {};
 
   /// The registers that hold a secret after the event. The cut will have masked

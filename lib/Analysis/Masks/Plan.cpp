@@ -183,7 +183,8 @@ void MaskPlanner::protectTransfer(unsigned I) {
   case Transfer::TLSCall:
     return;
   case Transfer::IndirectJump:
-    // This also carries the state across: the target checks its own address.
+    // Masking the target also hands the state on: the destination compares its
+    // own address with the target, and is poisoned if they differ.
     return maskOperands(I, {}, {});
   case Transfer::Return:
     // After a tail call, even a local function returns to plain code.
@@ -269,8 +270,9 @@ void MaskPlanner::protectFrame(unsigned I) {
   RegisterSet Trusted = Rules.Frame | Immediate | X.setOf(Rules.State);
   if (!Traits.Loads && Trusted.contains(S.Effects.Reads))
     return;
-  // A masked stack would put a callee's return address where masked stores
-  // land.
+  // %rsp gets a fence in place of a mask. Masked, it would put a callee's
+  // return address where masked stores land. A mask would also destroy live
+  // flags.
   if (flagsLiveAt(I + 1) || Changed.contains(X.setOf(X.Reg.RSP)))
     return fence(I + 1);
   for (MCRegister R : X.trackedRegisters())

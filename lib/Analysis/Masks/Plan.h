@@ -1,5 +1,5 @@
 // Which addresses and arguments one block masks, and which of its loads it
-// leaves to the cut (Cut.h). The plan is plain data; it changes no code.
+// leaves to the cut (Cut.h). The plan is only data; it changes no code.
 //
 // The state register is 0 on the right path and all ones on a wrong one, so
 // OR-ing it into a register ("masking") changes nothing or destroys the value.

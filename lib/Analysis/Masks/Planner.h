@@ -36,7 +36,8 @@ private:
 
   enum class Path : uint8_t {
     MayBeWrong,
-    /// May be wrong, but the stack pointer already says so.
+    /// The path may be wrong, but then it was so on entry, and the stack
+    /// pointer is poisoned already.
     AsOnEntry,
     /// No branch has been taken since a fence.
     Right
@@ -114,7 +115,7 @@ private:
   RegisterSet Masked;
   /// Registers whose value is fixed when the program is compiled or loaded.
   RegisterSet Constant;
-  /// Those of them that are plain numbers.
+  /// The constant registers that hold a number, and not an address.
   RegisterSet Immediate;
   /// Registers that hold something from a source in this region.
   RegisterSet Loaded;

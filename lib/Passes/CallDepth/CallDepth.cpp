@@ -73,7 +73,8 @@ static bool isDeepCall(const Context &C, const MachineInstr &MI) {
   case Transfer::IndirectCall:
     return true;
   case Transfer::TLSCall:
-    // One entry, except on a thread's first access, which runs plain code.
+    // This takes one entry of the return stack, except on a thread's first
+    // access, which runs plain code to any depth.
     return C.P.CallDepth.Strict;
   default:
     return MI.isInlineAsm() &&
@@ -152,7 +153,8 @@ void Accountant::debitAtExits(const CallDepthPlan &Plan) {
                    !C.MF.getFunction().hasOptSize();
   for (MachineInstr *Exit : Plan.Exits) {
     RegisterSet Free = Volatile - liveBefore(X, *Exit);
-    // SLH has cleared those that the function's result does not use.
+    // SLH has cleared the result registers that the function does not use, and
+    // they must stay clear.
     if (C.P.SLH.Level == SLHLevel::Strong)
       Free -= X.setOf(X.Reg.RAX) | X.setOf(X.Reg.RDX);
     if (!isBareReturn(C, *Exit)) {
@@ -186,12 +188,14 @@ void Accountant::clearAfter(MachineInstr &Call) {
 void Accountant::apply(const CallDepthPlan &Plan) {
   // Brings in the counter, even if no exit turns out to need a thunk.
   thunk(DepthThunk::Stuff);
-  // First, so that a debit that directly follows a call finds the zero.
+  // The counter is cleared before the debits are placed, so that a debit that
+  // directly follows a call finds it zero.
   if (C.P.CallDepth.Strict)
     for (MachineInstr *Call : Plan.DeepCalls)
       if (mayLeaveHardenedCode(C, *Call))
         clearAfter(*Call);
-  // SLH has cleared those that the call does not use.
+  // SLH has cleared the argument registers that a call does not use, and they
+  // must stay clear.
   RegisterSet Arguments = C.P.SLH.masks() ? integerArguments(X) : RegisterSet();
   for (Place P : Plan.Credits)
     credit({X, *P.Block, P.Before}, liveAt(P) | Arguments);

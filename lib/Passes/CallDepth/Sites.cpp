@@ -15,7 +15,8 @@ namespace fenceline {
 Builder atEntry(const Context &C) {
   MachineBasicBlock &First = C.MF.front();
   if (!First.pred_empty()) {
-    // The first block is the head of a loop.
+    // The first block is the head of a loop, so the entry needs a block of its
+    // own.
     MachineBasicBlock *Entry = C.MF.CreateMachineBasicBlock();
     C.MF.push_front(Entry);
     Entry->splice(Entry->end(), &First, First.begin(),
@@ -29,7 +30,8 @@ Builder atEntry(const Context &C) {
 
 MachineInstr &callThunk(const Context &C, const Builder &B,
                         const MachineOperand &Thunk) {
-  // With no state, no wrong path may get as far as the thunk's return.
+  // slh=lfence has no state that the thunk's return could carry, so a fence
+  // ends any wrong path before the call.
   if (C.P.SLH.Level == SLHLevel::Fences)
     slh::fenceAndReset(C, B, RegisterSet::flags());
   MachineInstr &Call =

@@ -69,7 +69,7 @@ static CounterText describe(const Context &C, const Counter &Depth) {
 namespace {
 /// What the macros of accounting.inc expand to; by default, nothing.
 struct Accounting {
-  /// Of the thunks that count.
+  /// The end of the names of the thunks that count frames, if any do.
   std::optional<std::string> Suffix;
   /// The operand to zero after calls, if any.
   std::string Cleared;
@@ -98,8 +98,9 @@ static std::string nameOf(DepthThunk Which, StringRef Suffix) {
   return ("__fenceline_depth_" + Stems[unsigned(Which)] + Suffix).str();
 }
 
-/// At this level, code that nothing calls has to open with a fence, since it
-/// cannot be told from a function that is called through a pointer.
+/// Under slh=strong, a thunk that nothing calls would have to open with a
+/// fence, since the audit cannot tell it from a function that is called through
+/// a pointer.
 static bool omitsUnusedThunks(const Context &C) {
   return C.P.SLH.isOn() && C.P.SLH.Level == SLHLevel::Strong;
 }

@@ -35,7 +35,8 @@ static void branchThrough(const Target &X, MachineInstr &Branch, MCRegister R) {
       R);
   for (unsigned I = 0; I != Branch.getDesc().getNumOperands(); ++I)
     Move.add(Branch.getOperand(I));
-  // The same register may also be an argument.
+  // The target's register may also hold an argument, so the move does not end
+  // its life.
   Move.cloneMemRefs(Branch)->clearKillInfo();
   retarget(Branch, registerForm(X, Branch, R),
            MachineOperand::CreateReg(R, false));
@@ -94,7 +95,8 @@ void moveTargetsToRegisters(const Context &C) {
       std::optional<Address> Slot = addressOf(X, MI);
       if (!Slot && MI.getOperand(0).getReg() == X.Reg.R11)
         continue;
-      // SLH has nothing to do here, and the linker may make this call direct.
+      // A call through the GOT needs no mask. Left as it is, the linker may
+      // make it direct.
       if (Slot && isGOTEntry(C.MF, *Slot) && !C.P.SESES.isOn() &&
           !C.P.Indirect.isOn())
         continue;

@@ -25,7 +25,7 @@ static StringRef unsupportedFeature(const MachineInstr &MI) {
   case TargetOpcode::FAULTING_OP:
     return "implicit null checks";
   default:
-    // Only some releases have this opcode.
+    // Only some releases of LLVM have this opcode, so it is known by its name.
     return MI.getMF()->getSubtarget().getInstrInfo()->getName(MI.getOpcode()) ==
                    "JCC_SELF"
                ? "-fsanitize-trap-loop"

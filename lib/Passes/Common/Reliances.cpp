@@ -84,7 +84,7 @@ private:
   Readers Reads;
   /// The stores to each local variable.
   DenseMap<const Value *, SmallVector<const StoreInst *, 1>> Stores;
-  /// What each load of a local variable gives, where that is plain to see.
+  /// What each load of a local variable gives, where that is certain.
   DenseMap<const Value *, const Value *> Loaded;
 };
 } // namespace

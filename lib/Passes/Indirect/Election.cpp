@@ -23,7 +23,8 @@ using namespace llvm;
 
 namespace fenceline {
 
-/// Its value is the name of the part.
+/// The attribute of a placeholder. Its value names the part of the randpoline
+/// that the placeholder stands for.
 static constexpr StringLiteral StandsFor = "fenceline-stands-for";
 
 static void addPlaceholder(Module &M, StringRef Name, StringRef Selection) {

@@ -55,7 +55,8 @@ int3
 static constexpr const char *InDefaults =
     ".section .text.__fenceline_defaults,\"ax\",@progbits\n";
 
-/// The second name is still there if the first is overridden.
+/// The default of a shortcut. {0} is the weak name that callers use. {1} is
+/// local, and still names this code when a definition overrides {0}.
 static constexpr const char *Default = R"(
 .weak {0}
 .hidden {0}
@@ -93,9 +94,12 @@ static bool belongsToLibrary(StringRef Name) {
 /// The functions of the C and C++ libraries are not expected to have one.
 static bool mayHaveShortcut(const Function &F) {
   // The name becomes part of other names, in assembly.
-  auto IsPlain = [](char C) { return isAlnum(C) || C == '_' || C == '.'; };
-  return F.hasName() && all_of(F.getName(), IsPlain) && !F.isIntrinsic() &&
-         !F.hasLocalLinkage() && !F.doesNotReturn() && F.getName() != "main" &&
+  auto IsNameCharacter = [](char C) {
+    return isAlnum(C) || C == '_' || C == '.';
+  };
+  return F.hasName() && all_of(F.getName(), IsNameCharacter) &&
+         !F.isIntrinsic() && !F.hasLocalLinkage() && !F.doesNotReturn() &&
+         F.getName() != "main" &&
          is_contained({CallingConv::C, CallingConv::Fast},
                       F.getCallingConv()) &&
          !belongsToLibrary(F.getName());

@@ -18,8 +18,9 @@ using namespace llvm;
 namespace fenceline {
 
 namespace {
-/// Each passes the rest to the function that the program would have called. One
-/// with no C library may have no other.
+/// Each job has a helper of its own, which passes long lengths to the very
+/// function that the program would have called. A program with no C library may
+/// define only that function.
 enum class Job : uint8_t { Copy, Move, Fill, Compare, TellApart };
 constexpr StringLiteral Names[] = {"memcpy", "memmove", "memset", "memcmp",
                                    "bcmp"};
@@ -58,7 +59,8 @@ HelperWriter::HelperWriter(Function &Caller, Job What)
       Caller.getParent());
   F->setDoesNotThrow();
   F->setUWTableKind(Caller.getUWTableKind());
-  // It has only the features that every x86-64 CPU has.
+  // The helper takes its caller's hardening but not its CPU features, so that
+  // it runs on every x86-64 CPU.
   setSelection(*F, selectionOf(Caller));
   if (Caller.hasFnAttribute(Attribute::NoRedZone))
     F->addFnAttr(Attribute::NoRedZone);

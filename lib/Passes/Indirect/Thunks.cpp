@@ -118,7 +118,8 @@ static void requireRuntime(const Context &C) {
     return requireCompiled(C, "kernel_randpoline.s");
   requireCompiled(C, "randpoline.s");
   requireConstructor(C, "start", Priority::SetUp);
-  // Unless this is one of musl's own files that have the name.
+  // The part for musl defines __fork_handler, which would clash in those of
+  // musl's own files that have that name.
   if (!C.MF.getFunction().getParent()->getNamedValue("__fork_handler"))
     requireCompiled(C, "randpoline_musl.s");
 }
@@ -153,7 +154,8 @@ PartNames usualPartsOf(const RandpolinePolicy &P, bool IsNoTrack) {
   return partsOf(P, spell("11", IsNoTrack));
 }
 
-/// The module then has a declaration of it: see Election.cpp.
+/// Whether the linker has chosen another file's copy of \p Part. This module
+/// then has a declaration of it: see Election.cpp.
 static bool comesFromAnotherFile(const Context &C, StringRef Part) {
   return C.MF.getFunction().getParent()->getFunction(Part);
 }
@@ -197,7 +199,7 @@ static RuntimeParameter advance() {
 }
 
 std::string requireRegisterStep(const Context &C) {
-  // It is given no state of SLH's.
+  // Its callers pass it no state, so under SLH it needs fences.
   Fences F = C.P.SLH.isOn() ? Fences::With : fencesOf(C);
   std::string Name = (Prefix + "step" + suffix(F)).str();
   require(C, "randpoline_step.s",

@@ -55,7 +55,7 @@ static bool hasHandlerType(const Function &F) {
 }
 
 /// The name goes into assembly as it is.
-static bool hasPlainName(const Function &F) {
+static bool hasSimpleName(const Function &F) {
   return F.hasName() && !isDigit(F.getName().front()) &&
          all_of(F.getName(),
                 [](char C) { return isAlnum(C) || C == '_' || C == '.'; });
@@ -85,7 +85,7 @@ static std::string findObjection(const Context &C,
            "convention";
   if (C.isNaked())
     return "it has to return to its stub; drop 'naked'";
-  if (!hasPlainName(F))
+  if (!hasSimpleName(F))
     return "its symbol may have only letters, digits, '_' and '.'; rename it";
   if (!F.hasFnAttribute(Attribute::NoRedZone))
     return "an interrupt overwrites the red zone; build with -mno-red-zone";

@@ -160,8 +160,9 @@ void slh::checkPoppedAddress(const Context &C, MachineInstr &Call,
   MachineBasicBlock &Block = IsHanded ? checkHandedStack(C, Call, Site) : First;
   Builder B = Builder::atEnd(X, Block, Call);
   B.loadAddress(Site, returnSiteOf(C, Call));
-  // The comparison may need %r11. If not, an `or` ahead of it is three bytes
-  // shorter than a move after it.
+  // The poison comes from all ones in %r11. Unless the comparison needs that
+  // register, an `or` ahead of it sets them in three bytes less than a move
+  // after it.
   bool HasOnes = Site != X.Reg.R11 && !IsHanded;
   if (HasOnes)
     B.emit(X.Op.OR64ri32, X.Reg.R11)
@@ -172,7 +173,8 @@ void slh::checkPoppedAddress(const Context &C, MachineInstr &Call,
   if (!HasOnes)
     B.setTo(X.Reg.R11, -1);
   poisonIf(C, B, Condition::NotEqual);
-  // A guard, where the flags may be secret.
+  // Where the comparison's flags may be secret, the branch tests the new state
+  // instead, as in a guard.
   if (IsHanded || C.P.SLH.Level == SLHLevel::Strong)
     B.emit(X.Op.TEST64rr).addReg(C.State.SLHState).addReg(C.State.SLHState);
   recoverUnlessEqual(C, Block, Rest, Block);

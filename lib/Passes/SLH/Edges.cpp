@@ -230,8 +230,8 @@ chooseGuards(const Context &C, ArrayRef<MachineInstr *> Jumps) {
   };
   MaskCut Plan = planMasks(C.X, Rules, C.MF);
   printPlan(C, "guards", Plan);
-  // Backwards, a guard comes before its masks. Any other is left to the second
-  // plan.
+  // Read backwards, the plan has each guard before the masks inside it. All
+  // other edits are left to the second plan, on the final code.
   for (const std::vector<MaskEdit> &Edits : Plan.Edits)
     for (const MaskEdit &Edit : reverse(Edits)) {
       MachineInstr *Jump = Edit.Position;
@@ -285,7 +285,8 @@ void traceSLHEdges(const Context &C) {
     fenceAfterProbes(X, Block);
     if (!IsCold(&Block))
       continue;
-    // These are fenced with the other places that have no state.
+    // Landing pads and jump targets get their fence later, with the other
+    // places that are entered with no state.
     bool LacksState = Block.isEHPad() || JumpTargets.contains(&Block);
     slh::fenceColdBlock(C, Block,
                         !LacksState &&
@@ -306,7 +307,8 @@ void traceSLHEdges(const Context &C) {
         if (!IsCold(&Block))
           WarmJumps.push_back(&MI);
       }
-  // Before any update makes the flags look live out of their block.
+  // The guards are chosen first, since an update on an edge would make the
+  // flags look live out of the jump's block.
   DenseMap<const MachineInstr *, Guard> Guards = chooseGuards(C, WarmJumps);
   SharedUpdates Shared;
   for (MachineInstr *Jump : Jumps) {
@@ -369,7 +371,8 @@ bool slh::isTraced(const Context &C, const MachineBasicBlock &Block,
   if (First && First->getOpcode() == X.Op.LFENCE)
     return true;
   Condition WrongIf = wrongCondition(*Jump, Successor);
-  // That edge is wrong exactly when the state is poisoned.
+  // After a guard, the edge for a zero state is wrong only if the state is
+  // poisoned already, so it needs no update.
   if (WrongIf == Condition::NotEqual && isGuarded(C, *Jump))
     return true;
   return SetsState && First->getOpcode() == X.Op.CMOV64rm &&

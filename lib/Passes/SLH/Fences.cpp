@@ -45,7 +45,7 @@ static bool endsInPrediction(const Target &X, const MachineBasicBlock &Block) {
 /// the audit must then assume that a pointer leads to them.
 static bool mayBeCalledIndirectly(const MachineFunction &MF) {
   const Function &F = MF.getFunction();
-  // There, every call goes through a register.
+  // In the large code model, every call goes through a register.
   if (MF.getTarget().getCodeModel() == CodeModel::Large)
     return true;
   if (!F.hasLocalLinkage())

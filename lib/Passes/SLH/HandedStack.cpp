@@ -88,7 +88,8 @@ MachineBasicBlock &slh::checkHandedStack(const Context &C, MachineInstr &Call,
   B.jumpIf(Condition::Equal, Check);
   Block.addSuccessor(&Check, BranchProbability::getZero());
 
-  // Inverting the flag lets one update serve both edges.
+  // This block inverts the zero flag, so that one update of the state serves
+  // both edges into Check.
   MCRegister Flag = X.resize(Scratch, RegisterKind::Byte);
   Builder Replace = Builder::atEnd(X, Other, Call);
   Replace.emit(X.Op.SETCCr, Flag).addImm(uint8_t(Condition::NotEqual));

@@ -1,4 +1,5 @@
-// Return sites in Linux, whose check needs no fence to fall back on.
+// What SLH does differently in Linux. Above all, the check at a return site
+// needs no fence to fall back on.
 //
 // Linux has no red zone, so an interrupt may overwrite the address that `ret`
 // has just popped. But what it leaves in that word is never negative: the CPU

@@ -86,13 +86,14 @@ static BitVector findBlocksThatWantOnes(const Context &C) {
   return Wants;
 }
 
-/// Returns the place for ones that the successors want: as early as %r11 is
-/// free, but past a fence and what else has to stay where it is.
+/// Where to put all ones into %r11 for the successors of \p Block: as early as
+/// the register is free, but after any fence or label.
 static MachineBasicBlock::iterator placeForOnes(const Target &X,
                                                 MachineBasicBlock &Block) {
   auto Place = Block.getFirstTerminator(),
        First = firstInsertionPoint(X, Block);
-  // Ahead of a guard, and of a comparison that would fuse with the jump.
+  // An early place keeps the move out of a guard, and from coming between a
+  // comparison and the jump that it would fuse with.
   for (auto At = Place; At != First && At != Block.begin();) {
     const MachineInstr &MI = *--At;
     RegisterEffects Effects = effectsOf(X, MI);

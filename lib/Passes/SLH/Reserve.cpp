@@ -132,8 +132,9 @@ static void inspectCalls(const Context &C, MachineBasicBlock &Block,
     slh::markIfThroughPointer(C, MI);
     if (C.MF.exposesReturnsTwice() && (!NamesAll || mayReturnTwice(MI)))
       MI.setFlag(slh::Uncheckable);
-    // A tail call may pass on the function's own. The machine code does not
-    // show that it has none, so the audit asks for a poisoned %rsp or a fence.
+    // A tail call may pass on the arguments that this function got on the
+    // stack. The machine code does not show that it has none, so the audit asks
+    // for a poisoned %rsp or a fence.
     if (MI.isReturn())
       HasStackArguments =
           C.P.SLH.FenceCalls || C.MF.getFrameInfo().getNumFixedObjects() != 0;

@@ -56,7 +56,8 @@ static void callStandIn(CallBase &Call) {
 static void reportInPlaceOf(CallInst &Handler) {
   Module &M = *Handler.getModule();
   IRBuilder<> B(&Handler);
-  // This one looks a type up, and is called though nothing is wrong.
+  // The handler for a miss in the cache of types only looks a type up, and is
+  // called though nothing is wrong.
   if (!Handler.getCalledOperand()->getName().contains("type_cache_miss"))
     B.CreateCall(declareRuntime(M, "report_check",
                                 FunctionType::get(B.getVoidTy(), false)));
@@ -65,7 +66,8 @@ static void reportInPlaceOf(CallInst &Handler) {
   Handler.eraseFromParent();
 }
 
-/// The code generator makes a few loads of these, which is better still.
+/// A comparison of a constant length. The code generator turns it into a few
+/// loads, which is better than a stand-in.
 static bool isShortComparison(const CallBase &Call) {
   const Function *Callee = Call.getCalledFunction();
   return Callee && is_contained({"memcmp", "bcmp"}, Callee->getName()) &&
@@ -161,7 +163,8 @@ static void claimRuntime(Module &M) {
 void prepareFileForVault(Module &M) {
   if (!turnsOn(selectionOfFiles(M), "vault"))
     return;
-  // The run-time joins this file, and has to find the real ones.
+  // The run-time is emitted into this file, where a static function with the
+  // name of a library's would hide that from the stand-ins.
   for (GlobalValue &Own : M.global_values())
     if (Own.hasLocalLinkage() && hasStandIn(Own.getName()))
       Own.setName(Own.getName() + ".local");

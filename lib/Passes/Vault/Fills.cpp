@@ -140,11 +140,11 @@ StaticWrites findStaticWrites(Module &M, const FunctionSet &Reached) {
   for (Function &F : *Copy)
     if (F.isDeclaration())
       inferNonMandatoryLibFuncAttrs(F, TargetLibraryInfo(Library));
-  PointerFlow Flow;
+  PointerTracer Tracer;
   auto IsOutside = [&](const Function &F) {
     return !Reached.empty() && !Reached.contains(Originals.lookup(&F));
   };
-  auto Holders = Flow.findHolders(findAllocations(*Copy, IsOutside));
+  auto Holders = Tracer.findHolders(findAllocations(*Copy, IsOutside));
 
   StaticWrites Found;
   for (GlobalVariable &Variable :
@@ -153,9 +153,10 @@ StaticWrites findStaticWrites(Module &M, const FunctionSet &Reached) {
     // So many fields of a struct of numbers are as good as an array.
     constexpr size_t FieldsOfBuffer = 4;
     DenseMap<Function *, std::set<Offset>> Fields;
-    for (auto [Copied, W] : Flow.findWrites(Same)) {
+    for (auto [Copied, W] : Tracer.findWrites(Same)) {
       Function *F = Originals[Copied];
-      // Its callers behind these gates are in sight.
+      // Behind this file's gates the function's callers are in sight, and their
+      // writes are listed anyway.
       if (W.Kind == Writing::Returned && Reached.contains(F))
         continue;
       if (W.Kind == Writing::Pointer && Reached.contains(F))
@@ -167,7 +168,7 @@ StaticWrites findStaticWrites(Module &M, const FunctionSet &Reached) {
     }
     for (const Lead &L :
          make_second_range(make_range(Holders.equal_range(&Same))))
-      for (auto [Copied, W] : Flow.findWrites(Same, L))
+      for (auto [Copied, W] : Tracer.findWrites(Same, L))
         if (fillsBlock(W) && Reached.contains(Originals[Copied]))
           Found.Fills.insert({Originals[Copied], &Variable});
   }

@@ -42,7 +42,8 @@ static Value *declareOptional(IRBuilder<> &B, StringRef Name) {
   return Symbol;
 }
 
-/// As __FENCELINE_IS_LINKED does it, and for the same reason.
+/// Whether the link has brought in \p StandIn. fenceline/optional.h says why a
+/// test for null is not enough.
 static Value *isLinked(IRBuilder<> &B, Function &StandIn) {
   Value *IsNotNull = B.CreateIsNotNull(&StandIn);
   return B.CreateAnd(

@@ -108,7 +108,8 @@ static Function *writeTask(Function &Gate, Function &Body) {
   IRBuilder<> B(C);
   Function *Task = addPart(
       Gate, FunctionType::get(B.getVoidTy(), {B.getPtrTy()}, false), ".task");
-  // These have the selection, and the features that decide how vectors go.
+  // The string attributes hold the selection, and the CPU features that decide
+  // how vectors are passed.
   for (Attribute A : Gate.getAttributes().getFnAttrs())
     if (A.isStringAttribute() || A.hasAttribute(Attribute::NoRedZone) ||
         A.hasAttribute(Attribute::FnRetThunkExtern))

@@ -87,8 +87,8 @@ namespace {
 class Walk {
 public:
   /// With \p Summary, the walk stays within one function.
-  Walk(PointerFlow &Flow, const DataLayout &Layout, Effects *Summary)
-      : Flow(Flow), Layout(Layout), Summary(Summary) {}
+  Walk(PointerTracer &Tracer, const DataLayout &Layout, Effects *Summary)
+      : Tracer(Tracer), Layout(Layout), Summary(Summary) {}
 
   void run(Value &From, const Lead &L);
 
@@ -107,7 +107,7 @@ private:
   void visitCall(CallBase &Call, Use &U, const Lead &L);
   void visit(Use &U, const Lead &L);
 
-  PointerFlow &Flow;
+  PointerTracer &Tracer;
   const DataLayout &Layout;
   Effects *Summary;
   /// The leads are those in Leads.
@@ -212,7 +212,7 @@ void Walk::visitReturn(Function &F, const Lead &L) {
 void Walk::visitBody(CallBase &Call, Function &Callee, unsigned First, Use &U,
                      const Lead &L) {
   // A copy, since recursion may add to it.
-  Effects Done = Flow.effectsOn(*Callee.getArg(U.getOperandNo() - First), L);
+  Effects Done = Tracer.effectsOn(*Callee.getArg(U.getOperandNo() - First), L);
   for (Write W : Done.Writes)
     write(Call, W.Kind, {W.At});
   for (const Lead &Result : Done.Returned)
@@ -326,7 +326,7 @@ void Walk::run(Value &From, const Lead &First) {
   });
 }
 
-const Effects &PointerFlow::effectsOn(Argument &A, Lead L) {
+const Effects &PointerTracer::effectsOn(Argument &A, Lead L) {
   std::map<Lead, Effects> &ForArgument = Known[&A];
   if (ForArgument.size() >= 4 * MostLeads && !ForArgument.count(L))
     L = blurred(L);
@@ -343,14 +343,14 @@ const Effects &PointerFlow::effectsOn(Argument &A, Lead L) {
 }
 
 std::vector<std::pair<Function *, Write>>
-PointerFlow::findWrites(GlobalVariable &Variable, const Lead &L) {
+PointerTracer::findWrites(GlobalVariable &Variable, const Lead &L) {
   Walk All(*this, Variable.getDataLayout(), nullptr);
   All.run(Variable, L);
   return std::move(All.Writes);
 }
 
 std::multimap<GlobalVariable *, Lead>
-PointerFlow::findHolders(ArrayRef<CallBase *> Blocks) {
+PointerTracer::findHolders(ArrayRef<CallBase *> Blocks) {
   std::multimap<GlobalVariable *, Lead> Holders;
   if (Blocks.empty())
     return Holders;

@@ -49,7 +49,7 @@ struct Effects {
   std::vector<std::pair<llvm::Value *, Lead>> Stored;
 };
 
-class PointerFlow {
+class PointerTracer {
 public:
   /// Each with the function that did not get the address from its caller.
   std::vector<std::pair<llvm::Function *, Write>>

@@ -109,7 +109,7 @@ void Reach::hardenAll() {
     auto *F = dyn_cast<Function>(Found[Done]);
     if (F && !F->isDeclaration())
       follow(*F);
-    // Of a variable, the operand is its first value.
+    // A variable's operand is its initialiser.
     for (Value *Operand : Found[Done]->operand_values())
       if (auto *C = dyn_cast<Constant>(Operand))
         add(*C);

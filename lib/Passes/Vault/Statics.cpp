@@ -58,7 +58,8 @@ static bool constructsOrDestroysVaultData(const Function &F) {
   return any_of(instructions(F), [](const Instruction &I) {
     if (auto *Store = dyn_cast<StoreInst>(&I))
       return livesInVault(*Store->getPointerOperand());
-    // Other variables may be given its address, but not as their first operand.
+    // The constructor of another variable may be given the address too, but not
+    // as its first operand, which is the object.
     if (auto *Phi = dyn_cast<PHINode>(&I))
       return livesInVault(*Phi->getIncomingValue(0));
     auto *Call = dyn_cast<CallBase>(&I);

@@ -44,8 +44,8 @@
 
 #define RESTORE_REGISTERS .irp reg, RESTORED; popq %\reg; .endr
 
-// An interrupt leaves the direction and alignment-check flags to the user, and
-// the second switches SMAP off.
+// An interrupt leaves the direction and alignment-check flags as the user has
+// set them, and the alignment-check flag switches SMAP off.
 #define CLEAR_FLAGS pushq $2; popfq
 
 // The extra word aligns the stack. The last fence stops a return that is
@@ -63,7 +63,8 @@
 	@RESET@;                                                               \
 	addq $8, %rsp
 
-// The GS base is the kernel's. Both change only the register and the flags.
+// These two macros load CR3. They need the kernel's GS base, and change no
+// register but the scratch one and the flags.
 #define LOAD_KERNEL_VIEW(scratch)                                              \
 	.if @SWITCH@;                                                          \
 	movq %cr3, scratch;                                                    \

@@ -31,7 +31,8 @@ struct VisiblePage {
   uint64_t UserRSP, KernelCR3Bits;
   uint64_t GDT[8];
   struct TaskState TSS;
-  /// The first is for ordinary entries.
+  /// Stacks[0] is for ordinary entries, and each critical vector has one of the
+  /// rest.
   _Alignas(16) struct EntryStack Stacks[1 + CriticalVectors];
 };
 

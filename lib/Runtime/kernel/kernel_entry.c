@@ -70,7 +70,8 @@ Status fenceline_kernel_set_gate(unsigned Vector, fenceline_handler *Handler,
   // This type of gate turns interrupts off.
   enum { PresentInterruptGate = 0x8e };
   volatile uint64_t *Gate = &__fenceline_kernel.IDT[2 * Vector];
-  // The same for every stub, so the second store changes the gate at once.
+  // The high half is the same for every stub, so the store of the low half
+  // changes the whole gate at once.
   Gate[1] = Stub >> 32;
   Gate[0] = (Stub & 0xffff) | KERNEL_CS << 16 |
             (uint64_t)criticalNumber(Vector) << 32 |

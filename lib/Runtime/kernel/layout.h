@@ -36,9 +36,11 @@
 // The entry code's address in the kernel, less that of its copy.
 #define GS_SLIDE (-16)
 #define GS_ENTRY_STACK (-24)
-// With PCID: the user's, and the bit that keeps its translations.
+// With PCID: the user's identifier, and the bit of CR3 that keeps its
+// translations.
 #define GS_USER_CR3_BITS (-32)
-// That bit again if the next exit has to drop them, otherwise 0.
+// The keeping bit if the next exit has to drop the user's translations, and
+// otherwise 0. The exit XORs this into CR3.
 #define GS_USER_IS_STALE (-40)
 #define GS_DEPTH_COUNTER (-48)
 

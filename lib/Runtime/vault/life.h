@@ -112,7 +112,7 @@ typedef struct {
   Obstacle Found;
 } Booking;
 
-/// Tasks for __fenceline_vault_outside(). Only the first takes a frame.
+/// Tasks for __fenceline_vault_outside(). Releasing a stack needs no frame.
 HIDDEN void __fenceline_vault_reserve_stack(void *Booking);
 HIDDEN void __fenceline_vault_release_stack(void *);
 

@@ -22,7 +22,8 @@ struct {
 #define HOLD __fenceline_vault_hold
 
 HELPER bool endHold(uint32_t Count) {
-  // This waits for a fork that is slow only because it has much to copy.
+  // This call changes nothing, but blocks while fork() copies the mappings. So
+  // a fork that is slow only because it has much to copy keeps its hold.
   systemCall3(__NR_madvise, (long)&HOLD & -PageSize, PageSize, MADV_NORMAL);
   uintptr_t Holder = ACQUIRE(HOLD.Holder);
   return Holder > Borrowed && ACQUIRE(HOLD.Count) == Count &&
@@ -49,7 +50,8 @@ void __fenceline_vault_pass_lock_on(void) {
 void __fenceline_vault_begin_fork(void) {
   uint64_t Signals = setSignalMask(~0ULL);
   lockVault();
-  // So that unlockVault() looks for the hold.
+  // Marked as awaited, the lock makes unlockVault() take its slow way, which
+  // looks for the hold.
   changeLock(Locked, Awaited);
   __atomic_add_fetch(&HOLD.Count, 1, __ATOMIC_RELEASE);
   __atomic_store_n(&HOLD.Holder, threadPointer(), __ATOMIC_RELEASE);
@@ -67,7 +69,8 @@ void __fenceline_vault_end_fork(void) {
 /// The gates of other threads will never end here.
 void __fenceline_vault_end_fork_in_child(void) {
   uint64_t Signals = setSignalMask(~0ULL);
-  // Another thread's hold is no change.
+  // A lock that is only held for another thread's fork guards no change that is
+  // half made.
   if (VAULT.Lock != Unlocked && HOLD.Holder <= Borrowed)
     LIFE.Final = (Obstacle){
         ENOTRECOVERABLE, "the vault was in use when this process was forked, "

@@ -215,9 +215,10 @@ __attribute__((naked)) void __fenceline_vault_run(void (*Task)(void *),
       :: OPERANDS);
 }
 
-/// Signals stay blocked. While the vault is closed, an unwinder is shown the
-/// gate's caller in place of the frames that it cannot read. The gate has saved
-/// the same registers in the same order, so only the frame's address changes.
+/// Leaves the vault for one call. Signals stay blocked. While the vault is
+/// closed, an unwinder is shown the gate's caller in place of the frames that
+/// it cannot read. The gate has saved the same registers in the same order, so
+/// only the frame's address changes.
 __attribute__((naked)) void __fenceline_vault_outside(void (*Task)(void *),
                                                       void *Frame) {
   __asm__(

@@ -139,7 +139,7 @@ HELPER void *allocate(size_t Size) {
 }
 
 typedef struct {
-  /// Each is replaced with the answer.
+  /// The task overwrites each field with its answer.
   void *Address;
   size_t Size;
 } Request;

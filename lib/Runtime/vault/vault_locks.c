@@ -260,7 +260,7 @@ int STAND_IN(pthread_rwlock_destroy)(SharedLock *L) {
   return 0;
 }
 
-/// \p Second is what goes along beside the attributes.
+/// \p Second is the real function's second argument.
 #define SETS_ATTRIBUTES(Name, Size, Second)                                    \
   DECLARE(Name);                                                               \
   int STAND_IN(Name)(void *Attributes, __attribute__((unused)) int Value) {    \

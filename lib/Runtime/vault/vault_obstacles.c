@@ -44,7 +44,8 @@ HELPER const char *whyShared(void) {
   return Cause;
 }
 
-/// Then the next check is not patient.
+/// Set once a check has found company. The next one then waits only briefly for
+/// that to end.
 bool __fenceline_vault_had_company;
 
 Obstacle __fenceline_vault_check_company(void) {

@@ -8,7 +8,8 @@
 typedef void Routine(void);
 
 struct {
-  /// The word whose routine only looks at it.
+  /// A control word of our own. Its routine only reads it, to learn the
+  /// library's mark for a routine that is running.
   uint32_t Sample;
   /// glibc changes the mark of a running routine in the child of each fork.
   uint32_t Running, Done;

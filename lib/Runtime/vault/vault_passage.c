@@ -124,7 +124,7 @@ void __fenceline_vault_unwind_on(Passage *P) {
   if (!P->Exception)
     return;
   _Unwind_Resume_or_Rethrow(P->Exception);
-  // Nothing catches it.
+  // The call has returned, so nothing catches the exception.
   if (__cxa_begin_catch && _ZSt9terminatev) {
     __cxa_begin_catch(P->Exception);
     _ZSt9terminatev();

@@ -99,7 +99,7 @@ Obstacle __fenceline_vault_take_stack(Stack **Taken, bool MustBeLocked,
 }
 
 /// A gate that cannot report an error would rather go on with a warning than
-/// stop the process. It is the less patient for that.
+/// stop the process. So it does not wait as long for a locked stack.
 HELPER Obstacle chooseStack(Stack **Taken, enum Unlockable Answer) {
   enum { BeforeWarning = 1, BeforeError = 5 };
   bool MayWarn = Answer == WarnIfUnlocked && !LIFE.AcceptsSwapping;

@@ -11,7 +11,7 @@ typedef struct {
   const char *Unread, *UnreadEnd;
 } Stream;
 
-/// musl has no such flag as the last.
+/// The flags of a FILE. Only glibc has IsInPushedBack.
 enum { HasEnded = 16, HasFailed = 32, IsInPushedBack = 256 };
 
 /// While glibc serves what ungetc() has pushed back, it sets its buffer aside.

@@ -53,9 +53,9 @@ HELPER long adviseInVault(uintptr_t Start, size_t Size, int Advice) {
     fillBytes((void *)Start, 0, roundUp(Size, PageSize));
     return 0;
   }
-  // It would split the heap's huge page, and each gate would then pay for the
-  // small ones. A caller has to be ready for this answer, from Linux
-  // before 4.14.
+  // MADV_WIPEONFORK would split the heap's huge page, and each gate would then
+  // pay for the small ones. Callers have to be ready for EINVAL, which Linux
+  // before 4.14 gives too.
   if (Advice == MADV_WIPEONFORK && !VAULT.Key)
     return -EINVAL;
   if (Advice == MADV_WIPEONFORK || Advice == MADV_KEEPONFORK)

@@ -61,7 +61,7 @@ HELPER bool isRough(size_t N) {
 
 #define NEXT_BUCKETS _ZNKSt8__detail20_Prime_rehash_policy11_M_next_bktEm
 #define NEEDS_REHASH _ZNKSt8__detail20_Prime_rehash_policy14_M_need_rehashEmmm
-// These expand the name first.
+// STAND_IN() for a name that is itself a macro.
 #define STAND_IN_FOR(Name) STAND_IN(Name)
 
 NOINLINE size_t STAND_IN_FOR(NEXT_BUCKETS)(Growth *G, size_t Least) {

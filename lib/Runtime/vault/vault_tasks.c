@@ -79,7 +79,7 @@ HELPER enum Company searchProcesses(void) {
     }
     systemCall3(__NR_close, List.Folder, 0, 0);
   }
-  // Only another could have changed it.
+  // Only another task in our memory could have changed its size meanwhile.
   bool HasChanged = readNumber("/proc/self/statm", 0) != Pages;
   if (Mapping > 0)
     systemCall3(__NR_munmap, Mapping, Size, 0);

@@ -85,7 +85,8 @@ int STAND_IN(strcmp)(const Byte *A, const Byte *B) {
   return STAND_IN(strncmp)(A, B, SIZE_MAX);
 }
 
-// The optimiser makes calls of some of the next ones out of those above.
+// The optimiser turns calls of the functions above into calls of some of those
+// below.
 
 const void *STAND_IN(memrchr)(const Byte *Text, int Wanted, size_t Size) {
   while (Size--)

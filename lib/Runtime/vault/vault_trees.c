@@ -30,7 +30,8 @@ NOINLINE Node *__fenceline_vault_tree_neighbour(Node *N, int Side) {
   Node *Up = N->Parent;
   for (; N == Up->Child[Side]; Up = Up->Parent)
     N = Up;
-  // From a root that is the last node, that goes one step past the header.
+  // If the root is the last node, the loop has climbed one step past the
+  // header, which is the answer.
   return N->Child[Side] == Up ? N : Up;
 }
 
