@@ -22,7 +22,7 @@ static constexpr Step BeforeAllocation[] = {
     {"prepare-indirect-branches", prepareIndirectBranches},
     {"prepare-call-depth", prepareCallDepth},
     {"look-through-stock-thunks", lookThroughStockThunks},
-    // It keeps the state alive across each call, so the calls must be final.
+    // SLH's state is kept alive across each call, so the calls must be final.
     {"reserve-slh-state", reserveSLHState,
      "prepare-indirect-branches look-through-stock-thunks"},
     {"expose-table-slots", exposeTableSlots,
@@ -38,7 +38,8 @@ static constexpr Step BeforeLayout[] = {
 static constexpr Step AfterLayout[] = {
     {"refuse-unsupported", refuseUnsupported},
     {"dissolve-bundles", dissolveBundles},
-    {"plan-statements", planStatements, "reserve-slh-state dissolve-bundles"},
+    {"plan-statements", planStatements,
+     "prepare-indirect-branches reserve-slh-state dissolve-bundles"},
     {"trap-dead-ends", trapDeadEnds},
     {"expose-entry-hook", exposeEntryHook},
     {"use-hardened-arithmetic", useHardenedArithmetic},
@@ -46,9 +47,8 @@ static constexpr Step AfterLayout[] = {
     {"separate-divider-loads", separateDividerLoads,
      "reserve-divider-registers"},
     // Which calls would use the PLT is known once none is added or redirected.
-    // It plans the statements that it adds.
     {"expose-indirect-branches", exposeIndirectBranches,
-     "plan-statements expose-entry-hook use-hardened-arithmetic link-vault"},
+     "expose-entry-hook use-hardened-arithmetic link-vault"},
     {"move-targets-to-registers", moveTargetsToRegisters,
      "reserve-branch-registers expose-indirect-branches"},
     // The plan of masks has to see every load and every branch target.
@@ -57,25 +57,25 @@ static constexpr Step AfterLayout[] = {
      "separate-divider-loads move-targets-to-registers"},
     {"restore-stock-thunks", restoreStockThunks,
      "look-through-stock-thunks harden-loads"},
-    // Its branch at a return reaches nothing but stuffing and `ret`, and is the
-    // one branch that SLH need not see.
+    // The branch that call depth adds at a return leads only to the refill of
+    // the return stack and to `ret`, so SLH need not see it.
     {"track-call-depth", trackCallDepth, "prepare-call-depth harden-loads"},
     {"check-table-slots", checkTableSlots, "expose-table-slots harden-loads"},
     // A thunk makes an indirect branch look like a direct one.
     {"protect-indirect-branches", protectIndirectBranches,
      "move-targets-to-registers harden-loads track-call-depth "
      "check-table-slots"},
-    // It uses %r11 wherever the others have left that free.
+    // SLH keeps all ones in %r11 only where no other step needs the register.
     {"keep-poison-in-register", keepPoisonInRegister,
      "track-call-depth check-table-slots protect-indirect-branches"},
     {"make-kernel-entries", makeKernelEntries},
-    // Linux wants the hook ahead of whatever is added at a function's entry.
+    // Linux wants its tracer's call before all that is added at an entry.
     {"restore-entry-hook", restoreLinuxHook,
      "expose-entry-hook harden-loads track-call-depth"}};
 
 static constexpr Step BeforePrinting[] = {
     {"spell-out-type-checks", spellOutTypeChecks},
-    // It also fences what the other mitigations have added.
+    // SESES also fences what the other mitigations have added.
     {"suppress-side-effects", suppressSideEffects,
      "harden-loads track-call-depth protect-indirect-branches "
      "spell-out-type-checks"},
@@ -91,7 +91,7 @@ constexpr std::array<Stage, StageCount> Stages = {
      {"fenceline-harden", "funclet-layout", AfterLayout},
      {"fenceline-fence", "unpack-mi-bundles", BeforePrinting}}};
 
-/// Whether each step that one follows is among those before it.
+/// Whether every name in a step's Follows is that of an earlier step.
 template <size_t... Sizes>
 static constexpr bool areInOrder(const Step (&...Tables)[Sizes]) {
   std::array<std::string_view, (Sizes + ...)> Done = {};

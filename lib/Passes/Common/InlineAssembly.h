@@ -7,15 +7,18 @@
 // 3. hardenInlineAssembly() has lib/Asm harden whatever that leaves open, once
 //    LLVM's printer has made the final text.
 //
-//     addq %1, %0                   Lifted: planned as compiled code is
-//     1: lock; incl %0              Covered: a mask goes before it
-//     1: incl (%0); decl %1; jnz 1b SharesState: masks go inside it
-//     syscall                       Separate: a fence at each end
+// Under `slh`:
+//
+//     addq %1, %0                      Lifted: planned as compiled code is
+//     1: lock; incl %0                 Covered: a mask goes before it
+//     1: incl (%0); decl %1; jnz 1b    SharesState: masks go inside it
+//     syscall                          Separate: a fence at each end
 
 #ifndef FENCELINE_PASSES_COMMON_INLINEASSEMBLY_H
 #define FENCELINE_PASSES_COMMON_INLINEASSEMBLY_H
 
 #include "Analysis/Masks/Plan.h"
+#include "Passes/Common/AssemblyMacros.h"
 #include "Passes/Context.h"
 
 namespace fenceline {
@@ -28,10 +31,9 @@ const assembly::Hardener &threadHardener();
 
 /// What planStatements() knows of a module, and has found in its last function.
 struct StatementState {
-  explicit StatementState(const llvm::Module &M);
+  explicit StatementState(const llvm::Module &M) : Macros(M) {}
 
-  /// Whether the assembly outside any function may define a macro.
-  bool FileHasMacros;
+  AssemblyMacros Macros;
   StatementModels Models;
 };
 
@@ -39,10 +41,9 @@ struct StatementState {
 /// to load a divisor or a branch target.
 void reserveAssemblyScratch(const Context &C);
 
-/// On final code: chooses how each statement is protected.
+/// On final code: chooses how each statement is protected. One that a later
+/// step adds stays Separate.
 void planStatements(const Context &C);
-/// The same for one statement that a later step has added.
-void planNewStatement(const Context &C, llvm::MachineInstr &MI);
 /// For SLH: a model of each statement that is not Separate.
 StatementModels takeStatementModels(const Context &C);
 

@@ -2,12 +2,10 @@
 // after LLVM's last optimisation, so nothing moves or removes what is lifted.
 
 #include "Analysis/Liveness.h"
-#include "Internals/Releases.h"
 #include "Passes/Common/InlineAssembly.h"
 #include "Passes/Common/StatementOperands.h"
 #include "X86/Builder.h"
 #include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/Module.h"
 
 using namespace llvm;
 
@@ -16,10 +14,6 @@ namespace fenceline {
 using assembly::Protection;
 using assembly::SimpleInstruction;
 using assembly::StraightCode;
-
-StatementState::StatementState(const Module &M)
-    : FileHasMacros(
-          StringRef(fileScopeAssembly(M)).contains_insensitive(".macro")) {}
 
 namespace {
 class StatementPlanner {
@@ -54,9 +48,14 @@ private:
 assembly::StatementSummary StatementPlanner::read() const {
   // Only Linux's tables say how control comes to a label of `asm goto`.
   bool IsOfUse = MayLift || (MayModel && (!isGoto() || C.P.Kernel.IsLinux));
-  if (auto Text = IsOfUse ? Declared.fillIn() : std::nullopt)
-    return threadHardener().summarize(*Text, C.P);
-  return {};
+  std::optional<std::string> Text = IsOfUse ? Declared.fillIn() : std::nullopt;
+  if (!Text)
+    return {};
+  assembly::StatementSummary Summary = threadHardener().summarize(*Text, C.P);
+  // Text that stays can still be found Misread. Lifting cannot be undone.
+  if (C.Statements.Macros.mayBeUsedIn(*Text))
+    Summary.Simple.clear();
+  return Summary;
 }
 
 /// The instructions may use only the flags and general registers that the
@@ -203,10 +202,8 @@ Protection StatementPlanner::run() {
 }
 
 void planStatements(const Context &C) {
-  assert(C.Statements.Models.empty() && "SLH takes each function's models");
-  // A macro can have an instruction's name.
   bool Lifts = (C.P.SLH.masks() || C.P.SESES.followsValues()) && !C.isNaked() &&
-               !C.MF.getFunction().hasOptNone() && !C.Statements.FileHasMacros;
+               !C.MF.getFunction().hasOptNone();
   for (MachineBasicBlock &Block : C.MF) {
     // A statement that stays may count on the flags of an earlier one. If the
     // earlier one were lifted, a mask could come between the two.
@@ -215,10 +212,6 @@ void planStatements(const Context &C) {
       if (MI.isInlineAsm() && !emitsNoCode(MI))
         MayLift &= StatementPlanner(C, MI, MayLift).run() == Protection::Lifted;
   }
-}
-
-void planNewStatement(const Context &C, MachineInstr &MI) {
-  StatementPlanner(C, MI, /*MayLift=*/false).run();
 }
 
 StatementModels takeStatementModels(const Context &C) {

@@ -14,7 +14,6 @@
 
 #include "Passes/Indirect/ThreadLocal.h"
 #include "Passes/AssemblyText.h"
-#include "Passes/Common/InlineAssembly.h"
 #include "Passes/Indirect/Thunks.h"
 #include "X86/Builder.h"
 #include "llvm/IR/InlineAsm.h"
@@ -40,13 +39,11 @@ static void loadDescriptor(const Context &C, const Builder &B,
   std::string Text =
       asInlineAssembly("leaq " + variableOf(C, Access) + "@tlsdesc(%rip), %rax",
                        printsIntelSyntax(C.MF.getTarget()));
-  MachineInstr *Load =
-      B.emit(TargetOpcode::INLINEASM)
-          .addExternalSymbol(C.MF.createExternalSymbolName(Text))
-          .addImm(0)
-          .addImm(InlineAsm::Flag(InlineAsm::Kind::RegDef, 1))
-          .addReg(C.X.Reg.RAX, RegState::ImplicitDefine);
-  planNewStatement(C, *Load);
+  B.emit(TargetOpcode::INLINEASM)
+      .addExternalSymbol(C.MF.createExternalSymbolName(Text))
+      .addImm(0)
+      .addImm(InlineAsm::Flag(InlineAsm::Kind::RegDef, 1))
+      .addReg(C.X.Reg.RAX, RegState::ImplicitDefine);
 }
 
 void exposeThreadLocalCall(const Context &C, MachineInstr &Access) {
