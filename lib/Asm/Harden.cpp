@@ -124,6 +124,7 @@ static bool hasErrors(const Listing &L) {
 }
 
 static SourceMgr open(const Source &From) {
+  assert(*From.Text.end() == '\0' && "the lexer stops only at a null");
   SourceMgr Files;
   Files.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(From.Text, From.Name),
                            SMLoc());
@@ -193,6 +194,8 @@ Result harden(const Tools &MC, const Source &From, const Policy &P) {
   assert((From.Within == Scope::Function ||
           From.Protected == Protection::Separate) &&
          "only a statement has compiled code around it");
+  assert(From.Protected != Protection::Lifted && "it has no text left");
+  assert((From.Destination || !From.IsCopied) && "there is nobody to copy it");
   Reading Read(MC, From);
   Listing &L = Read.L;
   if (!hasErrors(L)) {

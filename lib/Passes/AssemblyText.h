@@ -11,7 +11,7 @@
 
 namespace fenceline {
 
-/// Quoted if it has to be.
+/// The name of \p Global in assembly, with quotes if it needs them.
 inline std::string spellSymbol(const llvm::TargetMachine &TM,
                                const llvm::GlobalValue &Global) {
   std::string Name;

@@ -18,8 +18,8 @@ namespace fenceline {
 
 using EditsByFunction = DenseMap<const Function *, SmallVector<StringRef, 2>>;
 
-/// Removes the macros' annotations, which would count as taking the function's
-/// address, and returns their lists.
+/// Returns what the FENCELINE_ macros ask for each function. Their annotations
+/// are removed, since each would count as taking the function's address.
 static Expected<EditsByFunction> takeAnnotations(Module &M) {
   EditsByFunction Edits;
   GlobalVariable *Table = M.getNamedGlobal("llvm.global.annotations");
@@ -63,9 +63,12 @@ static Expected<EditsByFunction> takeAnnotations(Module &M) {
   return Edits;
 }
 
-/// Clang writes nothing for no_speculative_load_hardening; it only leaves out
-/// the positive attribute. So fenceline-cc has it put that attribute and our
-/// witness on every function, and a witness alone is the opt-out.
+/// The edit that clang's attributes make to the selection of \p F.
+///
+/// `no_speculative_load_hardening` leaves no trace in the IR, except that the
+/// SLH attribute is missing. So fenceline-cc has clang put the SLH attribute
+/// and ClangAttributeWitness on every function. A function that has only the
+/// witness has opted out.
 static StringRef clangEdit(const Function &F, StringRef FileSelection,
                            StringRef Listed) {
   bool HasWitness = F.hasFnAttribute(ClangAttributeWitness);
@@ -92,7 +95,8 @@ static Error applyEdits(std::string &Selection, StringRef Edits) {
                        : editSelection(Selection, Edits).moveInto(Selection);
 }
 
-/// Takes their marks out of \p Edits. They come in the module's order.
+/// Returns the functions that are marked as gates, in the module's order, and
+/// takes those marks out of \p Edits.
 static SmallVector<Function *> takeGates(Module &M, EditsByFunction &Edits) {
   SmallVector<Function *> Gates;
   for (Function &F : M)
@@ -104,8 +108,8 @@ static SmallVector<Function *> takeGates(Module &M, EditsByFunction &Edits) {
   return Gates;
 }
 
-/// 'vault' means nothing to a function that is not fit to run behind a gate,
-/// and would keep it from being inlined into those of other files.
+/// Removes 'vault' if the selection is too weak to run behind a gate. It would
+/// only keep \p F from being inlined into files that are built without 'vault'.
 static void dropIdleVault(Function &F) {
   StringRef Selection = selectionOf(F);
   if (turnsOn(Selection, "vault") &&
@@ -133,7 +137,8 @@ Error selectFunctions(Module &M, StringRef FileSelection,
   if (!Annotations)
     return Annotations.takeError();
   SmallVector<Function *> Gates = takeGates(M, *Annotations);
-  // This runs again after the optimiser, and for bitcode that it has seen.
+  // A module comes here more than once: before and after the optimiser, and for
+  // code generation. Only the first visit with 'vault' makes the gates.
   bool HasHadVault = turnsOn(selectionOfFiles(M), "vault");
   if (!HasHadVault && !turnsOn(FileSelection, "vault"))
     if (Error E = refuseVaultMarks(M, Gates))

@@ -30,8 +30,9 @@ void markIfIntrinsic(Function &F) {
     F.addFnAttr(IntrinsicAttribute);
 }
 
-/// A call through a pointer may turn into a direct one in any function. Only
-/// the calls that are direct today stay forced; the advisor judges the others.
+/// The optimiser may make a call through a pointer into a direct call of \p F,
+/// in a less protected caller. So always_inline moves from \p F to the calls
+/// that are direct already, and our advisor judges any new ones.
 static void forceDirectCallsOnly(Function &F) {
   for (CallBase *Call : directCallsOf(F))
     if (!Call->getAttributes().hasFnAttr(Attribute::NoInline))
@@ -40,7 +41,8 @@ static void forceDirectCallsOnly(Function &F) {
   F.addFnAttr(Attribute::InlineHint);
 }
 
-/// Returns whether the caller has more to pass on to its own callers.
+/// Adds the selection of \p Callee to that of the function that must inline it.
+/// Returns whether that function has changed, so that its callers may have to.
 static bool passOn(const Function &Callee, CallBase &Call) {
   Function &Caller = *Call.getFunction();
   bool WasIntrinsic = Caller.hasFnAttribute(IntrinsicAttribute);
@@ -48,6 +50,7 @@ static bool passOn(const Function &Callee, CallBase &Call) {
   std::string Joined = joinSelections(selectionOf(Caller), selectionOf(Callee));
   if (Joined == selectionOf(Caller))
     return WasIntrinsic;
+  assert(covers(Joined, selectionOf(Callee)) && "inlining drops protection");
   setSelection(Caller, Joined);
   Caller.getContext().diagnose(
       OptimizationRemark("fenceline", "ForcedInlining", &Call)
@@ -73,7 +76,8 @@ static void raiseForcedCallers(Module &M) {
   });
 }
 
-/// The always_inline functions that some function of \p M may not inline.
+/// The always_inline functions whose selection some function of \p M does not
+/// cover.
 static SmallVector<Function *> findForcedButUncovered(Module &M) {
   SetVector<StringRef> Selections;
   for (const Function &F : M)
@@ -98,7 +102,7 @@ void protectForcedInlining(Module &M) {
 static void beforeSampleLoader(Module &M) {
   if (all_of(M, [](const Function &F) { return selectionOf(F).empty(); }))
     return;
-  // Under ThinLTO, this is the first sight of what was imported.
+  // Under ThinLTO, no earlier step has seen the functions that were imported.
   raiseForcedCallers(M);
   // The profile can make a call through a pointer into a call of any function.
   for (Function *F : findForcedButUncovered(M))
@@ -118,7 +122,7 @@ void restrainSampleLoader(PassInstrumentationCallbacks &Callbacks) {
 }
 
 namespace {
-/// LLVM's own advice, with a veto.
+/// Gives LLVM's own advice, except where the caller is less protected.
 class Advisor : public InlineAdvisor {
 public:
   Advisor(Module &M, FunctionAnalysisManager &FAM, const InlineParams &Params,

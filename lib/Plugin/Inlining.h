@@ -18,14 +18,15 @@ namespace fenceline {
 /// bring the file's selection back into an exempt function.
 void markIfIntrinsic(llvm::Function &F);
 
-/// Runs before the inliners that take no advice.
+/// LLVM inlines always_inline functions without asking an advisor. So this
+/// gives their callers the protection that the functions need, beforehand.
 void protectForcedInlining(llvm::Module &M);
 
-/// The sample profile's loader inlines without advice, and under ThinLTO before
-/// any extension point.
+/// Keeps the loader of sample profiles from inlining across selections. It asks
+/// no advisor, and under ThinLTO it runs before any pass that a plugin can add.
 void restrainSampleLoader(llvm::PassInstrumentationCallbacks &Callbacks);
 
-/// Holds the ordinary inliner back.
+/// Keeps the ordinary inliner from inlining into a less protected caller.
 void registerInlineAdvisor(llvm::ModuleAnalysisManager &MAM);
 
 } // namespace fenceline

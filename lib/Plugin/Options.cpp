@@ -23,7 +23,8 @@ namespace fenceline {
 
 namespace {
 
-/// Takes any value: parseSelection() judges it, in the words the wrapper uses.
+/// Accepts any value. parseSelection() checks it later, so that a mistake gets
+/// the same message as from fenceline-cc.
 struct CommandLineOption {
   CommandLineOption(const Option &Spec, cl::OptionCategory &Category)
       : Spec(Spec), Name(("fenceline-" + Spec.Name).str()),
@@ -49,7 +50,8 @@ struct CommandLine {
     return join(Items, ",");
   }
 
-  /// Apart from the selection, because a path may hold a comma.
+  /// Kept out of selection(), which joins with commas, because a path may hold
+  /// one.
   std::vector<std::string> ignoreLists() const {
     std::vector<std::string> Paths;
     for (const CommandLineOption &O : Options)
@@ -69,7 +71,8 @@ struct CommandLine {
 /// Written only while the host parses its arguments.
 static CommandLine TheCommandLine;
 
-/// rustc parses its LLVM options before it loads us.
+/// rustc parses its LLVM options before it loads the plugin, so Rust code takes
+/// its selection from the environment.
 static StringRef environmentFor(const Module &M) {
   return isFromRust(M) ? std::getenv("FENCELINE") : nullptr;
 }
@@ -119,7 +122,8 @@ bool applyOptions(Module &M) {
     reportError(M, toString(std::move(E)));
     return false;
   }
-  // A lazy PLT stub would run the loader behind a gate.
+  // Code behind a vault's gate must not call through the PLT, where lazy
+  // binding would run the loader while the vault is open.
   if (TheCommandLine.AvoidsPLT || turnsOn(Selection, "vault"))
     avoidPLT(M);
   if (!Selection.empty())

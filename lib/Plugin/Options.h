@@ -18,8 +18,7 @@ bool applyOptions(llvm::Module &M);
 /// Whether the options have 'vault'.
 bool selectsVault();
 
-/// Warns about options that weaken a guarantee, and about what \p M holds
-/// outside its functions.
+/// Warns about each option that weakens a guarantee.
 void warnAboutGaps(llvm::Module &M);
 
 } // namespace fenceline

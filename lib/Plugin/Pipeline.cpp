@@ -35,7 +35,7 @@ struct ModuleRecord {
   explicit ModuleRecord(const TargetMachine &TM)
       : Runtime(printsIntelSyntax(TM)) {}
 
-  /// From here on, the stages work on \p F if it has a selection.
+  /// Has the stages work on \p F, if it has a selection.
   void add(const Function &F, const TargetMachine &TM) {
     if (F.isDeclarationForLinker() || selectionOf(F).empty())
       return;
@@ -57,7 +57,7 @@ struct ModuleRecord {
 
 class StagePass : public MachineFunctionPass {
 public:
-  /// With no \p Record it runs alone, as under `llc -run-pass`.
+  /// \p Record is null if the stage runs alone, as under `llc -run-pass`.
   StagePass(unsigned Index, std::shared_ptr<ModuleRecord> Record)
       : MachineFunctionPass(IDs[Index]), Index(Index), IsAlone(!Record),
         Record(std::move(Record)) {}
@@ -73,6 +73,11 @@ public:
     if (Entry == Record->Functions.end() ||
         (!IsAlone && Entry->second.StagesDone != Index))
       return false;
+    assert((IsAlone ||
+            MF.getFunction().getContext().getDiagHandlerPtr()->HasErrors ||
+            !MF.getFunction().hasFnAttribute(
+                Attribute::SpeculativeLoadHardening)) &&
+           "LLVM's own SLH would run as well");
     FunctionRecord &F = Entry->second;
     FunctionState State = FunctionState::read(MF.getFunction(), *Record->X);
     Context C = {MF,
@@ -86,6 +91,7 @@ public:
     if (Counts)
       F.Added.beforeStage(MF, C.X);
     Stages[Index].run(C);
+    assert(C.Statements.Models.empty() && "no model outlives its stage");
     State.write(MF.getFunction());
     if (Counts)
       F.Added.afterStage(MF, C.X);
@@ -130,8 +136,8 @@ private:
   std::shared_ptr<ModuleRecord> Record;
 };
 
-/// Checks afterwards that every stage ran: LLVM says nothing when an anchor is
-/// not in the pipeline.
+/// Checks at the end that every stage ran. If the pass that a stage should
+/// follow is not in the pipeline, LLVM leaves the stage out and says nothing.
 class SupervisorPass : public ImmutablePass {
 public:
   SupervisorPass(TargetMachine &TM, std::shared_ptr<ModuleRecord> Record)
@@ -139,7 +145,8 @@ public:
 
   StringRef getPassName() const override { return "fenceline-supervisor"; }
 
-  /// The printer writes file-scope assembly before any pass runs.
+  /// File-scope assembly has to be ready now: LLVM's printer writes it before
+  /// any pass runs.
   bool doInitialization(Module &M) override {
     if (applyOptions(M))
       prepareAssembly(M, TM);
@@ -181,8 +188,9 @@ template <unsigned Index> Pass *makeLoneStage() {
 /// Lets -run-pass, -stop-after and -print-after name the stages.
 struct StageRegistration {
   StageRegistration() {
-    constexpr PassInfo::NormalCtor_t Makers[StageCount] = {
+    constexpr PassInfo::NormalCtor_t Makers[] = {
         makeLoneStage<0>, makeLoneStage<1>, makeLoneStage<2>, makeLoneStage<3>};
+    static_assert(std::size(Makers) == StageCount);
     add(IRStagePass::Name, &IRStagePass::ID,
         []() -> Pass * { return new IRStagePass; });
     for (unsigned I = 0; I != StageCount; ++I)

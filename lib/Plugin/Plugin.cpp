@@ -21,7 +21,8 @@ using namespace llvm;
 namespace fenceline {
 
 namespace {
-/// Some steps add functions, and making a gate moves a body into a new one.
+/// Runs one of our steps on the IR. It preserves no analysis: some steps add
+/// functions, and making a gate moves a function's body into a new one.
 struct SelectionPass : PassInfoMixin<SelectionPass> {
   explicit SelectionPass(void (*Step)(Module &)) : Step(Step) {}
 
@@ -44,7 +45,8 @@ static void beforeOptimizing(Module &M) {
   markReliances(M);
 }
 
-/// Code generation may happen later, in the linker.
+/// Covers the functions that the optimiser has added. Code generation may come
+/// later, in a linker that lacks the plugin, and the link must then fail.
 static void afterOptimizing(Module &M) {
   if (applyOptions(M))
     addLinkTripwire(M);
@@ -62,8 +64,8 @@ static void registerCallbacks(PassBuilder &PB) {
   PB.registerPipelineStartEPCallback(
       [&PB](ModulePassManager &MPM, OptimizationLevel) {
         MPM.addPass(SelectionPass(beforeOptimizing));
-        // The sanitizers make functions of their own at the end of the
-        // pipeline. Registering only once it is being built puts us after them.
+        // The sanitizers add functions at the end of the pipeline. Callbacks
+        // run in the order of registration, so ours is registered this late.
         PB.registerOptimizerLastEPCallback([](ModulePassManager &MPM,
                                               OptimizationLevel,
                                               ThinOrFullLTOPhase Phase) {

@@ -44,7 +44,8 @@ bool prepareModule(Module &M, const MachineModuleInfo &Machine) {
   prepareFileForVault(M);
   if (!checkSelections(M, TM))
     return false;
-  // The IR of a MIR file is past being changed.
+  // In a MIR file the machine code exists already, and would not follow changes
+  // to the IR.
   if (any_of(M,
              [&](const Function &F) { return Machine.getMachineFunction(F); }))
     return true;

@@ -28,7 +28,7 @@ static void report(const Module &M, const Twine &Message,
 }
 
 void reportError(const Module &M, const Twine &Message) {
-  // Several stages read the options, and one line is enough.
+  // Several stages read the options, and each would report the same mistake.
   if (!M.getContext().getDiagHandlerPtr()->HasErrors)
     report(M, Message, DS_Error);
 }

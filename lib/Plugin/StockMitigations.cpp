@@ -11,15 +11,16 @@ using namespace llvm;
 
 namespace fenceline {
 
-/// Keeps a function that has opted out since from getting the attribute again.
+/// Marks a function that takeOverForcedSLH() has seen. If it opts out of SLH
+/// afterwards, a second visit must not give it LLVM's attribute again.
 static constexpr StringLiteral SeenAttribute = "fenceline-slh-forced";
 
 static cl::opt<bool> *findSwitch(StringRef Name) {
   return static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(Name));
 }
 
-/// The option would run LLVM's pass on top of ours, so the first call turns it
-/// off. Every thread gets here before it generates code.
+/// -x86-speculative-load-hardening would run LLVM's pass on top of ours, so the
+/// first call turns it off. Every thread gets here before it generates code.
 static bool wasStockSLHForced() {
   static const bool WasForced = [] {
     cl::opt<bool> *Forced = findSwitch("x86-speculative-load-hardening");
@@ -40,13 +41,16 @@ void takeOverForcedSLH(Module &M) {
     if (F.isDeclaration() || F.hasFnAttribute(SeenAttribute))
       continue;
     F.addFnAttr(SeenAttribute);
-    // With the witness, clang has already said which functions opt out.
+    // Under fenceline-cc, clang has set the attribute itself, except on the
+    // functions that opt out: see clangEdit() in Functions.cpp.
     if (!F.hasFnAttribute(ClangAttributeWitness))
       F.addFnAttr(Attribute::SpeculativeLoadHardening);
   }
 }
 
-/// LLVM sends indirect branches to its own thunks before we see them.
+/// The message for an option of clang's that would defeat the selection of \p
+/// F, if there is one. LLVM sends indirect branches to its own thunks before
+/// our passes see them.
 static StringRef findConflict(const Function &F) {
   auto Has = [&F](StringRef Feature) {
     return is_contained(
@@ -82,7 +86,8 @@ void reconcileStockMitigations(Module &M) {
   for (Function &F : M) {
     if (F.isDeclarationForLinker() || selectionOf(F).empty())
       continue;
-    // LTO passes the attribute on when it inlines a function of a plain file.
+    // A caller inherits the attribute when LTO inlines a function that was
+    // compiled with clang's own SLH and without Fenceline.
     if (F.hasFnAttribute(Attribute::SpeculativeLoadHardening)) {
       setSelection(F, joinSelections(selectionOf(F), "slh"));
       F.removeFnAttr(Attribute::SpeculativeLoadHardening);

@@ -265,6 +265,7 @@ void hardenInlineAssembly(const Context &C) {
       startAtFunction(C, *MI, From);
     From.Within = C.isNaked() ? Scope::NakedFunction : Scope::Function;
     From.Protected = protectionOf(*MI);
+    assert((!From.sharesState() || C.State.SLHState) && "there is no state");
     From.IsIntel = MI->getInlineAsmDialect() == InlineAsm::AD_Intel;
     From.StartsFenced = followsFence(C.X, *MI);
     From.SparesScratch =

@@ -72,6 +72,7 @@ StatementOperands::StatementOperands(const Target &X, const MachineInstr &MI)
       const MachineOperand &Operand = MI.getOperand(I + N);
       if (!Operand.isReg() || Operand.isUndef())
         continue;
+      assert(!Operand.getReg().isVirtual() && "it has no register yet");
       RegisterSet Set = X.setOf(Operand.getReg());
       (Operand.isDef() ? Changeable : Given) |= Set;
       if (Operand.isDef() && !Operand.isDead() && !Group.isClobberKind())
