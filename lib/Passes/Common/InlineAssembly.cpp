@@ -14,6 +14,7 @@
 #include "Passes/Common/Reliances.h"
 #include "Passes/Common/StatementOperands.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Module.h"

@@ -26,7 +26,7 @@ void setTemplate(MachineInstr &MI, const Twine &Text) {
 
 /// A protection is kept as one more operand, a symbol that the text never uses.
 /// So LLVM copies and compares it with the instruction, and MIR shows it.
-static constexpr std::pair<Protection, StringLiteral> ProtectionNames[] = {
+static constexpr std::pair<Protection, const char *> ProtectionNames[] = {
     {Protection::Covered, "fenceline.covered"},
     {Protection::CoveredInLine, "fenceline.covered-in-line"},
     {Protection::SharesState, "fenceline.shares-state"}};
@@ -35,7 +35,7 @@ Protection protectionOf(const MachineInstr &MI) {
   for (const MachineOperand &Operand :
        drop_begin(MI.operands(), InlineAsm::MIOp_FirstOperand))
     for (auto [Kind, Name] : ProtectionNames)
-      if (Operand.isSymbol() && Operand.getSymbolName() == Name)
+      if (Operand.isSymbol() && StringRef(Operand.getSymbolName()) == Name)
         return Kind;
   return Protection::Separate;
 }
@@ -55,7 +55,7 @@ void setProtection(MachineInstr &MI, Protection Chosen) {
   }
   MachineInstrBuilder New(*MI.getMF(), MI);
   New.addImm(InlineAsm::Flag(InlineAsm::Kind::Imm, 1))
-      .addExternalSymbol(Named->second.data());
+      .addExternalSymbol(Named->second);
   for (const MachineOperand &Operand : reverse(Rest))
     New.add(Operand);
 }
