@@ -55,10 +55,10 @@ Masks, under slh and slh=strong
 Statements of asm in C
   The plugin hardens these in the same way, with a fence at each end, except:
   - A simple statement is planned with the compiled code around it. It has no
-    label, directive or branch, takes the same time for all data, and uses only
-    the general registers that it declares. That applies in optimised code in
-    AT&T syntax, under the masking levels, seses=minimal and seses=lvi. Under
-    the last two, one that loads %rsp still ends with a fence.
+    label, directive, macro or branch, takes the same time for all data, and
+    uses only the general registers that it declares. That applies in optimised
+    code in AT&T syntax, under the masking levels, seses=minimal and seses=lvi.
+    Under the last two, one that loads %rsp still ends with a fence.
   - Under slh without seses, a straight statement needs no fence after it. It
     has no branch, call, trap or label that other code could jump to, and leaves
     %rsp where it was. It needs none before it either, if each access is through
