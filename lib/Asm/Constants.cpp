@@ -233,16 +233,16 @@ static bool isTiedToPrevious(const Listing &L, const Statement *Last,
   if (!Last)
     return !FollowsSize && !isNamed(L, Island);
   switch (Last->Facts.Kind) {
-  case Control::Return:
+  case Transfer::Return:
     return false;
-  case Control::Jump:
-  case Control::IndirectJump:
-  case Control::Stop:
-  case Control::System:
-  case Control::Far:
+  case Transfer::Jump:
+  case Transfer::IndirectJump:
+  case Transfer::Stop:
+  case Transfer::System:
+  case Transfer::Far:
     return !FollowsSize && !isNamed(L, Island);
-  case Control::Call:
-  case Control::IndirectCall:
+  case Transfer::Call:
+  case Transfer::IndirectCall:
     return !FollowsSize && !(IsAligned && isNamed(L, Island));
   default:
     return !FollowsSize;

@@ -18,7 +18,8 @@ namespace fenceline::assembly {
 
 namespace {
 
-struct Flow {
+/// How control may get to the next statement of a section.
+struct Approach {
   Reach Continues = Reach::Never;
   /// The target of the last instruction, if that is a call.
   const MCSymbol *Called = nullptr;
@@ -53,8 +54,8 @@ struct PointerUses {
 PointerUses followPointers(Listing &L) {
   PointerUses Found;
   bool HasIndirectBranch = any_of(L.Statements, [](const Statement &S) {
-    return S.Facts.Kind == Control::IndirectJump ||
-           S.Facts.Kind == Control::IndirectCall;
+    return S.Facts.Kind == Transfer::IndirectJump ||
+           S.Facts.Kind == Transfer::IndirectCall;
   });
   for (ArrayRef<Statement *> Code : L.bySection())
     for (auto [N, S] : enumerate(Code)) {
@@ -83,33 +84,33 @@ class Decoder {
 public:
   explicit Decoder(Listing &L)
       : L(L), Pointers(followPointers(L)), In(std::exchange(L.Statements, {})),
-        Flows(L.Sections.size()) {}
+        Approaches(L.Sections.size()) {}
   void run();
 
 private:
   std::optional<Decoded> decodeAt(const Run &R, size_t At);
-  std::optional<Control> lastInstruction(const Run &R);
+  std::optional<Transfer> lastInstruction(const Run &R);
   bool onlyFills(const Run &R);
   bool startsAsCode(const Run &R);
   bool startsAsFunction(const Run &R);
-  bool anyLabel(const Flow &F, bool (*Test)(SymbolFacts)) const;
-  bool isReached(const Flow &F) const;
+  bool anyLabel(const Approach &Way, bool (*Test)(SymbolFacts)) const;
+  bool isReached(const Approach &Way) const;
   ArrayRef<Statement> after(const Run &R) const;
-  bool isCalledOver(const Run &R, const Flow &F) const;
-  bool mayBeArguments(const Run &R, const Flow &F) const;
-  Verdict judge(const Run &R, const Flow &F);
-  void split(const Run &R, Flow &F);
+  bool isCalledOver(const Run &R, const Approach &Way) const;
+  bool mayBeArguments(const Run &R, const Approach &Way) const;
+  Verdict judge(const Run &R, const Approach &Way);
+  void split(const Run &R, Approach &Way);
   void checkRelative(Statement &S);
   std::optional<MCInst> disassemble(StringRef Bytes, uint64_t &Size);
   void excuseIdlePrefixes();
-  void addNumbers(const Run &R, Flow &F);
-  void addOther(const Statement &S, Flow &F);
-  void dropStrayFill(ArrayRef<Statement> Rest, const Flow &F);
+  void addNumbers(const Run &R, Approach &Way);
+  void addOther(const Statement &S, Approach &Way);
+  void dropStrayFill(ArrayRef<Statement> Rest, const Approach &Way);
 
   Listing &L;
   PointerUses Pointers;
   std::vector<Statement> In;
-  std::vector<Flow> Flows;
+  std::vector<Approach> Approaches;
   std::unique_ptr<MCDisassembler> Disassembler;
 };
 
@@ -151,7 +152,7 @@ std::optional<Decoded> Decoder::decodeAt(const Run &R, size_t At) {
   StringRef Other = StringRef(R.OtherBytes).substr(At, LongestInstruction);
   if (std::optional<Prefixes> Found = decodePrefixes(Bytes)) {
     InstructionFacts Facts;
-    Facts.Kind = Control::Prefix;
+    Facts.Kind = Transfer::Prefix;
     Facts.Prefixed = *Found;
     return Decoded{Bytes.size(), Facts};
   }
@@ -166,7 +167,7 @@ std::optional<Decoded> Decoder::decodeAt(const Run &R, size_t At) {
 }
 
 /// The kind of instruction that \p R ends with, if all of it reads as code.
-std::optional<Control> Decoder::lastInstruction(const Run &R) {
+std::optional<Transfer> Decoder::lastInstruction(const Run &R) {
   for (size_t At = 0;;) {
     std::optional<Decoded> Next = decodeAt(R, At);
     if (!Next)
@@ -191,8 +192,8 @@ bool Decoder::onlyFills(const Run &R) {
   return true;
 }
 
-bool Decoder::anyLabel(const Flow &F, bool (*Test)(SymbolFacts)) const {
-  return any_of(F.Labels,
+bool Decoder::anyLabel(const Approach &Way, bool (*Test)(SymbolFacts)) const {
+  return any_of(Way.Labels,
                 [&](const MCSymbol *Label) { return Test(L.factsOf(Label)); });
 }
 
@@ -202,9 +203,9 @@ static bool isEntered(SymbolFacts S) {
   return S.Type == SymbolType::Function || S.has(Use::Branch);
 }
 
-bool Decoder::isReached(const Flow &F) const {
-  return !anyLabel(F, isObject) &&
-         (F.Continues == Reach::Always || anyLabel(F, isEntered));
+bool Decoder::isReached(const Approach &Way) const {
+  return !anyLabel(Way, isObject) &&
+         (Way.Continues == Reach::Always || anyLabel(Way, isEntered));
 }
 
 ArrayRef<Statement> Decoder::after(const Run &R) const {
@@ -220,7 +221,7 @@ bool Decoder::startsAsCode(const Run &R) {
     if (!Next || StringRef(R.Bytes).substr(At).starts_with({"\0\0", 2}))
       return false;
     if (reachAfter(Next->Facts.Kind) != Reach::Always)
-      return Next->Facts.Kind != Control::Far;
+      return Next->Facts.Kind != Transfer::Far;
     At += Next->Size;
   }
   const Statement *Next = find_if(after(R), [&R](const Statement &S) {
@@ -230,7 +231,7 @@ bool Decoder::startsAsCode(const Run &R) {
   return Next != after(R).end() && Next->What == Kind::Instruction;
 }
 
-/// Whether \p R starts with ordinary instructions and a plain `ret`, which few
+/// Whether \p R starts with ordinary instructions and a bare `ret`, which few
 /// constants do.
 bool Decoder::startsAsFunction(const Run &R) {
   for (size_t At = 0;
@@ -240,9 +241,9 @@ bool Decoder::startsAsFunction(const Run &R) {
     if (!Next)
       return false;
     At += Next->Size;
-    if (Next->Facts.Kind == Control::Return)
+    if (Next->Facts.Kind == Transfer::Return)
       return At > Next->Size && R.Bytes[At - 1] == '\xc3';
-    if (Next->Facts.Kind != Control::None ||
+    if (Next->Facts.Kind != Transfer::None ||
         Next->Facts.Traits.Memory == Access::Unknown)
       return false;
   }
@@ -250,28 +251,28 @@ bool Decoder::startsAsFunction(const Run &R) {
 }
 
 /// A call over some constants pushes their address.
-bool Decoder::isCalledOver(const Run &R, const Flow &F) const {
+bool Decoder::isCalledOver(const Run &R, const Approach &Way) const {
   auto IsInstruction = [](auto &S) { return S.What == Kind::Instruction; };
-  return F.Called &&
-         any_of(after(R).take_until(IsInstruction), [&F](const Statement &S) {
-           return S.What == Kind::Label && S.Subject == F.Called;
+  return Way.Called &&
+         any_of(after(R).take_until(IsInstruction), [&Way](const Statement &S) {
+           return S.What == Kind::Label && S.Subject == Way.Called;
          });
 }
 
 /// A callee can read numbers at its return address, and return past them.
 /// Nobody writes instructions in units of more than a byte after a call.
-bool Decoder::mayBeArguments(const Run &R, const Flow &F) const {
-  return F.Called && F.Labels.empty() && R.Ends.front() > 1 &&
-         R.Parts.front().Directive != ".byte" && !isCalledOver(R, F);
+bool Decoder::mayBeArguments(const Run &R, const Approach &Way) const {
+  return Way.Called && Way.Labels.empty() && R.Ends.front() > 1 &&
+         R.Parts.front().Directive != ".byte" && !isCalledOver(R, Way);
 }
 
-Verdict Decoder::judge(const Run &R, const Flow &F) {
-  if (isReached(F))
+Verdict Decoder::judge(const Run &R, const Approach &Way) {
+  if (isReached(Way))
     return Verdict::Code;
-  if (mayBeArguments(R, F))
+  if (mayBeArguments(R, Way))
     return Verdict::Arguments;
-  if (anyLabel(F, isObject) || R.Bytes[0] != R.OtherBytes[0] ||
-      isCalledOver(R, F))
+  if (anyLabel(Way, isObject) || R.Bytes[0] != R.OtherBytes[0] ||
+      isCalledOver(R, Way))
     return Verdict::Constants;
 
   const Statement *End = after(R).end();
@@ -280,22 +281,23 @@ Verdict Decoder::judge(const Run &R, const Flow &F) {
   const MCSymbol *NextLabel =
       Next != End && Next->What == Kind::Label ? Next->Subject : nullptr;
   // Other parts of a C file can name any label.
-  bool IsNamed =
-      L.From.Within == Scope::File ? anyLabel(F, isNamed) : !F.Labels.empty();
+  bool IsNamed = L.From.Within == Scope::File ? anyLabel(Way, isNamed)
+                                              : !Way.Labels.empty();
   // Macros leave a return after a jump. It is dead, but can be predicted into.
-  if (F.HasLeft && F.Labels.empty() && lastInstruction(R) == Control::Return)
+  if (Way.HasLeft && Way.Labels.empty() &&
+      lastInstruction(R) == Transfer::Return)
     return Verdict::Code;
   if (!IsNamed)
-    return F.Continues == Reach::IfItReturns &&
-                   (F.Labels.empty() || lastInstruction(R))
+    return Way.Continues == Reach::IfItReturns &&
+                   (Way.Labels.empty() || lastInstruction(R))
                ? Verdict::Code
                : Verdict::Constants;
 
   if (Next != End && Next->What == Kind::Instruction &&
       Next->Section == R.Parts.front().Section)
     return Verdict::Code;
-  auto HasLabelIn = [&F](const DenseSet<const MCSymbol *> &Labels) {
-    return any_of(F.Labels, [&](const MCSymbol *Label) {
+  auto HasLabelIn = [&Way](const DenseSet<const MCSymbol *> &Labels) {
+    return any_of(Way.Labels, [&](const MCSymbol *Label) {
       return Labels.contains(Label);
     });
   };
@@ -309,7 +311,7 @@ Verdict Decoder::judge(const Run &R, const Flow &F) {
   SymbolFacts Following = L.factsOf(NextLabel);
   bool RunsIntoCode = Following.has(Use::Branch) && !Following.IsGlobal &&
                       Following.Type == SymbolType::None;
-  std::optional<Control> Last = lastInstruction(R);
+  std::optional<Transfer> Last = lastInstruction(R);
   return Last && (reachAfter(*Last) == Reach::Never || RunsIntoCode)
              ? Verdict::Unclear
              : Verdict::Constants;
@@ -360,7 +362,7 @@ void Decoder::checkRelative(Statement &S) {
     }
 }
 
-void Decoder::split(const Run &R, Flow &F) {
+void Decoder::split(const Run &R, Approach &Way) {
   size_t At = 0;
   do {
     std::optional<Decoded> Next = decodeAt(R, At);
@@ -368,7 +370,7 @@ void Decoder::split(const Run &R, Flow &F) {
     if (Next)
       S = slice(R, At, At + Next->Size);
     if (!S) {
-      F.Continues = Reach::Never;
+      Way.Continues = Reach::Never;
       return L.refuse(R.Parts[upper_bound(R.Ends, At) - R.Ends.begin()],
                       "control reaches these bytes, but they do not decode as "
                       "whole instructions",
@@ -378,10 +380,10 @@ void Decoder::split(const Run &R, Flow &F) {
     S->Facts = Next->Facts;
     S->Bytes = R.Bytes.substr(At, Next->Size);
     checkRelative(*S);
-    F.Continues = reachAfter(S->Facts.Kind);
+    Way.Continues = reachAfter(S->Facts.Kind);
     L.Statements.push_back(std::move(*S));
     At += Next->Size;
-  } while (At != R.Bytes.size() && F.Continues != Reach::Never);
+  } while (At != R.Bytes.size() && Way.Continues != Reach::Never);
 
   if (At == R.Bytes.size())
     return;
@@ -394,11 +396,11 @@ void Decoder::split(const Run &R, Flow &F) {
   }
 }
 
-void Decoder::addNumbers(const Run &R, Flow &F) {
-  Verdict Judged = judge(R, F);
-  F.Called = nullptr;
+void Decoder::addNumbers(const Run &R, Approach &Way) {
+  Verdict Judged = judge(R, Way);
+  Way.Called = nullptr;
   if (Judged == Verdict::Code)
-    return split(R, F);
+    return split(R, Way);
   if (Judged == Verdict::Unclear)
     L.error(R.Parts.front(),
             "cannot tell whether these bytes are code; say `.type LABEL, "
@@ -408,42 +410,42 @@ void Decoder::addNumbers(const Run &R, Flow &F) {
              "the callee may read these numbers and return past them",
              "pass them in a register");
   std::optional<Decoded> First = decodeAt(R, 0);
-  bool IsFiller =
-      isPadding(R.Bytes) || (F.Labels.empty() && First && First->Facts.IsTrap &&
-                             First->Size == R.Bytes.size());
+  bool IsFiller = isPadding(R.Bytes) ||
+                  (Way.Labels.empty() && First && First->Facts.IsTrap &&
+                   First->Size == R.Bytes.size());
   bool Pads = (IsFiller && !L.Statements.empty() &&
                L.Statements.back().What == Kind::Instruction) ||
-              (F.HasLeft && F.Labels.empty() && onlyFills(R));
+              (Way.HasLeft && Way.Labels.empty() && onlyFills(R));
   for (const Statement &Part : R.Parts)
     L.Statements.emplace_back(Part).What = Pads ? Kind::Padding : Part.What;
-  F.Continues = Reach::Never;
+  Way.Continues = Reach::Never;
 }
 
-void Decoder::addOther(const Statement &S, Flow &F) {
+void Decoder::addOther(const Statement &S, Approach &Way) {
   L.Statements.push_back(S);
   if (S.What == Kind::Label) {
-    F.Labels.push_back(S.Subject);
+    Way.Labels.push_back(S.Subject);
   } else if (S.What == Kind::Instruction) {
-    F.Continues = reachAfter(S.Facts.Kind);
-    F.Called = S.Facts.Kind == Control::Call ? S.Target : nullptr;
+    Way.Continues = reachAfter(S.Facts.Kind);
+    Way.Called = S.Facts.Kind == Transfer::Call ? S.Target : nullptr;
   } else if (S.isData()) {
-    L.Statements.back().IsReported = L.isCode(S) && isReached(F);
+    L.Statements.back().IsReported = L.isCode(S) && isReached(Way);
     if (L.Statements.back().IsReported)
       L.report(Severity::Warning, S,
                "control reaches this data, which is not hardened; write any "
                "instructions in it with .byte");
     // It may be code, and run on.
-    F.Continues = isReached(F) ? Reach::IfItReturns : Reach::Never;
+    Way.Continues = isReached(Way) ? Reach::IfItReturns : Reach::Never;
   }
 }
 
 /// An alignment between two instructions may have been empty as it was written,
 /// or have followed a call that never returns. So its fill, which \p Rest
 /// starts with and has in Bytes, becomes no-ops unless it is a trap.
-void Decoder::dropStrayFill(ArrayRef<Statement> Rest, const Flow &F) {
+void Decoder::dropStrayFill(ArrayRef<Statement> Rest, const Approach &Way) {
   const Statement &Padding = Rest.front();
   if (Padding.What != Kind::Padding || isPadding(Padding.Bytes) ||
-      F.Continues == Reach::Never || !L.isCode(Padding))
+      Way.Continues == Reach::Never || !L.isCode(Padding))
     return;
   const Statement *Next = find_if(Rest, [&](const Statement &S) {
     return S.Section == Padding.Section &&
@@ -471,14 +473,14 @@ void Decoder::excuseIdlePrefixes() {
   SmallVector<Statement *> Prefixes;
   std::string Bytes;
   for (Statement &S : L.Statements) {
-    if (S.Facts.Kind == Control::Prefix) {
+    if (S.Facts.Kind == Transfer::Prefix) {
       Prefixes.push_back(&S);
       Bytes += S.Bytes;
       continue;
     }
     uint64_t Size = 0;
     if (!Prefixes.empty() && S.What == Kind::Instruction &&
-        S.Facts.Kind == Control::None &&
+        S.Facts.Kind == Transfer::None &&
         S.Facts.Traits.Memory != Access::Unknown &&
         Bytes.find_first_not_of("\x2e\x66\x67") == std::string::npos) {
       std::optional<MCInst> Bare = disassemble(S.Bytes, Size);
@@ -494,28 +496,28 @@ void Decoder::excuseIdlePrefixes() {
 }
 
 void Decoder::run() {
-  if (!Flows.empty() &&
+  if (!Approaches.empty() &&
       (L.From.Destination || L.From.Within == Scope::Function))
-    Flows.front().Continues = Reach::Always;
+    Approaches.front().Continues = Reach::Always;
   for (ArrayRef<Statement> Rest = In; !Rest.empty();) {
     const Statement &S = Rest.front();
-    Flow &F = Flows[S.Section];
+    Approach &Way = Approaches[S.Section];
     if (S.What == Kind::Numbers && L.isCode(S)) {
       Run R(Rest);
-      addNumbers(R, F);
+      addNumbers(R, Way);
       Rest = Rest.drop_front(R.Parts.size());
     } else {
-      addOther(S, F);
-      dropStrayFill(Rest, F);
+      addOther(S, Way);
+      dropStrayFill(Rest, Way);
       Rest = Rest.drop_front();
     }
     if (S.What == Kind::Instruction || S.isData()) {
-      F.Labels.clear();
-      F.HasLeft =
-          is_contained({Control::Jump, Control::IndirectJump, Control::Return},
-                       L.Statements.back().Facts.Kind);
+      Way.Labels.clear();
+      Way.HasLeft = is_contained(
+          {Transfer::Jump, Transfer::IndirectJump, Transfer::Return},
+          L.Statements.back().Facts.Kind);
     } else if (S.EndsFunction) {
-      F.HasLeft = false;
+      Way.HasLeft = false;
     }
   }
   excuseIdlePrefixes();

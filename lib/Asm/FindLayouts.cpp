@@ -60,7 +60,7 @@ static std::optional<size_t> findArithmetic(Section Code, size_t N) {
     const InstructionFacts &Facts = Code[At]->Facts;
     if (Code[At]->What != Kind::Instruction)
       continue;
-    bool Reads = bool((Facts.Reads - Facts.AddressedBy) & Holders);
+    bool Reads = bool((Facts.Needs - Facts.AddressedBy) & Holders);
     if (Reads && Facts.Sums != Sum::Nothing)
       return At;
     if (reachAfter(Facts.Kind) != Reach::Always)
@@ -100,7 +100,7 @@ static DenseMap<const MCSymbol *, Arithmetic> findBases(Listing &L) {
   for (Section Code : L.bySection()) {
     SmallVector<std::pair<size_t, const Statement *>> Branches;
     for (auto [N, S] : enumerate(Code)) {
-      if (S->What != Kind::Instruction || S->Facts.Kind != Control::None ||
+      if (S->What != Kind::Instruction || S->Facts.Kind != Transfer::None ||
           S->Facts.Traits.Loads || S->Uses.size() != 1 ||
           !L.factsOf(S->Uses[0]).IsDefined || Origins.contains(S->Uses[0]))
         continue;
@@ -227,7 +227,7 @@ static ComputedLayout layOutSteps(const Listing &L, Section Code,
                                   size_t End, const Arithmetic &Sums) {
   size_t First = Base;
   while (First != 0 && !L.startsFunction(*Code[First]) &&
-         Code[First - 1]->Facts.Kind != Control::IndirectJump)
+         Code[First - 1]->Facts.Kind != Transfer::IndirectJump)
     --First;
   // Where several tables follow one jump, each has only its own code.
   if (!Sums.IsBackward && Sums.EarlierBase >= First &&

@@ -73,7 +73,7 @@ bool GraphBuilder::mayChange(Code Function) const {
 
 /// The processor guesses where a repeated comparison ends.
 static bool endsBlock(const InstructionFacts &Facts) {
-  return !is_contained({Control::None, Control::Fence}, Facts.Kind) ||
+  return !is_contained({Transfer::None, Transfer::Fence}, Facts.Kind) ||
          !Facts.StringComparison.empty();
 }
 
@@ -99,9 +99,9 @@ bool GraphBuilder::keepsStackOfCall(Code Function) const {
       return L.factsOf(S->Subject).has(Use::Branch);
     const InstructionFacts &Facts = S->Facts;
     return S->isData() ||
-           !is_contained({Control::None, Control::ConditionalJump},
+           !is_contained({Transfer::None, Transfer::ConditionalJump},
                          Facts.Kind) ||
-           ((Facts.Reads | Facts.Writes) & X.setOf(X.Reg.RSP));
+           ((Facts.Needs | Facts.Writes) & X.setOf(X.Reg.RSP));
   });
 }
 
@@ -140,7 +140,7 @@ void GraphBuilder::addFunction(Code Function, bool IsFallenInto,
     Pending.Instruction = S;
     Pending.First = Pending.First ? Pending.First : S;
     Pending.IsAltered |= S->Facts.Prefixed.HasOthers;
-    if (S->Facts.Kind == Control::Prefix) {
+    if (S->Facts.Kind == Transfer::Prefix) {
       Pending.IsAltered |= S->Facts.Prefixed.Repeats != Repeat::Never;
       continue;
     }
@@ -187,7 +187,7 @@ void GraphBuilder::addSection(Code Section) {
       if (isInstruction(S) || S->isData())
         RunsOn = reachAfter(S->Facts.Kind) != Reach::Never;
       if (!IsTaken && S->Target)
-        (S->Facts.Kind == Control::Call ? Called : JumpedTo).insert(S->Target);
+        (S->Facts.Kind == Transfer::Call ? Called : JumpedTo).insert(S->Target);
     }
   }
 }
@@ -207,8 +207,9 @@ void GraphBuilder::link() {
       B.LikelyTarget = BlockAt.lookup_or(Last.Target, Block::None);
     if (!Uncertain.contains(Last.Target))
       B.Target = B.LikelyTarget;
-    B.Escapes = B.Target == Block::None &&
-                !is_contained({Control::None, Control::Fence}, Last.Facts.Kind);
+    B.Escapes =
+        B.Target == Block::None &&
+        !is_contained({Transfer::None, Transfer::Fence}, Last.Facts.Kind);
     for (unsigned To : {B.Next, B.Target})
       if (To != Block::None)
         Blocks[To].WaysIn.push_back(N);
@@ -218,7 +219,7 @@ void GraphBuilder::link() {
 static RegisterSet liveBefore(const Block::Step &S, RegisterSet Live) {
   const InstructionFacts &Facts = S.Instruction->Facts;
   bool IsClear =
-      !S.IsAltered && (Facts.Kind != Control::ShortJump || Facts.TestsCount) &&
+      !S.IsAltered && (Facts.Kind != Transfer::ShortJump || Facts.TestsCount) &&
       (Facts.isDirectBranch() ||
        (Facts.Traits.Memory != Access::Unknown && !Facts.Traits.IsX87));
   return IsClear ? (Live - Facts.Replaces) | Facts.Needs : RegisterSet::all();
@@ -233,7 +234,7 @@ void GraphBuilder::findLiveness() {
     RegisterSet Live = B.Escapes ? RegisterSet::all() : RegisterSet();
     if (B.Target != Block::None)
       Live |= Blocks[B.Target].LiveIn;
-    if (B.Next != Block::None && B.lastKind() != Control::Call)
+    if (B.Next != Block::None && B.lastKind() != Transfer::Call)
       Live |= Blocks[B.Next].LiveIn;
     B.LiveOut = Live;
     for (Block::Step &S : reverse(B.Steps))

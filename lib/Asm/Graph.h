@@ -46,8 +46,9 @@ struct Block {
   RegisterSet LiveIn = {}, LiveOut = {};
 
   /// An `asm` statement ends in an empty block.
-  Control lastKind() const {
-    return Steps.empty() ? Control::None : Steps.back().Instruction->Facts.Kind;
+  Transfer lastKind() const {
+    return Steps.empty() ? Transfer::None
+                         : Steps.back().Instruction->Facts.Kind;
   }
 };
 

@@ -303,7 +303,7 @@ std::optional<std::string> addressBelow(const Listing &L, const Statement &S,
 /// keeps every register, but for %r11 under SESES on a shadow stack. Nothing if
 /// there is no such thunk.
 std::optional<std::string> branchThroughMemory(const Listing &L,
-                                               const Policy &P, Control Kind,
+                                               const Policy &P, Transfer Kind,
                                                const Statement &Site,
                                                const Prefixes &Prefixed);
 
@@ -314,7 +314,7 @@ void protect(Listing &L, const Policy &P);
 Result harden(const Tools &MC, const Source &From, const Policy &P);
 
 /// Has the thunk emitted, and gives its name. \p Register has no '%'.
-std::string requireRetpoline(Listing &L, const Policy &P, Control Kind,
+std::string requireRetpoline(Listing &L, const Policy &P, Transfer Kind,
                              llvm::StringRef Register, const Prefixes &Site);
 
 } // namespace fenceline::assembly

@@ -168,7 +168,7 @@ void Marker::markMovedFaults(Code Section) {
     if (S->What == Kind::Label && MayFault && HasMoved) {
       offer(*S, markForFault);
     } else if (S->isData() ||
-               (isInstruction(S) && S->Facts.Kind != Control::Prefix)) {
+               (isInstruction(S) && S->Facts.Kind != Transfer::Prefix)) {
       MayFault = Traits.Divides != Divider::None ||
                  ((Traits.Loads || Traits.Stores) &&
                   !(S->Facts.AddressedBy == X.setOf(X.Reg.RSP)));
@@ -263,7 +263,7 @@ bool Marker::keepsScratchAt(Code Section, size_t Branch) const {
   RegisterSet Scratch = L.MC.X.setOf(L.MC.X.Reg.R11);
   auto Matters = [Scratch](const Statement *S) {
     return isInstruction(S) && (reachAfter(S->Facts.Kind) != Reach::Always ||
-                                ((S->Facts.Reads | S->Facts.Writes) & Scratch));
+                                ((S->Facts.Needs | S->Facts.Writes) & Scratch));
   };
   auto Needs = [&](const Statement *S) {
     return isInstruction(S) && (S->Facts.Needs & S->Facts.Names & Scratch) &&
@@ -272,7 +272,7 @@ bool Marker::keepsScratchAt(Code Section, size_t Branch) const {
   Code After = Section.drop_front(Branch + 1).take_front(Horizon);
   // A label straight after the call may be there because it never returns.
   if (const auto *Next = find_if(After, Matters);
-      Section[Branch]->Facts.Kind == Control::Call && Next != After.end() &&
+      Section[Branch]->Facts.Kind == Transfer::Call && Next != After.end() &&
       Needs(*Next) &&
       none_of(After.take_until(isInstruction),
               [](const Statement *S) { return S->What == Kind::Label; }))
@@ -300,12 +300,13 @@ void Marker::markReliances(Code Section) {
         !isImport(S->Uses[0]))
       continue;
     StringRef Import = S->Uses[0]->getName();
-    Control Kind = S->Facts.Kind;
-    if (Kind == Control::None) {
+    Transfer Kind = S->Facts.Kind;
+    if (Kind == Transfer::None) {
       if (PointerFate Fate = followPointer(L, Section, N);
           Fate.Branch && !Fate.IsAccessed)
         rely(marksForIndex(Import, Fate.Stride));
-    } else if (Kind != Control::ConditionalJump && keepsScratchAt(Section, N)) {
+    } else if (Kind != Transfer::ConditionalJump &&
+               keepsScratchAt(Section, N)) {
       rely(markForScratch(Import, ScratchUse::Always));
       if (L.mayHaveShadowStack())
         rely(markForScratch(Import, ScratchUse::OnShadowStack));

@@ -55,7 +55,7 @@ bool Planner::hasOnlyEdges(unsigned N) const {
   const Block &B = Blocks[N];
   return !B.IsEntry && !B.StartsFunction && !B.WaysIn.empty() &&
          none_of(B.WaysIn, [this](unsigned From) {
-           return Blocks[From].lastKind() == Control::Call;
+           return Blocks[From].lastKind() == Transfer::Call;
          });
 }
 
@@ -64,18 +64,18 @@ bool Planner::takesMasksOnEdges(const Block &From) const {
   const Block::Step &Last = From.Steps.back();
   const Statement &S = *Last.Instruction;
   switch (S.Facts.Kind) {
-  case Control::None:
-  case Control::Fence:
+  case Transfer::None:
+  case Transfer::Fence:
     return S.Facts.StringComparison.empty();
-  case Control::Jump:
+  case Transfer::Jump:
     return !From.Escapes;
-  case Control::ConditionalJump:
-  case Control::ShortJump:
+  case Transfer::ConditionalJump:
+  case Transfer::ShortJump:
     return !From.Escapes && S.LastOperand && Last.First == &S &&
            !Last.IsAltered &&
            (S.Facts.When ||
             (S.Facts.TestsCount && findRoom(X, Last.LiveBefore, {})));
-  case Control::Call:
+  case Transfer::Call:
     // The linker may remove the call that finds a thread-local variable.
     return crossesCalls() && From.Target != From.Next && S.Target &&
            S.LastOperand && none_of(From.Steps, [](const Block::Step &Step) {
@@ -100,7 +100,7 @@ bool Planner::canEnter(unsigned N) const {
   return all_of(B.WaysIn, [&](unsigned From) {
     if (!takesMasksOnEdges(Blocks[From]))
       return false;
-    if (Blocks[From].lastKind() != Control::Call)
+    if (Blocks[From].lastKind() != Transfer::Call)
       return true;
     // The audit knows a callee by its being a function.
     return Blocks[From].Next == N
@@ -112,7 +112,7 @@ bool Planner::canEnter(unsigned N) const {
 /// At the strong level, plain code could reveal any argument or result.
 bool Planner::canLeave(unsigned N) const {
   const Block &B = Blocks[N];
-  if (B.lastKind() == Control::Return)
+  if (B.lastKind() == Transfer::Return)
     return crossesCalls() && Stacks[N].IsAtReturnAddress &&
            !(Level.ProtectsRegisters && Stacks[N].IsCalledFromOutside);
   return takesMasksOnEdges(B) &&
@@ -123,14 +123,14 @@ bool Planner::canLeave(unsigned N) const {
 
 bool Planner::canRun(const Block::Step &S) const {
   const InstructionFacts &Facts = S.Instruction->Facts;
-  if (Facts.Kind != Control::None)
+  if (Facts.Kind != Transfer::None)
     return !S.IsAltered;
   bool KeepsState = Facts.Traits.Memory == Access::Stack
                         ? Facts.AddressedBy == Stack && !(Facts.Writes & Stack)
                         : !(Facts.Writes & Stack) || Facts.Advances == Stack;
   return !S.IsAltered && KeepsState && !Facts.HasOddAddress &&
-         Facts.Traits.Memory != Access::Unknown &&
-         (!Level.ProtectsRegisters || Facts.Traits.Time == Timing::Invariant);
+         !Facts.isUnknown() &&
+         (!Level.ProtectsRegisters || !Facts.hasVariableTime());
 }
 
 /// The step that works out the condition of the block's last jump, if it does
@@ -156,9 +156,9 @@ bool Planner::planBlock(unsigned N) {
   const Block &B = Blocks[N];
   BlockMasks &Plan = Plans[N];
   Plan.BeforeStep.assign(B.Steps.size(), {});
-  bool Calls = B.lastKind() == Control::Call;
+  bool Calls = B.lastKind() == Transfer::Call;
   Plan.Returns |=
-      B.lastKind() == Control::Return ||
+      B.lastKind() == Transfer::Return ||
       (B.Next != Block::None && Plans[B.Next].Returns) ||
       (B.Target != Block::None && Plans[B.Target].Returns && !Calls);
   bool EndsStatement =
@@ -177,7 +177,7 @@ bool Planner::planBlock(unsigned N) {
   };
 
   bool MasksCondition =
-      Level.ProtectsRegisters && B.lastKind() == Control::ConditionalJump;
+      Level.ProtectsRegisters && B.lastKind() == Transfer::ConditionalJump;
   std::optional<size_t> Comparison =
       MasksCondition ? findComparison(B) : std::nullopt;
   if (MasksCondition && !Comparison) {
@@ -203,10 +203,10 @@ bool Planner::planBlock(unsigned N) {
   size_t First =
       Opening.IsLandingMark || (B.StartsFunction && B.IsEntry &&
                                 Opening.Traits.Memory == Access::Operand &&
-                                Opening.Kind == Control::None);
+                                Opening.Kind == Transfer::None);
   for (size_t At = B.Steps.size(); At-- != First;) {
     const InstructionFacts &Facts = B.Steps[At].Instruction->Facts;
-    if (Facts.Kind == Control::Fence)
+    if (Facts.Kind == Transfer::Fence)
       Wanted = {};
     if (RegisterSet Changed = (Wanted - Stack) & Facts.Writes) {
       if (Facts.Advances && !(Facts.Advances == Stack))

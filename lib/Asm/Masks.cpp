@@ -197,7 +197,7 @@ void Writer::writeBranch(const Block &B, MCRegister Guard) {
   if (Jump.Facts.TestsCount) {
     Jump.Before += beside(Jump, Open + "testq %rcx, %rcx; ");
     Jump.Text = "je " + Destination;
-    Jump.Facts.Kind = Control::ConditionalJump;
+    Jump.Facts.Kind = Transfer::ConditionalJump;
   }
   if (Guard) {
     std::string Byte = nameOf(Guard, RegisterKind::Byte);
@@ -262,10 +262,10 @@ void Writer::write(const Block &B, const BlockMasks &Plan) {
   if (!Plan.IsMasked && !IsMasked(B.Next) && !IsMasked(B.Target))
     return;
   switch (B.lastKind()) {
-  case Control::ConditionalJump:
-  case Control::ShortJump:
+  case Transfer::ConditionalJump:
+  case Transfer::ShortJump:
     return writeBranch(B, Plan.Guard);
-  case Control::Call:
+  case Transfer::Call:
     if (Plan.IsMasked && B.Escapes)
       maskArguments(B, Plan);
     if (IsMasked(B.Next))
@@ -286,7 +286,7 @@ void Writer::run() {
     if (!B.Steps.empty() || !std::exchange(OwesConstants, false))
       continue;
     const Block::Step &Last = Blocks[N - 1].Steps.back();
-    if (Last.Instruction->Facts.Kind == Control::ConditionalJump)
+    if (Last.Instruction->Facts.Kind == Transfer::ConditionalJump)
       append(*Last.Instruction, Constants);
     else
       Last.First->Before += beside(*Last.First, Constants);

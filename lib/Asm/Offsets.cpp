@@ -14,12 +14,12 @@ namespace fenceline::assembly {
 static constexpr int64_t Unbounded = 1 << 20;
 
 static bool isRelaxed(const Statement &S) {
-  return S.LastOperand != 0 && (S.Facts.Kind == Control::Jump ||
-                                S.Facts.Kind == Control::ConditionalJump);
+  return S.LastOperand != 0 && (S.Facts.Kind == Transfer::Jump ||
+                                S.Facts.Kind == Transfer::ConditionalJump);
 }
 
 static int64_t longSizeOf(const Statement &S) {
-  return S.Size + (S.Facts.Kind == Control::Jump ? 3 : 4);
+  return S.Size + (S.Facts.Kind == Transfer::Jump ? 3 : 4);
 }
 
 Offsets::Offsets(const Listing &L, ArrayRef<Statement *> Section)

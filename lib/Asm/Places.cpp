@@ -164,7 +164,7 @@ static void findWaysIn(const Listing &L, ArrayRef<Statement *> Section,
       InFunction.push_back(S->Subject);
     } else if (S->What == Kind::Instruction || S->isData()) {
       Continues = S->isData() ? Reach::Never : reachAfter(S->Facts.Kind);
-      Jumps |= S->Facts.Kind == Control::IndirectJump;
+      Jumps |= S->Facts.Kind == Transfer::IndirectJump;
       EndPlace();
     } else if (S->EndsFunction ||
                (S->What == Kind::Padding && Continues == Reach::IfItReturns)) {
@@ -248,7 +248,7 @@ void classifyLabels(Listing &L) {
     findRanges(L, Section);
   }
   bool TextJumps = any_of(L.Statements, [](const Statement &S) {
-    return S.Facts.Kind == Control::IndirectJump;
+    return S.Facts.Kind == Transfer::IndirectJump;
   });
   for (const Statement &S : L.Statements)
     if (S.What == Kind::Label && L.isCode(S)) {

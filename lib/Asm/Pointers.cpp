@@ -129,12 +129,13 @@ void Registers::execute(const Statement &S, bool TakesPointer) {
 /// The registers that \p S stores, or that the ABI gives to other code there.
 static RegisterSet handedOn(const Listing &L, const Statement &S) {
   const Target &X = L.MC.X;
-  if (S.Facts.Kind == Control::Return)
+  if (S.Facts.Kind == Transfer::Return)
     return X.setOf(X.Reg.RAX) | X.setOf(X.Reg.RDX);
   if (S.Facts.isDirectBranch())
     return L.factsOf(S.Target).IsDefined ? RegisterSet() : argumentRegisters(X);
-  return S.Facts.Traits.Stores && S.Facts.Kind == Control::None ? S.Facts.Reads
-                                                                : RegisterSet();
+  return S.Facts.Traits.Stores && S.Facts.Kind == Transfer::None
+             ? S.Facts.Needs
+             : RegisterSet();
 }
 
 PointerFate followPointer(const Listing &L, ArrayRef<Statement *> Code,
@@ -155,12 +156,12 @@ PointerFate followPointer(const Listing &L, ArrayRef<Statement *> Code,
       break;
     Fate.IsAccessed |= (Facts.Traits.Loads || Facts.Traits.Stores) &&
                        (Facts.AddressedBy & Holders);
-    Fate.IsMoved |= Facts.Sums != Sum::Nothing && (Facts.Reads & Holders);
+    Fate.IsMoved |= Facts.Sums != Sum::Nothing && (Facts.Needs & Holders);
     Fate.Escapes |= (Holders & handedOn(L, S)) ||
                     (At == N && Facts.Traits.Stores && !Facts.Traits.Loads);
     if (Multiple To = Now.in(Facts.TargetRegister);
-        To.HasPointer && (Facts.Kind == Control::IndirectJump ||
-                          Facts.Kind == Control::IndirectCall)) {
+        To.HasPointer && (Facts.Kind == Transfer::IndirectJump ||
+                          Facts.Kind == Transfer::IndirectCall)) {
       Fate.Branch = &S;
       Fate.Stride = std::gcd(Fate.Stride, To.Divisor);
     }
@@ -168,7 +169,7 @@ PointerFate followPointer(const Listing &L, ArrayRef<Statement *> Code,
     if (reachAfter(Facts.Kind) == Reach::Never && At > N)
       break;
     if (reachAfter(Facts.Kind) != Reach::Always ||
-        Facts.Kind == Control::Prefix)
+        Facts.Kind == Transfer::Prefix)
       Now.forgetDivisors();
   }
   return Fate;

@@ -44,13 +44,13 @@ private:
 } // namespace
 
 static bool isPrefix(const Statement *S) {
-  return S->Facts.Kind == Control::Prefix;
+  return S->Facts.Kind == Transfer::Prefix;
 }
 
 Splitter::Splitter(Listing &L) : L(L) {
   // If there is an indirect jump, a distance may be an entry of its table.
   bool Jumps = any_of(L.Statements, [](const Statement &S) {
-    return S.Facts.Kind == Control::IndirectJump;
+    return S.Facts.Kind == Transfer::IndirectJump;
   });
   for (const Statement &S : L.Statements) {
     for (Tail T : tailsIn(L, S))

@@ -84,8 +84,8 @@ private:
   void splitDivision(Statement &S);
   void unrollComparison(Statement &S);
   void protectConditional(Statement &S);
-  std::string branchThrough(Statement &S, Control Kind);
-  void protectIndirect(Statement &S, Control Kind);
+  std::string branchThrough(Statement &S, Transfer Kind);
+  void protectIndirect(Statement &S, Transfer Kind);
   void protectReturn(Statement &S);
   void warnOfCallDepth(const Statement &S);
 
@@ -116,7 +116,7 @@ void Protector::findPinnedLabels() {
   std::vector<bool> FollowsPrefix(L.Sections.size());
   for (const Statement &S : L.Statements) {
     if (S.What == Kind::Instruction)
-      FollowsPrefix[S.Section] = S.Facts.Kind == Control::Prefix;
+      FollowsPrefix[S.Section] = S.Facts.Kind == Transfer::Prefix;
     if (S.What != Kind::Label)
       continue;
     if (FollowsPrefix[S.Section] || L.factsOf(S.Subject).Lands == Landing::Mark)
@@ -149,7 +149,7 @@ bool Protector::isFencedOnArrival(const MCSymbol *Target) const {
 /// The ABI passes nothing in %r11, but the functions of one file may. A call
 /// through a pointer or to an import is taken to leave the file.
 bool Protector::canUseScratch(const Statement &S) const {
-  bool Leaves = S.Facts.Kind == Control::IndirectCall || S.NeedsGOT ||
+  bool Leaves = S.Facts.Kind == Transfer::IndirectCall || S.NeedsGOT ||
                 StringRef(S.Relocation).starts_with("gotpcrel");
   return L.From.SparesScratch && S.LastOperand != 0 &&
          (Leaves && Function ? !UsingScratch.contains(Function)
@@ -302,7 +302,7 @@ void Protector::protectData(Statement &S) {
 void Protector::protectConditional(Statement &S) {
   bool NeedsFence =
       (FencesBranches || FencesLoads) && !isFencedOnArrival(S.Target);
-  bool MayFallShort = S.Facts.Kind == Control::ShortJump &&
+  bool MayFallShort = S.Facts.Kind == Transfer::ShortJump &&
                       !L.factsOf(S.Target).IsHere &&
                       (FencesBranches || P.needsEveryIndirectBranch());
   bool GoesToNext = S.LastOperand == 0 && !S.Target;
@@ -317,7 +317,7 @@ void Protector::protectConditional(Statement &S) {
   // The detour's fences do nothing for the other edge.
   SaveAndRestore Untaken(State->Open);
   std::string Detour =
-      S.NeedsGOT ? branchThrough(S, Control::IndirectJump)
+      S.NeedsGOT ? branchThrough(S, Transfer::IndirectJump)
                  : fenceIf(NeedsFence) + "jmp " + lastOperand(S).str();
   S.Text = S.Text.substr(0, S.LastOperand) +
            "98761f; jmp 98762f; 98761: " + Detour + "; 98762:";
@@ -335,7 +335,7 @@ static std::string targetSlot(const Statement &S) {
 }
 
 /// A protected branch to the target of \p S. Empty after an error.
-std::string Protector::branchThrough(Statement &S, Control Kind) {
+std::string Protector::branchThrough(Statement &S, Transfer Kind) {
   MCRegister Register = S.Facts.TargetRegister;
   bool MayTakeScratch = P.SESES.isOn() && L.mayHaveShadowStack();
   if (!Register && !isScratchDead(S) && S.LastOperand != 0 &&
@@ -356,7 +356,7 @@ std::string Protector::branchThrough(Statement &S, Control Kind) {
   std::string Name = L.nameOf(Register ? Register : X.Reg.R11);
   std::string Text = Register ? "" : loadOperand(S, targetSlot(S), Name);
   Text += P.SESES.isOn() ? fenceIf(true) : settleAll();
-  StringRef Mnemonic = Kind == Control::IndirectCall ? "call " : "jmp ";
+  StringRef Mnemonic = Kind == Transfer::IndirectCall ? "call " : "jmp ";
   S.UsesThunk = P.Indirect.isOn();
   if (S.UsesThunk)
     return Text + Mnemonic.str() + requireRetpoline(L, P, Kind, Name, Prefixed);
@@ -364,7 +364,7 @@ std::string Protector::branchThrough(Statement &S, Control Kind) {
                              "*%" + Name);
 }
 
-void Protector::protectIndirect(Statement &S, Control Kind) {
+void Protector::protectIndirect(Statement &S, Transfer Kind) {
   if (!P.needsEveryIndirectBranch())
     return prepend(S, settleAll());
   if (State->IsInTLSSequence || S.Relocation == "tlscall")
@@ -387,14 +387,14 @@ void Protector::protectReturn(Statement &S) {
 }
 
 void Protector::warnOfCallDepth(const Statement &S) {
-  Control Kind = S.Facts.Kind;
+  Transfer Kind = S.Facts.Kind;
   SymbolFacts Callee = L.factsOf(S.Target);
   // The compiler counts the frame around an `asm` statement.
   bool IsUncounted =
       L.From.Within == Scope::Function
-          ? Kind == Control::Return
-          : Kind == Control::IndirectCall ||
-                (Kind == Control::Call && !Callee.IsDefined && !Callee.IsHere);
+          ? Kind == Transfer::Return
+          : Kind == Transfer::IndirectCall ||
+                (Kind == Transfer::Call && !Callee.IsDefined && !Callee.IsHere);
   if (P.CallDepth.isOn() && IsUncounted &&
       !std::exchange(HasWarnedOfDepth, true))
     L.report(Severity::Warning, S,
@@ -411,49 +411,49 @@ void Protector::visitInstruction(Statement &S) {
   if (any_of(State->Joined, [](auto *Part) { return Part->Subject; }))
     prepend(S, settleAll());
 
-  Control Kind = S.Facts.Kind;
+  Transfer Kind = S.Facts.Kind;
   switch (Kind) {
-  case Control::Prefix:
+  case Transfer::Prefix:
     break;
-  case Control::Fence:
+  case Transfer::Fence:
     State->Open = Unsettled::nothing();
     return;
-  case Control::Unmask:
+  case Transfer::Unmask:
     return prepend(S, settleAll());
-  case Control::None:
+  case Transfer::None:
     if (S.startsTLSSequence()) {
       State->IsInTLSSequence = true;
       return prepend(S, settleAll());
     }
     return protectData(S);
-  case Control::ConditionalJump:
-  case Control::ShortJump:
+  case Transfer::ConditionalJump:
+  case Transfer::ShortJump:
     return protectConditional(S);
-  case Control::Jump:
-  case Control::Call:
+  case Transfer::Jump:
+  case Transfer::Call:
     if (S.NeedsGOT) {
-      protectIndirect(S, Kind == Control::Call ? Control::IndirectCall
-                                               : Control::IndirectJump);
-    } else if (Kind == Control::Call || S.LeadsToMasks ||
+      protectIndirect(S, Kind == Transfer::Call ? Transfer::IndirectCall
+                                                : Transfer::IndirectJump);
+    } else if (Kind == Transfer::Call || S.LeadsToMasks ||
                !isFencedOnArrival(S.Target)) {
       prepend(S, settleAll());
     } else if (State->Open.Loaded & S.SettlesForNext) {
       prepend(S, fenceIf(true));
     }
     break;
-  case Control::IndirectJump:
-  case Control::IndirectCall:
+  case Transfer::IndirectJump:
+  case Transfer::IndirectCall:
     protectIndirect(S, Kind);
     break;
-  case Control::Return:
+  case Transfer::Return:
     protectReturn(S);
     break;
-  case Control::Far:
+  default:
     if (P.needsEveryIndirectBranch())
       L.report(Severity::Warning, S, "a far transfer is only fenced");
     [[fallthrough]];
-  case Control::System:
-  case Control::Stop:
+  case Transfer::System:
+  case Transfer::Stop:
     // rt_sigreturn takes no register, and nothing runs past it.
     if (!(S.Facts.IsSystemCall && State->IsInSignalReturn))
       prepend(S, settleAll());
@@ -471,12 +471,12 @@ void Protector::keepAtLabel(Statement &S) {
   if (First.Before.empty() && !S.hasGrown())
     return;
   const InstructionFacts &Facts = S.Facts;
-  bool IsData = Facts.Kind == Control::None;
+  bool IsData = Facts.Kind == Transfer::None;
   bool IsOrdinary = IsData && Facts.Traits.Time == Timing::Invariant &&
                     Facts.Traits.Memory != Access::Unknown;
   // These can fault on the stack alone, which no handler waits for, and they
   // hold no target for a patcher to change.
-  if (Facts.Kind == Control::Return || Facts.TargetRegister ||
+  if (Facts.Kind == Transfer::Return || Facts.TargetRegister ||
       (IsData && Facts.Traits.Divides == Divider::None &&
        Facts.AddressedBy == X.setOf(X.Reg.RSP)))
     return;
@@ -495,7 +495,7 @@ void Protector::keepAtLabel(Statement &S) {
     return;
   }
   if (Label.Lands == Landing::Unclear &&
-      (Label.IsFallenInto || IsData || Facts.Kind == Control::System))
+      (Label.IsFallenInto || IsData || Facts.Kind == Transfer::System))
     L.refuse(*State->Named,
              "this label may stand for the exact address of the instruction on "
              "line " +
@@ -520,7 +520,7 @@ void Protector::fenceEnd(SectionState &Section) {
 static bool leavesStackUnsettled(const Listing &L, const Policy &P) {
   return L.From.Within == Scope::Function && P.SESES.followsValues() &&
          any_of(L.Statements, [&L](const Statement &S) {
-           return L.isCode(S) && S.Facts.Kind == Control::None &&
+           return L.isCode(S) && S.Facts.Kind == Transfer::None &&
                   !S.Facts.StackStep;
          });
 }
@@ -546,7 +546,7 @@ void Protector::run() {
       continue;
     bool IsCode = L.isCode(S) && !S.isData();
     if (IsCode &&
-        (Pinned.contains(S.Subject) || S.Facts.Kind == Control::Prefix)) {
+        (Pinned.contains(S.Subject) || S.Facts.Kind == Transfer::Prefix)) {
       State->Joined.push_back(&S);
       if (L.factsOf(S.Subject).IsPatchSite)
         prepend(S, settleAll());
@@ -567,7 +567,7 @@ void Protector::run() {
       State->IsDead = reachAfter(S.Facts.Kind) == Reach::Never;
       State->IsInSignalReturn = S.Facts.PreparesSignalReturn;
       State->Last = reachAfter(S.Facts.Kind) == Reach::Never ? nullptr : &S;
-      if (S.LeadsToMasks || (S.Facts.Kind == Control::None &&
+      if (S.LeadsToMasks || (S.Facts.Kind == Transfer::None &&
                              (State->Open.Loaded & S.SettlesForNext)))
         fenceEnd(*State);
     } else if (!IsCode || isEntry(S.Subject)) {

@@ -33,9 +33,9 @@ static DenseSet<const MCSymbol *> findCodeLabels(const Listing &L) {
 }
 
 /// `jmp .+2` and `call .+5`, whatever is put around them.
-static bool namesNextInstruction(Control Kind, int64_t Offset) {
-  return (Kind == Control::Jump && Offset == 2) ||
-         (Kind == Control::Call && Offset == 5);
+static bool namesNextInstruction(Transfer Kind, int64_t Offset) {
+  return (Kind == Transfer::Jump && Offset == 2) ||
+         (Kind == Transfer::Call && Offset == 5);
 }
 
 static void resolveRelative(Listing &L, Statement &S,

@@ -11,9 +11,9 @@ using namespace llvm;
 
 namespace fenceline::assembly {
 
-std::string requireRetpoline(Listing &L, const Policy &P, Control Kind,
+std::string requireRetpoline(Listing &L, const Policy &P, Transfer Kind,
                              StringRef Register, const Prefixes &Site) {
-  bool IsJump = Kind == Control::IndirectJump;
+  bool IsJump = Kind == Transfer::IndirectJump;
   bool IsFenced = P.SESES.isOn();
   std::string Name =
       (Twine("__fenceline_retpoline_asm_") + (IsJump ? "jump_" : "call_") +
@@ -75,10 +75,10 @@ static std::string thunkSectionFor(const SectionFacts &Section) {
 }
 
 std::optional<std::string> branchThroughMemory(const Listing &L,
-                                               const Policy &P, Control Kind,
+                                               const Policy &P, Transfer Kind,
                                                const Statement &Site,
                                                const Prefixes &Prefixed) {
-  bool IsJump = Kind == Control::IndirectJump;
+  bool IsJump = Kind == Transfer::IndirectJump;
   int64_t Pushed = IsJump ? 0 : 8, RedZone = IsJump ? 128 : 0;
   std::optional<std::string> Push = slotOf(L, Site, Pushed + RedZone);
   std::optional<std::string> Jump = slotOf(L, Site, Pushed);

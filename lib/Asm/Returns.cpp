@@ -55,13 +55,13 @@ void refuseSkippingReturns(Listing &L, ArrayRef<Statement *> Code) {
     if (S->What != Kind::Instruction || S->IsLeftAlone)
       continue;
     const InstructionFacts &Facts = S->Facts;
-    if (Facts.Kind == Control::Return && Added)
+    if (Facts.Kind == Transfer::Return && Added)
       Refuse(*Added);
     if (addsNumberToTop(X, *S))
       Added = S;
-    else if (Facts.StackStep != 0 || Facts.Kind != Control::None)
+    else if (Facts.StackStep != 0 || Facts.Kind != Transfer::None)
       Added = nullptr;
-    if (KnowsDepth && Facts.Kind == Control::None && Facts.Traits.Loads &&
+    if (KnowsDepth && Facts.Kind == Transfer::None && Facts.Traits.Loads &&
         accessesTop(X, Facts, Depth) && jumpsPastReturn(L, Code, N))
       Refuse(*S);
     KnowsDepth &= Facts.StackStep && reachAfter(Facts.Kind) == Reach::Always;

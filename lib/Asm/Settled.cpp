@@ -20,11 +20,11 @@ namespace fenceline::assembly {
 /// Any other transfer has a fence of its own.
 static RegisterSet revealedBefore(const Block::Step &S, RegisterSet Later) {
   const InstructionFacts &Facts = S.Instruction->Facts;
-  if (Facts.Kind == Control::Jump)
+  if (Facts.Kind == Transfer::Jump)
     return Later;
-  if (Facts.Kind == Control::ConditionalJump)
+  if (Facts.Kind == Transfer::ConditionalJump)
     return Later | RegisterSet::flags();
-  if (Facts.Kind != Control::None || S.IsAltered)
+  if (Facts.Kind != Transfer::None || S.IsAltered)
     return {};
   bool Feeds = !Facts.Traits.Loads && (Later & Facts.Writes);
   return (Later - Facts.Replaces) | (Feeds ? Facts.Needs : RegisterSet()) |

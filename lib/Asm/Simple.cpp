@@ -17,7 +17,7 @@ std::string standInForAddress(unsigned Number) {
 
 static bool isSimple(const Statement &S) {
   const InstructionFacts &Facts = S.Facts;
-  return S.What == Kind::Instruction && Facts.Kind == Control::None &&
+  return S.What == Kind::Instruction && Facts.Kind == Transfer::None &&
          S.Inst.getFlags() == 0 && !Facts.IsFiller && !Facts.IsLandingMark &&
          Facts.Traits.Time == Timing::Invariant &&
          is_contained({Access::None, Access::Operand}, Facts.Traits.Memory);

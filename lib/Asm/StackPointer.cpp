@@ -71,7 +71,7 @@ void seeThroughCopies(const Target &X, const Block &B) {
                !(Facts.Writes & (Copy | Stack))) {
       Facts.AddressedBy = Stack;
       *Facts.Displacement += Distance;
-    } else if (((Facts.Reads | Facts.Writes) & Copy) || Facts.StackStep != 0 ||
+    } else if (((Facts.Needs | Facts.Writes) & Copy) || Facts.StackStep != 0 ||
                S.IsAltered || Facts.Traits.Memory == Access::Unknown) {
       Copy = {};
     }
@@ -94,7 +94,7 @@ static void followArguments(const Target &X, const InstructionFacts &Facts,
 static Position positionAfter(const Target &X, const Block &B, Position At) {
   for (const Block::Step &S : B.Steps) {
     const InstructionFacts &Facts = S.Instruction->Facts;
-    if (Facts.Kind != Control::None)
+    if (Facts.Kind != Transfer::None)
       continue;
     followArguments(X, Facts, At);
     At.HasUsedRedZone |= mayReachBelowStack(X, Facts);
@@ -136,7 +136,7 @@ static std::vector<Position> findPositions(const Target &X,
     Position At = positionAfter(X, B, AtStart[N]);
     Reach(B.Next, At);
     Called.HasUsedRedZone = At.HasUsedRedZone;
-    Reach(B.LikelyTarget, B.lastKind() == Control::Call ? Called : At);
+    Reach(B.LikelyTarget, B.lastKind() == Transfer::Call ? Called : At);
   });
   return AtStart;
 }
@@ -151,12 +151,12 @@ static SetVector<unsigned> findData(const Target &X, ArrayRef<Block> Blocks) {
       const InstructionFacts &Facts = S.Instruction->Facts;
       if (accessesFrame(X, Facts) || Facts.Traits.Memory == Access::Stack)
         IsData = false;
-      if (Facts.Kind == Control::None && Facts.Writes.contains(Stack) &&
+      if (Facts.Kind == Transfer::None && Facts.Writes.contains(Stack) &&
           !(Facts.Advances == Stack) && !Facts.Aligns)
         IsData = true;
     }
     for (unsigned To : {B.Next, B.LikelyTarget})
-      if (IsData && To != Block::None && B.lastKind() != Control::Call)
+      if (IsData && To != Block::None && B.lastKind() != Transfer::Call)
         Found.insert(To);
   };
   for (const Block &B : Blocks)

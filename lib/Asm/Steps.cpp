@@ -98,7 +98,7 @@ static bool addSlots(const Listing &L, Code Steps, ArrayRef<int64_t> Places,
       PaddedFrom = std::min(PaddedFrom, Offset);
     if (!isInstruction(S))
       continue;
-    if (!Previous || Previous->Facts.Kind != Control::Prefix)
+    if (!Previous || Previous->Facts.Kind != Transfer::Prefix)
       for (int64_t At = std::min(PaddedFrom, Offset); At <= Offset; ++At)
         if (At % Stride == 0)
           Slots.push_back({S, At});

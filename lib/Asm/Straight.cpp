@@ -54,7 +54,7 @@ static bool staysInFunction(const Listing &L, const Statement &S) {
 static bool keepsStack(const Listing &L) {
   std::vector<int64_t> Offsets(L.Sections.size());
   for (const Statement &S : L.Statements) {
-    if (S.Facts.Kind != Control::None)
+    if (S.Facts.Kind != Transfer::None)
       continue;
     if (!S.Facts.StackStep)
       return false;
@@ -83,15 +83,15 @@ static bool isStraight(const Listing &L, const Statement &S, const Policy &P) {
   if ((Facts.Writes & State) || !Facts.StringComparison.empty())
     return false;
   switch (Facts.Kind) {
-  case Control::None:
-  case Control::Prefix:
-  case Control::Fence:
-  case Control::Unmask:
+  case Transfer::None:
+  case Transfer::Prefix:
+  case Transfer::Fence:
+  case Transfer::Unmask:
     return true;
-  case Control::Jump:
+  case Transfer::Jump:
     // What it skips is dead, unless Linux patches the jump.
     return P.Kernel.IsLinux && staysInFunction(L, S);
-  case Control::ConditionalJump:
+  case Transfer::ConditionalJump:
     return !runsInLine(L, S) && staysInFunction(L, S);
   default:
     // Linux goes on after a warning's trap, with every register as it was.
@@ -130,9 +130,9 @@ static bool addAccess(const Target &X, const Statement &S, RegisterSet Changed,
 static bool addInstruction(const Target &X, const Statement &S,
                            RegisterSet Changed, StraightCode &Code) {
   const InstructionFacts &Facts = S.Facts;
-  if (Facts.Kind == Control::Prefix)
+  if (Facts.Kind == Transfer::Prefix)
     return is_contained({"\xf0", "\xf3", "\x3e"}, StringRef(S.Bytes));
-  if (Facts.IsFiller || Facts.IsInert || Facts.Kind != Control::None)
+  if (Facts.IsFiller || Facts.IsInert || Facts.Kind != Transfer::None)
     return true;
   Code.HasVariableTime |= Facts.Traits.Time == Timing::Variable;
   if (Facts.Traits.Memory == Access::Operand)
@@ -142,7 +142,7 @@ static bool addInstruction(const Target &X, const Statement &S,
 
 /// Whether \p S is an ordinary jump to a label of the statement.
 static bool jumpsWithin(const Listing &L, const Statement &S) {
-  return S.Facts.isDirectBranch() && S.Facts.Kind != Control::Call &&
+  return S.Facts.isDirectBranch() && S.Facts.Kind != Transfer::Call &&
          L.factsOf(S.Target).IsDefined;
 }
 
@@ -173,7 +173,7 @@ std::optional<StraightCode> takeStraight(const Listing &L, const Policy &P) {
     if (runsInLine(L, S) && !Code.Branches)
       InLine.push_back(&S);
     // `rep` counts only with a string instruction, which has a fence.
-    if (S.Facts.IsFiller || S.Facts.Kind == Control::Prefix)
+    if (S.Facts.IsFiller || S.Facts.Kind == Transfer::Prefix)
       continue;
     // A patch may take the place of the first instructions, but no jump can.
     Code.Needs |= S.Facts.Needs -

@@ -40,16 +40,16 @@ struct Table {
 } // namespace
 
 static bool countsFromHere(const Statement *S) {
-  return S->Facts.Kind == Control::None && S->Facts.Relative.isImm();
+  return S->Facts.Kind == Transfer::None && S->Facts.Relative.isImm();
 }
 
 static bool canShare(const Target &X, const Statement &S) {
   return S.LastOperand != 0 && S.Uses.empty() && !S.IsLeftAlone &&
          !(S.Facts.Names & X.setOf(X.Reg.R11)) &&
          !mayReachBelowStack(X, S.Facts) &&
-         ((S.Facts.Kind == Control::None &&
+         ((S.Facts.Kind == Transfer::None &&
            S.Facts.Traits.Time == Timing::Invariant) ||
-          (S.Facts.Kind == Control::IndirectJump && S.Facts.TargetRegister));
+          (S.Facts.Kind == Transfer::IndirectJump && S.Facts.TargetRegister));
 }
 
 /// \p First is the label of a function.
@@ -72,11 +72,12 @@ static std::optional<Table> readTable(const Listing &L, Code Section,
       All.emplace_back(S, Places[N + 1]);
       T.Whole = Section.slice(First, N + 2);
     }
-  size_t Length = 1 + (find_if(All,
-                               [](auto Step) {
-                                 return Step.first->Facts.Kind != Control::None;
-                               }) -
-                       All.begin());
+  size_t Length =
+      1 + (find_if(All,
+                   [](auto Step) {
+                     return Step.first->Facts.Kind != Transfer::None;
+                   }) -
+           All.begin());
   if (Length >= All.size() || All.size() % Length != 0 || All[0].second != 0)
     return std::nullopt;
   T.Stride = All[Length].second;

@@ -98,7 +98,7 @@ void eraseUnreachablePops(const Context &C) {
         Block.front().eraseFromParent();
 }
 
-static bool isConditional(Transfer T) {
+static bool branchesOnCondition(Transfer T) {
   return T == Transfer::ConditionalJump || T == Transfer::ConditionalTailCall;
 }
 
@@ -162,7 +162,7 @@ void separateConditionalJumps(const Context &C) {
   // New blocks land after the current one, so the loop reaches them too.
   for (MachineBasicBlock &Block : C.MF) {
     auto Jumps = make_filter_range(Block.terminators(), [&](MachineInstr &MI) {
-      return isConditional(transferOf(C.X, MI));
+      return branchesOnCondition(transferOf(C.X, MI));
     });
     if (Jumps.empty())
       continue;

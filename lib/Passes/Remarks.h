@@ -4,7 +4,7 @@
 #ifndef FENCELINE_PASSES_REMARKS_H
 #define FENCELINE_PASSES_REMARKS_H
 
-#include "Analysis/ValueFlow.h"
+#include "Analysis/Planning.h"
 #include "Passes/Context.h"
 
 namespace fenceline {

@@ -56,46 +56,17 @@ static Prefixes prefixesOf(StringRef Name, unsigned Flags) {
   return Found;
 }
 
-static Control controlOf(StringRef Name, const MCInstrDesc &Desc,
-                         bool IsRelative) {
-  if (Name.ends_with("_PREFIX"))
-    return Control::Prefix;
-  Control Unlisted = IsRelative ? Control::ConditionalJump : Control::None;
-  if (!IsRelative && (Desc.isBranch() || Desc.isCall() || Desc.isReturn()))
-    Unlisted = Control::Far;
-  StringRef Stem = Name.take_while(isUpper);
-  if (is_contained({"JECXZ", "JRCXZ", "LOOP", "LOOPE", "LOOPNE"}, Stem))
-    return Control::ShortJump;
-  if (is_contained({"RET", "RETI"}, Stem))
-    return Name.ends_with("64") ? Control::Return : Control::Far;
-  if (is_contained({"SYSCALL", "SYSENTER", "INT", "HLT"}, Stem))
-    return Control::System;
-  if (is_contained({"TRAP", "UD", "IRET", "SYSRET", "SYSEXIT", "ERETS", "ERETU",
-                    "UIRET"},
-                   Stem))
-    return Control::Stop;
-  if (is_contained({"FARJMP", "FARCALL", "LRET", "LRETI", "JMPABS"}, Stem))
-    return Control::Far;
-  return StringSwitch<Control>(Stem)
-      .Case("LFENCE", Control::Fence)
-      .Case("STI", Control::Unmask)
-      .Case("JMP", IsRelative ? Control::Jump : Control::IndirectJump)
-      .Case("CALL", IsRelative ? Control::Call : Control::IndirectCall)
-      .Case("XABORT", Control::None)
-      .Default(Unlisted);
-}
-
-Reach reachAfter(Control Kind) {
+Reach reachAfter(Transfer Kind) {
   switch (Kind) {
-  case Control::Jump:
-  case Control::IndirectJump:
-  case Control::Return:
-  case Control::Stop:
+  case Transfer::Jump:
+  case Transfer::IndirectJump:
+  case Transfer::Return:
+  case Transfer::Stop:
     return Reach::Never;
-  case Control::Call:
-  case Control::IndirectCall:
-  case Control::System:
-  case Control::Far:
+  case Transfer::Call:
+  case Transfer::IndirectCall:
+  case Transfer::System:
+  case Transfer::Far:
     return Reach::IfItReturns;
   default:
     return Reach::Always;
@@ -152,35 +123,6 @@ static MCOperand relativeOperand(const Target &X, const MCInst &Inst) {
   return {};
 }
 
-static void describeRegisters(const Target &X, const MCInstrDesc &Desc,
-                              const MCInst &Inst, InstructionFacts &Facts) {
-  auto SetOf = [&X](MCRegister R) {
-    constexpr RegisterSet Others =
-        RegisterSet::vector(RegisterSet::VectorCount + 1);
-    return !R || R == X.Reg.RIP || X.setOf(R) ? X.setOf(R) : Others;
-  };
-  for (MCPhysReg R : Desc.implicit_uses())
-    Facts.Reads |= SetOf(R);
-  for (MCPhysReg R : Desc.implicit_defs())
-    Facts.Writes |= SetOf(R);
-  Facts.AddressedBy = Facts.Reads & X.setOf(X.Reg.RSP);
-  // What a pop loads does not decide where the stack pointer goes.
-  if (Facts.Traits.Memory == Access::Stack) {
-    Facts.AddressedBy = Facts.Reads & RegisterSet::allGeneral();
-    Facts.Writes -= X.setOf(X.Reg.RSP);
-  }
-  for (auto [I, Operand] : enumerate(Inst)) {
-    if (!Operand.isReg())
-      continue;
-    RegisterSet Set = SetOf(Operand.getReg());
-    Facts.Names |= Set;
-    (I < Desc.getNumDefs() ? Facts.Writes : Facts.Reads) |= Set;
-    if (I < Desc.getNumOperands() &&
-        Desc.operands()[I].OperandType == MCOI::OPERAND_MEMORY)
-      Facts.AddressedBy |= Set;
-  }
-}
-
 /// Whether each flag is set, or left undefined. A shift by zero sets none.
 static bool setsEveryFlag(StringRef Family, const MCInst &Inst) {
   if (is_contained({"SAR", "SHL", "SHR"}, Family))
@@ -191,28 +133,30 @@ static bool setsEveryFlag(StringRef Family, const MCInst &Inst) {
       Family);
 }
 
-/// LLVM says that an instruction sets the flags if it sets any of them. Older
-/// CPUs run lzcnt and tzcnt as bit scans, which may leave their result alone.
-static void describeOverwrites(const Target &X, StringRef Name,
-                               const MCInstrDesc &Desc, const MCInst &Inst,
-                               InstructionFacts &Facts) {
+/// Assembly may read any flag that an instruction has left alone, and may run
+/// on a CPU that takes lzcnt and tzcnt for bit scans, which can keep their
+/// result. What an unknown instruction keeps is unknown too.
+static void describeRegisters(const Target &X, StringRef Name,
+                              const MCInstrDesc &Desc, const MCInst &Inst,
+                              InstructionFacts &Facts) {
+  auto HoldsData = [&X](MCRegister R) { return R != X.Reg.RIP; };
+  SmallVector<MCRegister, 12> Operands;
+  for (const MCOperand &Operand : Inst) {
+    MCRegister R = Operand.isReg() ? Operand.getReg() : MCRegister();
+    Operands.push_back(R);
+    if (R && HoldsData(R))
+      Facts.Names |= X.setOf(R) ? X.setOf(R) : RegisterSet::untracked();
+  }
+  static_cast<InstructionView &>(Facts) = viewOf(X, Desc, Operands, HoldsData);
+  Facts.Needs = Facts.Inputs | Facts.AddressedBy;
+
   StringRef Family = Name.take_while(isUpper);
-  Facts.Needs = Facts.Reads;
-  if (Facts.Traits.Time != Timing::Invariant || Family.ends_with("ZCNT"))
-    return;
-  auto Note = [&](MCRegister R) {
-    if (X.isGeneral(R) && X.kindOf(R) >= RegisterKind::Doubleword)
-      Facts.Replaces |= X.setOf(R) & Facts.Writes;
-  };
-  for_each(Desc.implicit_defs(), Note);
-  for (const MCOperand &Result : Inst.getOperands().take_front(Desc.NumDefs))
-    Note(Result.getReg());
-  if (setsEveryFlag(Family, Inst))
+  if (Facts.Kind != Transfer::None || Facts.isUnknown() ||
+      Family.ends_with("ZCNT"))
+    Facts.Replaces = {};
+  else if (setsEveryFlag(Family, Inst))
     Facts.Replaces |= Facts.Writes & RegisterSet::flags();
   Facts.Counts = Family == "INC" || Family == "DEC";
-  if (is_contained({"XOR32rr", "XOR64rr", "SUB32rr", "SUB64rr"}, Name) &&
-      Inst.getOperand(1).getReg() == Inst.getOperand(2).getReg())
-    Facts.Needs = {};
 }
 
 static void describeAdvance(const Target &X, StringRef Name, const MCInst &Inst,
@@ -276,8 +220,7 @@ InstructionFacts describe(const Target &X, const MCInstrInfo &MII,
   bool IsRelative = !Desc.operands().empty() &&
                     Desc.operands()[0].OperandType == MCOI::OPERAND_PCREL;
   InstructionFacts Facts;
-  Facts.Kind = controlOf(Name, Desc, IsRelative);
-  Facts.Traits = X.traits(Inst.getOpcode());
+  describeRegisters(X, Name, Desc, Inst, Facts);
   Facts.Prefixed = prefixesOf(Name, Inst.getFlags());
   Facts.Relative = IsRelative ? Inst.getOperand(0) : relativeOperand(X, Inst);
   if (Inst.size() == 1 && Inst.getOperand(0).isReg())
@@ -287,9 +230,7 @@ InstructionFacts describe(const Target &X, const MCInstrInfo &MII,
     Facts.StringComparison = Name.lower();
   if (Facts.Traits.Divides == Divider::Integer && Facts.Traits.Loads)
     describeDivision(Name, Facts);
-  describeRegisters(X, Desc, Inst, Facts);
   describeRole(X, Name, Inst, Facts);
-  describeOverwrites(X, Name, Desc, Inst, Facts);
   describeAdvance(X, Name, Inst, Facts);
   Facts.StackStep = stackStepOf(X, Name, Desc, Inst, Facts);
   if (std::optional<unsigned> First = Facts.Traits.AddressIndex) {

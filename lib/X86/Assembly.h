@@ -4,37 +4,14 @@
 #ifndef FENCELINE_X86_ASSEMBLY_H
 #define FENCELINE_X86_ASSEMBLY_H
 
-#include "X86/Target.h"
+#include "X86/View.h"
 #include "llvm/MC/MCInst.h"
 
 namespace fenceline {
 
-enum class Control : uint8_t {
-  None,
-  /// A prefix that is written as a statement of its own.
-  Prefix,
-  Fence,
-  /// sti, which holds interrupts back for just one more instruction.
-  Unmask,
-  Jump,
-  ConditionalJump,
-  /// jrcxz and loop, which reach only 127 bytes.
-  ShortJump,
-  IndirectJump,
-  Call,
-  IndirectCall,
-  Return,
-  /// syscall, int and hlt. The next instruction may never run.
-  System,
-  /// ud2, iret and sysret. Nothing falls through.
-  Stop,
-  /// A jump, call or return that changes the code segment.
-  Far
-};
-
 /// Whether control runs on from an instruction to the next.
 enum class Reach : uint8_t { Never, IfItReturns, Always };
-Reach reachAfter(Control Kind);
+Reach reachAfter(Transfer Kind);
 
 /// What an instruction does with an address among its operands.
 enum class Sum : uint8_t { Nothing, Total, Difference };
@@ -53,9 +30,8 @@ struct Prefixes {
 /// Nothing if one of \p Bytes is not a prefix.
 std::optional<Prefixes> decodePrefixes(llvm::StringRef Bytes);
 
-struct InstructionFacts {
-  Control Kind = Control::None;
-  OpcodeTraits Traits;
+/// The view that compiled code has too, and what only assembly needs beside it.
+struct InstructionFacts : InstructionView {
   Prefixes Prefixed;
   /// A branch's target, or the displacement of an address relative to %rip.
   llvm::MCOperand Relative;
@@ -81,12 +57,8 @@ struct InstructionFacts {
   bool PreparesSignalReturn = false;
   /// The registers that it names.
   RegisterSet Names;
-  /// Implied registers too. One member stands for all that RegisterSet lacks.
-  RegisterSet Reads, Writes, AddressedBy;
-  /// The reads that its results depend on: none for `xorl %eax, %eax`.
+  /// Inputs and AddressedBy as they were written: all that must be live for it.
   RegisterSet Needs;
-  /// The general registers, and the flags, that keep nothing of what they held.
-  RegisterSet Replaces;
   /// The register of which its result is a copy, give or take a small number.
   RegisterSet Advances;
   /// What it adds to %rsp, unless that is no constant. Not for a branch.
@@ -105,8 +77,8 @@ struct InstructionFacts {
   std::optional<Condition> When;
 
   bool isDirectBranch() const {
-    return Kind == Control::Jump || Kind == Control::ConditionalJump ||
-           Kind == Control::ShortJump || Kind == Control::Call;
+    return Kind == Transfer::Jump || Kind == Transfer::ConditionalJump ||
+           Kind == Transfer::ShortJump || Kind == Transfer::Call;
   }
 };
 

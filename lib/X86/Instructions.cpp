@@ -62,38 +62,76 @@ bool emitsNoCode(const MachineInstr &MI) {
 }
 
 Transfer transferOf(const Target &X, const MachineInstr &MI) {
-  unsigned Opcode = MI.getOpcode();
   if (emitsNoCode(MI))
     return Transfer::None;
+  unsigned Opcode = MI.getOpcode();
   if (MI.isInlineAsm() || Opcode == X.Op.KCFI_CHECK)
     return Transfer::Hidden;
   if (Opcode == X.Op.TLS_addr64 || Opcode == X.Op.TLS_base_addr64 ||
       Opcode == X.Op.TLS_desc64)
     return Transfer::TLSCall;
-  if (Opcode == X.Op.JCC_1)
-    return Transfer::ConditionalJump;
-  if (Opcode == X.Op.JMP_1)
-    return Transfer::Jump;
   if (Opcode == X.Op.TAILJMPd64_CC)
     return Transfer::ConditionalTailCall;
-
-  const MCInstrDesc &Desc = MI.getDesc();
+  Transfer Kind = X.traits(Opcode).Transfers;
   // A tail call through %r10 is a jump that keeps the call's register mask.
-  if (Desc.isIndirectBranch())
-    return any_of(MI.operands(), std::mem_fn(&MachineOperand::isRegMask))
-               ? Transfer::IndirectTailCall
-               : Transfer::IndirectJump;
-  if (Desc.isCall()) {
-    if (Desc.getNumOperands() == 0 || Opcode <= TargetOpcode::GENERIC_OP_END)
-      return Transfer::Hidden;
-    bool IsDirect = Desc.operands()[0].OperandType == MCOI::OPERAND_PCREL;
-    if (Desc.isReturn())
-      return IsDirect ? Transfer::TailCall : Transfer::IndirectTailCall;
-    return IsDirect ? Transfer::Call : Transfer::IndirectCall;
-  }
+  if (Kind == Transfer::IndirectJump &&
+      any_of(MI.operands(), std::mem_fn(&MachineOperand::isRegMask)))
+    return Transfer::IndirectTailCall;
+  // xbegin has no condition that a pass could follow.
+  if (Kind == Transfer::ConditionalJump && Opcode != X.Op.JCC_1)
+    return Transfer::Hidden;
+  if (Kind <= Transfer::Hidden)
+    return Kind;
+  const MCInstrDesc &Desc = MI.getDesc();
   if (Desc.isReturn())
     return Transfer::Return;
-  return Desc.isBranch() ? Transfer::Hidden : Transfer::None;
+  return Desc.isBranch() || Desc.isCall() ? Transfer::Hidden : Transfer::None;
+}
+
+/// The compiler never reads a flag or a lane that the last write has left as it
+/// was, so for its code such a write replaces the register. The exceptions are
+/// scalar arithmetic, which may keep a vector's other lanes on purpose, and
+/// vzeroupper, whose results are implicit.
+static RegisterSet replacedForCompiler(const Target &X, const MachineInstr &MI,
+                                       const InstructionView &View) {
+  RegisterSet Replaced = View.Writes & RegisterSet::flags();
+  if (View.Traits.Time == Timing::Invariant)
+    for (const MachineOperand &Result : MI.explicit_operands())
+      if (Result.isReg() && Result.isDef() && X.isVector(Result.getReg()))
+        Replaced |= X.setOf(Result.getReg());
+  return Replaced;
+}
+
+InstructionView viewOf(const Target &X, const MachineInstr &MI) {
+  // Segments, %rip and the control words are reserved, and hold no data.
+  auto HoldsData = [&MI](MCRegister R) {
+    return !MI.getMF()->getRegInfo().isReserved(R);
+  };
+  SmallVector<MCRegister, 12> Operands;
+  for (const MachineOperand &Operand : MI.explicit_operands())
+    Operands.push_back(Operand.isReg() ? Operand.getReg().asMCReg()
+                                       : MCRegister());
+  InstructionView View = viewOf(X, MI.getDesc(), Operands, HoldsData);
+  View.Kind = transferOf(X, MI);
+  View.Replaces |= replacedForCompiler(X, MI, View);
+  // Passes add operands that the opcode lacks, such as a call's arguments.
+  bool IsConstant = setsToImmediate(X, MI) ||
+                    (View.Traits.CancelsEqualInputs && !View.Inputs);
+  for (const MachineOperand &Operand : MI.implicit_operands()) {
+    if (!Operand.isReg() || !Operand.getReg() ||
+        (IsConstant && Operand.isUse()))
+      continue;
+    RegisterSet Set = X.setOf(Operand.getReg());
+    if (!Set && HoldsData(Operand.getReg()))
+      Set = RegisterSet::untracked();
+    (Operand.isDef() ? View.Writes : View.Inputs) |= Set;
+  }
+  // A guard's test only claims to read the flags.
+  if (MI.getOpcode() == X.Op.TEST64rr)
+    View.Inputs -= RegisterSet::flags();
+  if (View.Traits.Memory == Access::Stack)
+    View.Writes -= X.setOf(X.Reg.RSP);
+  return View;
 }
 
 MachineInstr *soleConditionalJump(const Target &X, MachineBasicBlock &Block) {

@@ -3,7 +3,7 @@
 #ifndef FENCELINE_X86_INSTRUCTIONS_H
 #define FENCELINE_X86_INSTRUCTIONS_H
 
-#include "X86/Target.h"
+#include "X86/View.h"
 #include "llvm/CodeGen/MachineInstr.h"
 
 namespace fenceline {
@@ -27,30 +27,14 @@ struct Address {
 
 std::optional<Address> addressOf(const Target &X, const llvm::MachineInstr &MI);
 
-enum class Transfer : uint8_t {
-  None,
-  ConditionalJump,
-  Jump,
-  IndirectJump,
-  Call,
-  IndirectCall,
-  TailCall,
-  ConditionalTailCall,
-  IndirectTailCall,
-  Return,
-  /// The fixed sequence that finds a thread-local variable. It calls, unless
-  /// the linker rewrites it.
-  TLSCall,
-  /// Inline assembly, or a pseudo-instruction that expands to branches.
-  Hidden
-};
-
+/// Never one of the kinds that only assembly text tells apart. The compiler
+/// emits few of those, and knows where control goes from each, so they count as
+/// None, Return or Hidden.
 Transfer transferOf(const Target &X, const llvm::MachineInstr &MI);
 
-inline bool isIndirect(Transfer T) {
-  return T == Transfer::IndirectJump || T == Transfer::IndirectCall ||
-         T == Transfer::IndirectTailCall;
-}
+/// The inputs of a call include its arguments, but its results leave out what
+/// the callee changes.
+InstructionView viewOf(const Target &X, const llvm::MachineInstr &MI);
 
 /// The conditional jump of \p Block, if that alone chooses between two edges.
 llvm::MachineInstr *soleConditionalJump(const Target &X,

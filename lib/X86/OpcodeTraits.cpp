@@ -5,6 +5,7 @@
 #include "X86/OpcodeTraits.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/CodeGen/TargetOpcodes.h"
 
 using namespace llvm;
 
@@ -114,6 +115,48 @@ static Access classifyAccess(StringRef Name, StringRef Family,
   return Desc.mayLoad() || Desc.mayStore() ? Access::Unknown : Access::None;
 }
 
+/// The kinds that LLVM's flags do not tell apart.
+static std::optional<Transfer> findNamedTransfer(StringRef Name,
+                                                 StringRef Family) {
+  if (Name.ends_with("_PREFIX"))
+    return Transfer::Prefix;
+  if (isListed(Family, "JECXZ JRCXZ LOOP LOOPE LOOPNE"))
+    return Transfer::ShortJump;
+  if (isListed(Family, "SYSCALL SYSENTER INT HLT"))
+    return Transfer::System;
+  if (isListed(Family, "TRAP UD IRET SYSRET SYSEXIT ERETS ERETU UIRET"))
+    return Transfer::Stop;
+  if (isListed(Family, "FARJMP FARCALL LRET LRETI JMPABS") ||
+      isListed(Name, "RET16 RET32 RETI16 RETI32"))
+    return Transfer::Far;
+  if (Name == "LFENCE")
+    return Transfer::Fence;
+  return Name == "STI" ? std::optional(Transfer::Unmask) : std::nullopt;
+}
+
+static Transfer classifyTransfer(StringRef Name, StringRef Family,
+                                 const MCInstrDesc &Desc) {
+  if (std::optional<Transfer> Named = findNamedTransfer(Name, Family))
+    return *Named;
+  bool IsDirect = Desc.getNumOperands() != 0 &&
+                  Desc.operands()[0].OperandType == MCOI::OPERAND_PCREL;
+  if (Desc.isIndirectBranch())
+    return Transfer::IndirectJump;
+  if (Desc.isCall()) {
+    if (Desc.getNumOperands() == 0 ||
+        Desc.getOpcode() <= TargetOpcode::GENERIC_OP_END)
+      return Transfer::Hidden;
+    if (Desc.isReturn())
+      return IsDirect ? Transfer::TailCall : Transfer::IndirectTailCall;
+    return IsDirect ? Transfer::Call : Transfer::IndirectCall;
+  }
+  if (Desc.isReturn())
+    return Transfer::Return;
+  if (IsDirect && isListed(Family, "JMP JCC XBEGIN"))
+    return Family == "JMP" ? Transfer::Jump : Transfer::ConditionalJump;
+  return Desc.isBranch() ? Transfer::Hidden : Transfer::None;
+}
+
 static Divider classifyDivider(StringRef Name, StringRef Family) {
   if (isListed(Name, "DIV_F* DIVR_F* SQRT_F*"))
     return Divider::X87;
@@ -126,11 +169,14 @@ static Divider classifyDivider(StringRef Name, StringRef Family) {
 OpcodeTraits classifyOpcode(StringRef Name, const MCInstrDesc &Desc) {
   StringRef Family = Name.take_while(isUpper);
   OpcodeTraits Traits;
+  Traits.Transfers = classifyTransfer(Name, Family, Desc);
   Traits.Memory = classifyAccess(Name, Family, Desc);
   if (Traits.Memory == Access::Unknown)
     return Traits;
 
   Traits.IsX87 = isX87(Name);
+  Traits.MovesX87OnFlags = Traits.IsX87 && Name.starts_with("CMOV");
+  Traits.CancelsEqualInputs = isListed(Name, "XOR32rr XOR64rr SUB32rr SUB64rr");
   Traits.Divides = classifyDivider(Name, Family);
   if (Traits.Memory == Access::Operand)
     Traits.AddressIndex = findAddress(Desc);

@@ -9,6 +9,53 @@
 
 namespace fenceline {
 
+/// How an instruction passes control on.
+enum class Transfer : uint8_t {
+  None,
+  ConditionalJump,
+  Jump,
+  IndirectJump,
+  Call,
+  IndirectCall,
+  Return,
+
+  // Only compiled code has these.
+  TailCall,
+  ConditionalTailCall,
+  IndirectTailCall,
+  /// The fixed sequence that finds a thread-local variable. It calls, unless
+  /// the linker rewrites it.
+  TLSCall,
+  /// Inline assembly, or a pseudo-instruction that expands to branches.
+  Hidden,
+
+  // Only assembly text tells these apart: see transferOf().
+  /// A prefix that is written as a statement of its own.
+  Prefix,
+  /// lfence.
+  Fence,
+  /// sti, which holds interrupts back for just one more instruction.
+  Unmask,
+  /// jrcxz and loop, which reach only 127 bytes.
+  ShortJump,
+  /// syscall, int and hlt. The next instruction may never run.
+  System,
+  /// ud2, iret and sysret. Nothing falls through.
+  Stop,
+  /// A jump, call or return that changes the code segment.
+  Far
+};
+
+inline bool isIndirect(Transfer T) {
+  return T == Transfer::IndirectJump || T == Transfer::IndirectCall ||
+         T == Transfer::IndirectTailCall;
+}
+
+/// Whether it chooses between the next instruction and a label.
+inline bool isConditional(Transfer T) {
+  return T == Transfer::ConditionalJump || T == Transfer::ShortJump;
+}
+
 /// How an instruction finds the memory that it touches.
 enum class Access : uint8_t {
   None,
@@ -27,11 +74,17 @@ enum class Timing : uint8_t {
 /// Which unit a division or a square root uses.
 enum class Divider : uint8_t { None, Integer, Vector, X87 };
 
+/// The defaults are the worst case.
 struct OpcodeTraits {
+  Transfer Transfers = Transfer::None;
   Access Memory = Access::Unknown;
   Timing Time = Timing::Variable;
   Divider Divides = Divider::None;
   bool IsX87 = false;
+  /// fcmov, which LLVM's description does not show to read the flags.
+  bool MovesX87OnFlags = false;
+  /// Whether it gives zero for two equal registers, as `xorl %eax, %eax` does.
+  bool CancelsEqualInputs = false;
   bool Loads = true;
   bool Stores = true;
   /// The first of the five operands that make up the address.

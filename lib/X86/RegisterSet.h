@@ -38,6 +38,7 @@ public:
   constexpr explicit operator bool() const { return Bits != 0; }
   constexpr bool contains(RegisterSet O) const { return !(O - *this); }
   constexpr bool operator==(RegisterSet O) const { return Bits == O.Bits; }
+  constexpr bool operator!=(RegisterSet O) const { return Bits != O.Bits; }
   constexpr RegisterSet operator|(RegisterSet O) const {
     return RegisterSet(Bits | O.Bits);
   }

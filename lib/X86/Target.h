@@ -27,8 +27,8 @@ enum class Condition : uint8_t {
 inline Condition opposite(Condition C) { return Condition(uint8_t(C) ^ 1); }
 
 inline bool readsCarry(Condition C) {
-  auto Plain = Condition(uint8_t(C) & ~1);
-  return Plain == Condition::Below || Plain == Condition::BelowOrEqual;
+  auto Positive = Condition(uint8_t(C) & ~1);
+  return Positive == Condition::Below || Positive == Condition::BelowOrEqual;
 }
 
 enum class RegisterKind : uint8_t {

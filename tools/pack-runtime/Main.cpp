@@ -110,7 +110,7 @@ std::string Packer::renameSymbolsIn(StringRef Text) const {
 }
 
 Expected<std::string> Packer::spell(const Statement &S) const {
-  Control Kind = S.Facts.Kind;
+  Transfer Kind = S.Facts.Kind;
   if (S.What == assembly::Kind::Label && !S.Subject->isTemporary() &&
       !S.Subject->getName().starts_with("__fenceline_"))
     return createStringError("'" + S.Text + "' could clash with the user's " +
@@ -122,11 +122,11 @@ Expected<std::string> Packer::spell(const Statement &S) const {
   // `.weak` would also weaken the user's own references to it.
   if (S.Directive == ".weak" && WeakImports.count(operandOf(S)))
     return "";
-  if (CountsDepth && Kind == Control::Return)
+  if (CountsDepth && Kind == Transfer::Return)
     return "fenceline_return";
-  if (Kind == Control::Jump && names(S, Return))
+  if (Kind == Transfer::Jump && names(S, Return))
     return "fenceline_counted_return";
-  if (Kind == Control::Call && (names(S, Enter) || names(S, Return)))
+  if (Kind == Transfer::Call && (names(S, Enter) || names(S, Return)))
     return ("fenceline_call " + S.Target->getName()).str();
   if (S.Facts.Traits.Stores && !S.Facts.Traits.Loads && names(S, Counter))
     return "fenceline_clear";

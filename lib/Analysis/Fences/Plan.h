@@ -23,7 +23,7 @@
 #ifndef FENCELINE_ANALYSIS_FENCES_PLAN_H
 #define FENCELINE_ANALYSIS_FENCES_PLAN_H
 
-#include "Analysis/ValueFlow.h"
+#include "Analysis/Planning.h"
 
 namespace fenceline {
 

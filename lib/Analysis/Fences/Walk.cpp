@@ -97,16 +97,16 @@ RegisterSet FenceWalk::revealedBy(const MachineInstr &MI) const {
     if (Rules.MayReachPlainCode(MI))
       return RegisterSet::all();
     // A hardened callee trusts nothing else.
-    return Rules.CoversWrongPaths ? Stack : Stack | flowOf(X, MI).Inputs;
+    return Rules.CoversWrongPaths ? Stack : Stack | viewOf(X, MI).Inputs;
   default:
     return RegisterSet::all();
   }
   if (Traits.Memory == Access::Unknown)
     return RegisterSet::all();
-  Flow F = flowOf(X, MI);
+  RegisterFlow F = viewOf(X, MI);
   return Traits.Time == Timing::Variable && Rules.CoversWrongPaths
-             ? F.Address | F.Inputs
-             : F.Address;
+             ? F.AddressedBy | F.Inputs
+             : F.AddressedBy;
 }
 
 bool FenceWalk::needsFence(const MachineInstr &MI) const {
@@ -149,22 +149,22 @@ void FenceWalk::gatherLoads(PlannedFence &Fence) {
       return;
     const OpcodeTraits &Traits = X.traits(MI->getOpcode());
     RegisterEffects Effects = effectsOf(X, *MI);
-    Flow F = flowOf(X, *MI);
+    RegisterFlow F = viewOf(X, *MI);
     bool IsPlainLoad =
         Traits.Memory == Access::Operand && !Traits.Stores && !F.Inputs &&
-        F.Results == Effects.Writes && F.Results == F.Replaced &&
-        (RegisterSet::allGeneral() - Rules.Frame).contains(F.Results) &&
+        F.Writes == Effects.Writes && F.Writes == F.Replaces &&
+        (RegisterSet::allGeneral() - Rules.Frame).contains(F.Writes) &&
         !MI->getFlag(MachineInstr::FrameDestroy);
     if (IsPlainLoad && MI != Fence.Before &&
-        !(F.Address & (Written | Unsettled)) &&
-        !(F.Results & (Read | Written)) &&
+        !(F.AddressedBy & (Written | Unsettled)) &&
+        !(F.Writes & (Read | Written)) &&
         none_of(Stores, [MI](const MachineInstr *Store) {
           return MI->mayAlias(static_cast<AAResults *>(nullptr), *Store, false);
         })) {
       Fence.Loads.push_back(MI);
-      Disarmed |= armedInputsOf(F.Address);
+      Disarmed |= armedInputsOf(F.AddressedBy);
       Moved.insert(MI);
-      Unsettled |= F.Results;
+      Unsettled |= F.Writes;
       continue;
     }
     Read |= Effects.Reads | F.Inputs;
@@ -190,14 +190,14 @@ void FenceWalk::execute(const MachineInstr &MI) {
     Now.mispredict(X.setOf(X.Reg.RSP));
     Origins = {};
   } else {
-    Flow F = flowOf(X, MI);
+    RegisterFlow F = viewOf(X, MI);
     const MachineInstr *Origin = Traits.Loads ? &MI : nullptr;
     for (unsigned R : F.Inputs & Now.Tainted)
       Origin = Origin ? Origin : Origins[R];
     RegisterSet Armed = armedInputsOf(F.Inputs);
-    for (unsigned R : F.Results) {
+    for (unsigned R : F.Writes) {
       Origins[R] = Origin;
-      ArmedInputs[R] = F.Replaced.contains(RegisterSet::general(R))
+      ArmedInputs[R] = F.Replaces.contains(RegisterSet::general(R))
                            ? Armed
                            : Armed | ArmedInputs[R];
     }

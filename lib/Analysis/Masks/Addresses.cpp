@@ -129,7 +129,7 @@ bool MaskPlanner::maskIntoCopy(unsigned I, const Address &A, unsigned Until) {
 bool MaskPlanner::maskIntoOwnRegister(unsigned I, const Address &A) {
   const Step &S = Steps[I];
   RegisterSet Dying = Rules.Volatile - Steps[I + 1].LiveBefore -
-                      flowOf(X, *S.MI).Inputs - Rules.Frame;
+                      viewOf(X, *S.MI).Inputs - Rules.Frame;
   for (MCRegister R : {A.Index, A.Base})
     if ((Dying & X.setOf(R)) && findMaskPosition(I, {}) == I) {
       redirect(I, A, R, I);

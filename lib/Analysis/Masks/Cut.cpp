@@ -184,7 +184,7 @@ void Cutter::addFlow(Walk &W, const MaskEvent &Event) {
         Event.MI;
 
   RegisterSet Secret = Event.after(W.Secret);
-  RegisterSet Results = Event.Moves.Results & Secret;
+  RegisterSet Results = Event.Moves.Writes & Secret;
   RegisterSet Inputs = W.Secret & Event.Moves.Inputs;
   if (Results && (Inputs || Event.Source)) {
     Node Result = Graph.addNode();
@@ -203,7 +203,7 @@ void Cutter::addFlow(Walk &W, const MaskEvent &Event) {
       Node Old = std::exchange(W.Nodes[R], Result);
       // A partial write keeps some of the register's old value, which flows
       // into no other result.
-      if ((W.Secret - Event.Moves.Replaced - Inputs)
+      if ((W.Secret - Event.Moves.Replaces - Inputs)
               .contains(RegisterSet::general(R))) {
         W.Nodes[R] = Graph.addNode();
         Graph.addEdge(Old, W.Nodes[R]);

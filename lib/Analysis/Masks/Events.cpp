@@ -22,14 +22,13 @@ static constexpr RegisterSet Maskable =
     RegisterSet::allGeneral() | RegisterSet::flags();
 
 bool passesSecretsOn(const Target &X, const MaskRules &Rules,
-                     const MachineInstr &MI, const Flow &F) {
-  const OpcodeTraits &Traits = X.traits(MI.getOpcode());
-  return Traits.Time == Timing::Invariant && !Traits.Stores &&
-         Traits.Memory != Access::Stack &&
-         (Maskable - Rules.Frame - X.setOf(Rules.State)).contains(F.Results);
+                     const InstructionView &View) {
+  return View.Traits.Time == Timing::Invariant && !View.Traits.Stores &&
+         View.Traits.Memory != Access::Stack &&
+         (Maskable - Rules.Frame - X.setOf(Rules.State)).contains(View.Writes);
 }
 
-static Flow overwriting(RegisterSet R) { return {{}, {}, R, R}; }
+static RegisterFlow overwriting(RegisterSet R) { return {{}, {}, R, R}; }
 
 static MaskEvent eventOf(const Target &X, const MaskEdit &Edit) {
   MaskEvent Event = {Edit.Position};
@@ -86,36 +85,36 @@ static MaskEvent eventOf(const Target &X, const MaskRules &Rules,
   // put inside a guard.
   if (MI.getOpcode() == X.Op.OR64rr && MI.readsRegister(X.Reg.EFLAGS, nullptr))
     return eventOf(X, {Action::Mask, &MI, MI.getOperand(0).getReg()});
-  switch (transferOf(X, MI)) {
+  InstructionView View = viewOf(X, MI);
+  switch (View.Kind) {
   case Transfer::None:
     break;
   case Transfer::Jump:
     return Event;
   case Transfer::ConditionalJump:
-    Event.Revealed = RegisterSet::flags();
+    Event.Revealed = View.revealed();
     Event.MayGuard = Rules.MayGuard && Rules.MayGuard(MI);
     Event.Awaited = RegisterSet::flags();
     return Event;
   default:
     // Dead registers too: a mispredicted return or jump could bring them to
     // code that takes them for harmless, and a callee may push them.
-    Event.Revealed = RegisterSet::allGeneral();
+    Event.Revealed = View.revealed() & RegisterSet::allGeneral();
     Event.Moves = overwriting(Maskable);
     return Event;
   }
 
-  Event.Moves = flowOf(X, MI);
-  RegisterSet Inputs = Event.Moves.Inputs;
-  if (passesSecretsOn(X, Rules, MI, Event.Moves))
+  Event.Moves = View;
+  if (passesSecretsOn(X, Rules, View))
     return Event;
   Event.Moves.Inputs = {};
   // Where there are secrets the state is all ones, and stays so whatever the
   // flags are.
-  if (Event.Moves.Results == X.setOf(Rules.State) &&
+  if (Event.Moves.Writes == X.setOf(Rules.State) &&
       MI.getOpcode() == X.Op.CMOV64rm)
     Event.Awaited = RegisterSet::flags();
   else
-    Event.Revealed = Inputs;
+    Event.Revealed = View.Inputs;
   return Event;
 }
 
@@ -152,7 +151,7 @@ std::vector<MaskEvent> listMaskEvents(const Target &X, const MaskRules &Rules,
     if (!MI || emitsNoCode(*MI))
       continue;
     MaskEvent &Event = Events.emplace_back(eventOf(X, Rules, *MI));
-    Event.Revealed |= Redirected.value_or(Event.Moves.Address);
+    Event.Revealed |= Redirected.value_or(Event.Moves.AddressedBy);
     if (!Sources.empty() && Sources[0].Load == MI)
       Event.Source = &Sources.consume_front();
     IsPastBranch |=
@@ -177,9 +176,9 @@ std::vector<MaskDelays> findMaskDelays(ArrayRef<MaskEvent> Events) {
   };
   for (auto [Event, Delays] : zip(reverse(Events), reverse(Before))) {
     int8_t Onward = NothingWaits;
-    for (unsigned R : Event.Moves.Results)
+    for (unsigned R : Event.Moves.Writes)
       Onward = std::max(Onward, Now[R]);
-    for (unsigned R : Event.Moves.Replaced)
+    for (unsigned R : Event.Moves.Replaces)
       Now[R] = NothingWaits;
     // A move is done by renaming. Nearly all else takes one cycle.
     if (Onward != NothingWaits && Event.Moves.Inputs)

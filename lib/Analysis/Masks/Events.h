@@ -15,7 +15,7 @@ struct MaskEvent {
   /// The registers whose values the event may reveal, which must therefore hold
   /// no secret.
   RegisterSet Revealed = {};
-  Flow Moves = {};
+  RegisterFlow Moves = {};
   /// Set if it loads a secret. Points into the plan.
   const MaskSource *Source = nullptr;
   /// Whether an edit fits before it, and what is live there.
@@ -44,10 +44,10 @@ using MaskDelays = std::array<int8_t, RegisterSet::Size>;
 /// The delays before each event of a block.
 std::vector<MaskDelays> findMaskDelays(llvm::ArrayRef<MaskEvent> Events);
 
-/// Whether \p MI reveals nothing of its operands but general registers and the
-/// flags, which a mask can still destroy.
+/// Whether an instruction reveals nothing of its operands but general registers
+/// and the flags, which a mask can still destroy.
 bool passesSecretsOn(const Target &X, const MaskRules &Rules,
-                     const llvm::MachineInstr &MI, const Flow &F);
+                     const InstructionView &View);
 
 } // namespace fenceline
 

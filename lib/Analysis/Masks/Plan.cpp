@@ -130,12 +130,12 @@ bool MaskPlanner::endsRegion(unsigned I) const {
 
 void MaskPlanner::protect(unsigned I) {
   const Step &S = Steps[I];
-  const OpcodeTraits &Traits = X.traits(S.MI->getOpcode());
   if (const StatementModel *Model = Rules.modelOf(*S.MI))
     return protectStatement(I, *Model);
   if (S.Kind != Transfer::None)
     return protectTransfer(I);
-  if (Traits.Memory == Access::Unknown)
+  InstructionView View = viewOf(X, *S.MI);
+  if (View.isUnknown())
     return fence(I);
 
   std::optional<Address> A = addressOf(X, *S.MI);
@@ -147,7 +147,7 @@ void MaskPlanner::protect(unsigned I) {
     if (ByValue && !addSource(I))
       return fence(I);
   }
-  if (Rules.ProtectsRegisters && Traits.Time == Timing::Variable)
+  if (Rules.ProtectsRegisters && View.hasVariableTime())
     protectTiming(I);
 }
 
@@ -301,7 +301,7 @@ void MaskPlanner::learnFrom(unsigned I) {
                     ((IsCopy || MI.getOpcode() == X.Op.LEA64r) &&
                      (Constant | Rules.Frame).contains(S.Effects.Reads));
 
-  Loaded = flowOf(X, MI).after(Loaded - Masked,
+  Loaded = viewOf(X, MI).after(Loaded - Masked,
                                !Sources.empty() && Sources.back().Load == &MI);
 
   auto Update = [&](RegisterSet &Facts, bool Holds) {

@@ -13,7 +13,7 @@
 #ifndef FENCELINE_ANALYSIS_MASKS_PLAN_H
 #define FENCELINE_ANALYSIS_MASKS_PLAN_H
 
-#include "Analysis/ValueFlow.h"
+#include "Analysis/Planning.h"
 #include "llvm/CodeGen/MachineBasicBlock.h"
 
 namespace fenceline {

@@ -38,7 +38,7 @@ const MachineInstr *MaskPlanner::findSetter(unsigned I, MCRegister R) const {
 bool MaskPlanner::staysInTable(unsigned I, const Address &A) const {
   const MachineInstr &MI = *Steps[I].MI;
   if (Rules.ProtectsRegisters || A.Segment ||
-      !passesSecretsOn(X, Rules, MI, flowOf(X, MI)) || !MI.hasOneMemOperand() ||
+      !passesSecretsOn(X, Rules, viewOf(X, MI)) || !MI.hasOneMemOperand() ||
       !MI.memoperands()[0]->getSize().hasValue())
     return false;
   auto Fits = [&](MCRegister Index, unsigned Scale, uint64_t Room) {

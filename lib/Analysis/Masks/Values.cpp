@@ -51,8 +51,7 @@ bool MaskPlanner::feedsOnlyGuard(unsigned I) const {
 
 bool MaskPlanner::canBeSource(unsigned I) const {
   const MachineInstr &MI = *Steps[I].MI;
-  return !Rules.ProtectsRegisters &&
-         passesSecretsOn(X, Rules, MI, flowOf(X, MI)) &&
+  return !Rules.ProtectsRegisters && passesSecretsOn(X, Rules, viewOf(X, MI)) &&
          (canMaskResult(I) || feedsOnlyGuard(I) || canUnfold(I));
 }
 

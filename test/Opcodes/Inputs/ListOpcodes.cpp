@@ -2,10 +2,10 @@
 // JSON for it: its bytes, LLVM's description, and what the passes, the
 // assembler and the audit each take it for. It judges nothing.
 
-#include "Analysis/ValueFlow.h"
 #include "Audit/Instructions/Decoder.h"
 #include "Internals/Releases.h"
 #include "X86/Assembly.h"
+#include "X86/Instructions.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
@@ -111,13 +111,24 @@ static StringRef nameOf(Enum Value, ArrayRef<StringRef> Names) {
   return Names[unsigned(Value)];
 }
 
-static void printTraits(const OpcodeTraits &Traits, json::OStream &Out) {
+static void printView(const InstructionView &View, json::OStream &Out) {
+  const OpcodeTraits &Traits = View.Traits;
   Out.attribute("memory",
                 nameOf(Traits.Memory, {"none", "operand", "stack", "unknown"}));
   Out.attribute("loads", Traits.Loads);
   Out.attribute("stores", Traits.Stores);
   Out.attribute("variable", Traits.Time == Timing::Variable);
   Out.attribute("divides", Traits.Divides != Divider::None);
+  Out.attribute(
+      "control",
+      nameOf(View.Kind, {"none", "branch", "jump", "indirect", "call",
+                         "indirect", "return", "call", "branch", "indirect",
+                         "unknown", "unknown", "unknown", "none", "none",
+                         "branch", "unknown", "stop", "unknown"}));
+  Out.attribute("reads", bitsOf(View.Inputs));
+  Out.attribute("address", bitsOf(View.AddressedBy));
+  Out.attribute("writes", bitsOf(View.Writes));
+  Out.attribute("replaces", bitsOf(View.Replaces));
 }
 
 void Lister::printDescription(const MCInstrDesc &Desc,
@@ -138,30 +149,13 @@ void Lister::printPasses(const MCInst &Inst, json::OStream &Out) {
       MI.addDef(Operand.getReg());
     else
       MI.addUse(Operand.getReg());
-  printTraits(X.traits(Inst.getOpcode()), Out);
-  Out.attribute("control", nameOf(transferOf(X, *MI),
-                                  {"none", "branch", "jump", "indirect", "call",
-                                   "indirect", "call", "branch", "indirect",
-                                   "return", "unknown", "unknown"}));
-  Flow F = flowOf(X, *MI);
-  Out.attribute("reads", bitsOf(F.Inputs));
-  Out.attribute("address", bitsOf(F.Address));
-  Out.attribute("writes", bitsOf(F.Results));
-  Out.attribute("replaces", bitsOf(F.Replaced));
+  printView(viewOf(X, *MI), Out);
   MI->eraseFromParent();
 }
 
 void Lister::printAssembler(const MCInst &Inst, json::OStream &Out) const {
   InstructionFacts Facts = describe(X, TII, Inst);
-  printTraits(Facts.Traits, Out);
-  Out.attribute(
-      "control",
-      nameOf(Facts.Kind, {"none", "unknown", "none", "none", "jump", "branch",
-                          "branch", "indirect", "call", "indirect", "return",
-                          "unknown", "stop", "unknown"}));
-  Out.attribute("reads", bitsOf(Facts.Reads));
-  Out.attribute("address", bitsOf(Facts.AddressedBy));
-  Out.attribute("writes", bitsOf(Facts.Writes));
+  printView(Facts, Out);
   Out.attribute("compares_strings", !Facts.StringComparison.empty());
 }
 

@@ -89,14 +89,8 @@ def float_pushes(who: str, claim: Claim, facts: Facts) -> bool:
 def inputs(who: str, claim: Claim, facts: Facts) -> bool:
     if claim["memory"] == "unknown" or claim["control"] not in ("none", "branch", "indirect"):
         return True
-    # The assembler fences these whatever they read.
-    if who == "assembler" and claim["variable"]:
-        return True
     kept = registers(who, claim, "writes") - registers(who, claim, "replaces")
     known = registers(who, claim, "reads", "address") | kept
-    # These get an operand that their description lacks: see fcmov.ll.
-    if who == "passes" and facts.mnemonic.startswith("fcmov"):
-        known |= set(FLAGS)
     return facts.reads - facts.address <= known
 
 
@@ -110,6 +104,9 @@ def results(who: str, claim: Claim, facts: Facts) -> bool:
 def replaced(who: str, claim: Claim, facts: Facts) -> bool:
     """What is taken for overwritten keeps nothing, or is an input too."""
     forgotten = registers(who, claim, "replaces") - registers(who, claim, "reads")
+    # leave and a push of memory move a register that is their address, and so is known to be safe.
+    if who == "assembler":
+        forgotten -= registers(who, claim, "address")
     # The compiler reads only those flags that the last writer has set.
     if who == "passes" and facts.writes & set(FLAGS):
         forgotten -= set(FLAGS)
