@@ -30,6 +30,19 @@ KEPT int rare(const char **Texts, long N) {
   return *Texts[N];
 }
 
+// A hint may be wrong, and here that would cost a fence for each branch.
+// CHECK-LABEL: recursive:
+// CHECK-NOT:   lfence
+// CHECK:       .cfi_endproc
+int recursive(int *Lock, int Self) {
+  if (__builtin_expect(Lock[0], 0)) {
+    if (Lock[1] == Self)
+      return ++Lock[2];
+    Lock[3] = 1;
+  }
+  return Lock[Self];
+}
+
 // CHECK-LABEL: marked:
 // CHECK-NOT:   %r10
 // CHECK:       lfence

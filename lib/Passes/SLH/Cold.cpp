@@ -8,7 +8,10 @@
 //                                  xorl   %r10d, %r10d
 //
 // A wrong guess costs time, and never protection. Without a profile no loop is
-// taken for cold, since nothing says how long it runs once it is entered.
+// taken for cold, since nothing says how long it runs once it is entered. Nor
+// is code that branches on its way back to the caller: that is seldom an
+// error's path, and each branch would cost a fence. glibc's __builtin_expect,
+// for one, calls every recursive mutex unlikely.
 
 #include "Analysis/BlockEstimates.h"
 #include "Analysis/Solver.h"
@@ -45,6 +48,36 @@ bool slh::isColdThroughout(const Function &F) {
   return Loops.empty();
 }
 
+using BlockSet = DenseSet<const MachineBasicBlock *>;
+
+static BlockSet findBlocksThatMayReturn(const MachineFunction &MF) {
+  BlockSet Found;
+  Solver<const MachineBasicBlock *> Work;
+  for (const MachineBasicBlock &Block : MF)
+    if (Block.isReturnBlock())
+      Work.schedule(&Block);
+  Work.run([&](const MachineBasicBlock *Block) {
+    if (Found.insert(Block).second)
+      Work.scheduleAll(Block->predecessors());
+  });
+  return Found;
+}
+
+/// Whether \p Block leads to a choice between two ways that both may return,
+/// before it joins other code.
+static bool branchesAndReturns(const MachineBasicBlock *Block,
+                               const BlockSet &MayReturn) {
+  while (Block->pred_size() == 1) {
+    auto Ways = make_filter_range(Block->successors(), [&](const auto *Next) {
+      return !Next->isEHPad() && MayReturn.contains(Next);
+    });
+    if (!hasSingleElement(Ways))
+      return !Ways.empty();
+    Block = *Ways.begin();
+  }
+  return false;
+}
+
 BitVector slh::findColdBlocks(MachineFunction &MF) {
   BitVector Cold(MF.getNumBlockIDs());
   if (MF.getFunction().hasOptNone())
@@ -60,6 +93,7 @@ BitVector slh::findColdBlocks(MachineFunction &MF) {
     return Cold;
   }
 
+  BlockSet MayReturn = findBlocksThatMayReturn(MF);
   auto IsRare = [&](const MachineBasicBlock &From,
                     const MachineBasicBlock &To) {
     if (To.isEHPad())
@@ -67,7 +101,8 @@ BitVector slh::findColdBlocks(MachineFunction &MF) {
     // LLVM takes every label of an `asm goto` for unlikely.
     if (From.succ_size() != 2 || From.mayHaveInlineAsmBr() ||
         Known.Probabilities.getEdgeProbability(&From, &To) >
-            BranchProbability(1, RareEdge))
+            BranchProbability(1, RareEdge) ||
+        branchesAndReturns(&To, MayReturn))
       return false;
     // However unlikely a loop's exit is, each entry is followed by one.
     const MachineLoop *Loop = Known.Loops.getLoopFor(&From);
