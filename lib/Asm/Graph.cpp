@@ -134,6 +134,7 @@ void GraphBuilder::addFunction(Code Function, bool IsFallenInto,
       Pending.IsAltered |= Pending.First != nullptr;
       if (Label.has(Use::Operand) || Label.has(Use::Table))
         Blocks.back().IsEntry = Blocks.back().IsPointedAt = true;
+      Blocks.back().IsEntry |= Label.has(Use::Alias);
     }
     if (!isInstruction(S))
       continue;

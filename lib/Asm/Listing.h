@@ -110,7 +110,13 @@ struct Statement {
 };
 
 /// How a statement names a symbol.
-enum class Use : uint8_t { Branch = 1, Operand = 2, Table = 4 };
+enum class Use : uint8_t {
+  Branch = 1,
+  Operand = 2,
+  Table = 4,
+  /// A second name, which only other files use.
+  Alias = 8
+};
 
 /// What a label of code stands for: see Places.cpp.
 enum class Landing : uint8_t {

@@ -156,6 +156,10 @@ bool Planner::planBlock(unsigned N) {
   const Block &B = Blocks[N];
   BlockMasks &Plan = Plans[N];
   Plan.BeforeStep.assign(B.Steps.size(), {});
+  if (Plan.Scan != Block::None) {
+    Plan.OnEntry = Stack;
+    return true;
+  }
   bool Calls = B.lastKind() == Transfer::Call;
   Plan.Returns |=
       B.lastKind() == Transfer::Return ||
@@ -181,8 +185,7 @@ bool Planner::planBlock(unsigned N) {
   std::optional<size_t> Comparison =
       MasksCondition ? findComparison(B) : std::nullopt;
   if (MasksCondition && !Comparison) {
-    Plan.Guard =
-        B.LiveOut & Flags ? MCRegister() : findDead(X, B.LiveOut | Wanted);
+    Plan.Guard = findGuard(X, B.LiveOut | Wanted);
     // Saving the flags masks them too.
     size_t Jump = B.Steps.size() - 1;
     if (!Plan.Guard) {
@@ -267,6 +270,9 @@ std::vector<BlockMasks> Planner::run() && {
         all_of(B.Steps, [this](const Block::Step &S) { return canRun(S); });
   }
 
+  if (crossesCalls() && !Level.ProtectsRegisters)
+    planScans(X, Blocks, Plans);
+
   // Demands only grow, and no block gets its masks back, so this ends.
   Solver<unsigned> Work;
   Work.scheduleAll(seq<unsigned>(Blocks.size()));
@@ -277,6 +283,7 @@ std::vector<BlockMasks> Planner::run() && {
     if (!(std::pair(Plans[N].OnEntry, Plans[N].Returns) == Before))
       Work.scheduleAll(Blocks[N].WaysIn);
   });
+  planPoisonCopies(X, Blocks, Plans);
   for (unsigned N = 0; N != Blocks.size(); ++N)
     if (Plans[N].IsMasked)
       dropRepeats(N);

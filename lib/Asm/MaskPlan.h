@@ -8,8 +8,9 @@
 // In a masked block, every address register is masked, so a wrong path loads no
 // secret and stores nowhere. That goes for %rsp too, where it is a pointer like
 // any other (see StackPointer.h). At the strong level, so is all that a branch
-// tests. A wrong path enters and leaves the masked blocks with its state where
-// compiled code has it, or else through a fence.
+// tests. Scans.cpp has the one exception. A wrong path enters and leaves the
+// masked blocks with its state where compiled code has it, or else through a
+// fence.
 
 #ifndef FENCELINE_ASM_MASKPLAN_H
 #define FENCELINE_ASM_MASKPLAN_H
@@ -49,7 +50,17 @@ struct BlockMasks {
   std::vector<RegisterSet> BeforeStep = {};
   /// A dead register through which the last jump's condition is masked.
   llvm::MCRegister Guard = {};
+  /// The first block of the scan that it is in: see Scans.cpp.
+  unsigned Scan = Block::None;
+  /// Whether %r11 has a poisoned copy of %rsp at its end: see PoisonCopy.cpp.
+  bool HoldsCopy = false;
 };
+
+/// Two parts of planMasks(), before and after it places the masks.
+void planScans(const Target &X, llvm::ArrayRef<Block> Blocks,
+               llvm::MutableArrayRef<BlockMasks> Plans);
+void planPoisonCopies(const Target &X, llvm::ArrayRef<Block> Blocks,
+                      llvm::MutableArrayRef<BlockMasks> Plans);
 
 std::vector<BlockMasks> planMasks(const Target &X, llvm::ArrayRef<Block> Blocks,
                                   MaskLevel Level);

@@ -44,6 +44,12 @@ static constexpr StringLiteral Constants =
 static constexpr StringLiteral Far = "98767f(%rip)", Poison = "98768f(%rip)",
                                PoisonsTop = "98768f+6(%rip)";
 
+/// For PoisonCopy.cpp. The slots above this one are for Room::Parked.
+static constexpr StringLiteral
+    MakeCopy = "movq %r11, -32(%rsp); movq %rsp, %r11; bswapq %r11; "
+               "movb $-1, %r11b; bswapq %r11; ",
+    DropCopy = "movq -32(%rsp), %r11; ";
+
 namespace {
 struct Encoding {
   StringLiteral Holder, Test;
@@ -72,8 +78,13 @@ private:
   std::string maskIf(Condition When, RegisterSet Registers,
                      const Room &In = {});
   std::string maskFlagsIf(Condition When, const Room &In);
+  const BlockMasks &planOf(const Block &B) const {
+    return Plans[&B - Blocks.data()];
+  }
+  bool dropsCopy(const Block &From, unsigned To) const;
   std::string enter(const Block &From, unsigned To, Condition WrongIf,
                     const Room &In = {});
+  void writeCopy(const Block &B);
   void writeBranch(const Block &B, MCRegister Guard);
   void maskArguments(const Block &B, const BlockMasks &Plan);
   void checkReturn(const Block &B);
@@ -148,17 +159,27 @@ std::string Writer::maskFlagsIf(Condition When, const Room &In) {
   return In.SavesFlags ? moveIf(When, Far, "%rax") : "";
 }
 
+bool Writer::dropsCopy(const Block &From, unsigned To) const {
+  return planOf(From).HoldsCopy && (To == Block::None || !Plans[To].HoldsCopy ||
+                                    Blocks[To].StartsFunction);
+}
+
 /// The code for an edge. Where %rsp must keep its low bits, only the top ones
 /// are set: by `or` if there is room for it, and otherwise by turning a copy
 /// round, in a register that the right path gets back as it was.
 std::string Writer::enter(const Block &From, unsigned To, Condition WrongIf,
                           const Room &In) {
   const BlockMasks &Plan = Plans[To];
-  std::string Masks = maskIf(WrongIf, Plan.OnEntry, In);
+  if (planOf(From).Scan != Block::None && planOf(From).Scan != Plan.Scan)
+    return Plan.IsMasked ? "lfence; " : "";
+  std::string Masks = dropsCopy(From, To) ? DropCopy.str() : "";
+  Masks += maskIf(WrongIf, Plan.OnEntry, In);
   if (!Plan.OnEntry.contains(X.setOf(X.Reg.RSP)))
     return Masks;
   if (!Plan.Returns)
     return Masks + moveIf(WrongIf, Poison, State.Holder);
+  if (planOf(From).HoldsCopy)
+    return "cmov" + suffixOf(WrongIf) + " %r11, %rsp; " + Masks;
 
   RegisterSet Live = Blocks[To].LiveIn;
   if (In.SavesFlags)
@@ -218,6 +239,19 @@ void Writer::writeBranch(const Block &B, MCRegister Guard) {
   append(Jump, enter(B, B.Next, When, In) + Close);
 }
 
+/// Where the copy starts, and where it ends other than on a branch's edge.
+void Writer::writeCopy(const Block &B) {
+  const Block::Step &Last = B.Steps.back();
+  bool RunsOn = B.lastKind() == Transfer::None;
+  std::string Text = B.StartsFunction ? MakeCopy.str() : "";
+  if (!isConditional(B.lastKind()) && dropsCopy(B, RunsOn ? B.Next : B.Target))
+    Text += DropCopy;
+  if (RunsOn)
+    append(*Last.Instruction, Text);
+  else
+    Last.First->Before += beside(*Last.First, Text);
+}
+
 /// For a callee that may be plain, as compiled code does it.
 void Writer::maskArguments(const Block &B, const BlockMasks &Plan) {
   Room In = *findScratch(X, B.LiveOut, Plan.MayPark);
@@ -256,6 +290,8 @@ void Writer::write(const Block &B, const BlockMasks &Plan) {
     Text += maskIf(State.WrongIf, Masks, In) + maskFlagsIf(State.WrongIf, In);
     S.First->Before += beside(*S.First, Text + Close);
   }
+  if (Plan.HoldsCopy)
+    writeCopy(B);
   auto IsMasked = [this](unsigned N) {
     return N != Block::None && Plans[N].IsMasked;
   };

@@ -60,14 +60,25 @@ static void resolveRelative(Listing &L, Statement &S,
              "give the place a label");
 }
 
+/// `.set memcpy, memmove`.
+static bool isAlias(const Statement &S) {
+  return S.What == Kind::Directive && S.Subject && !S.EndsFunction &&
+         S.Values.size() == 1 && isa<MCSymbolRefExpr>(S.Values.front());
+}
+
 void resolveReferences(Listing &L) {
+  DenseSet<const MCSymbol *> Used;
+  for (const Statement &S : L.Statements)
+    if (useBy(L, S))
+      Used.insert_range(S.Uses);
   DenseSet<const MCSymbol *> CodeLabels = findCodeLabels(L);
   for (Statement &S : L.Statements) {
     if (S.What == Kind::Label)
       L.Symbols[S.Subject].IsDefined = L.isCode(S);
     if (std::optional<Use> How = useBy(L, S))
       for (const MCSymbol *Symbol : S.Uses)
-        L.Symbols[Symbol].add(*How);
+        L.Symbols[Symbol].add(
+            isAlias(S) && !Used.contains(S.Subject) ? Use::Alias : *How);
     if (S.What == Kind::Instruction && S.Facts.Relative.isValid())
       resolveRelative(L, S, CodeLabels);
   }

@@ -24,6 +24,10 @@ MCRegister findDead(const Target &X, RegisterSet Live) {
   return {};
 }
 
+MCRegister findGuard(const Target &X, RegisterSet Live) {
+  return Live & RegisterSet::flags() ? MCRegister() : findDead(X, Live);
+}
+
 /// A dead register, or else one that is parked. None if there is neither.
 static MCRegister take(const Target &X, RegisterSet Live, RegisterSet MayPark,
                        Room &In) {

@@ -26,6 +26,10 @@ RegisterSet volatileRegisters(const Target &X);
 /// A general register that \p Live lacks, or none.
 llvm::MCRegister findDead(const Target &X, RegisterSet Live);
 
+/// A register through which a jump's condition can be masked, or none. That
+/// changes the flags. \p Live is what follows the jump.
+llvm::MCRegister findGuard(const Target &X, RegisterSet Live);
+
 /// Nothing if there is no room. Only \p MayPark can go into the red zone.
 std::optional<Room> findRoom(const Target &X, RegisterSet Live,
                              RegisterSet MayPark);

@@ -48,6 +48,11 @@ _SOURCES = {
         Piece("leaq Bytes(%rip), %rdx; movdqu (%rdx,%rdi), %xmm1; movd %xmm1, %eax;"),
         Piece("leaq Bytes(%rip), %rdx; pushq (%rdx,%rdi); popq %rax;"),
         Piece("leaq Bytes(%rip), %rsi; addq %rdi, %rsi; lodsb;"),
+        # A loop that only reads, and ends on what it has read.
+        Piece(
+            "leaq Bytes(%rip), %rdx; .L@scan: movzbl (%rdx,%rdi), %eax; testl $256, %eax;"
+            " jnz .L@scan; xorl %ecx, %ecx;"
+        ),
         Piece(_CALL, _routine(f"xorl %eax, %eax; {_FETCH}")),
         Piece(_CALL, _routine(f"{_FETCH} testl %eax, %eax;")),
     ],

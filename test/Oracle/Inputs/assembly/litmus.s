@@ -39,6 +39,41 @@
 	jmp	3f
 3:	ret
 
+# A scan runs on past its end. Its branch would show whether a secret is odd.
+# LITMUS memory-secret: scans(HIDDEN - 2); scans(HIDDEN - 1)
+	function scans
+	decq	%rdi
+1:	incq	%rdi
+	testb	$1, (%rdi)
+	jnz	1b
+	xorl	%eax, %eax
+	ret
+
+# LITMUS memory-secret: after_scan(1); after_scan(FAR)
+	function after_scan
+	leaq	Bytes(%rip), %rdx
+	xorl	%ecx, %ecx
+	unless_in_bounds 2f
+1:	movzbl	(%rdx,%rdi), %eax
+	movl	%eax, %ecx
+	andl	$256, %ecx
+	jnz	1b
+	transmit
+2:	ret
+
+# With so many branches, each edge takes its poison from a copy.
+# LITMUS memory-secret: from_copy(1); from_copy(FAR)
+	function from_copy
+	leaq	Bytes(%rip), %rdx
+	unless_in_bounds 1f
+	cmpq	$2, %rdi
+	je	1f
+	cmpq	$3, %rdi
+	je	1f
+	movb	(%rdx,%rdi), %al
+	transmit
+1:	ret
+
 # LITMUS memory-secret: in_routine(1); in_routine(FAR)
 	function fetch, local
 	leaq	Bytes(%rip), %rdx
