@@ -10,6 +10,7 @@ import tarfile
 import tempfile
 import threading
 import unittest
+from dataclasses import replace
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -21,16 +22,16 @@ from fenceline_sysroot.sources import Source, Upstream, fetch
 from fenceline_sysroot.tools import Failure
 
 
-def tarball(text: str) -> bytes:
+def tarball(data: bytes, name: str = "origin") -> bytes:
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        member = tarfile.TarInfo("toy/origin")
-        member.size = len(text)
-        archive.addfile(member, io.BytesIO(text.encode()))
+        member = tarfile.TarInfo(f"toy/{name}")
+        member.size = len(data)
+        archive.addfile(member, io.BytesIO(data))
     return packed.getvalue()
 
 
-DEBIANS, MAKERS = tarball("debian"), tarball("makers")
+DEBIANS, MAKERS = tarball(b"debian"), tarball(b"makers")
 IN_POOL, AT_MAKERS = "/debian/pool/main/libt/libtoy/libtoy_1.orig.tar.gz", "/toy-1.tar.gz"
 needs_debian = unittest.skipUnless(platform.freedesktop_os_release()["ID"] == "debian", "no apt")
 
@@ -99,6 +100,19 @@ class SourcesTest(unittest.TestCase):
         (self.folder / "downloads").mkdir()
         (self.folder / "downloads" / AT_MAKERS[1:]).write_bytes(MAKERS)
         self.assertEqual((self.origin(), self.asked), ("makers", []))
+
+    def test_debians_tarball_may_wrap_another(self) -> None:
+        wrapped = tarball(DEBIANS, "inner.tar.gz")
+        digest = hashlib.sha256(wrapped).hexdigest()
+        self.source = replace(self.source, sha256=digest, inner_tarball="inner.tar.gz")
+        (self.folder / "downloads").mkdir()
+        (self.folder / "downloads" / self.source.tarball).write_bytes(wrapped)
+        self.assertEqual(self.origin(), "debian")
+
+    def test_the_makers_tarball_never_does(self) -> None:
+        self.source = replace(self.source, inner_tarball="inner.tar.gz")
+        self.served[AT_MAKERS] = MAKERS
+        self.assertEqual(self.origin(), "makers")
 
     def test_altered_downloads_are_not_kept(self) -> None:
         self.served |= {IN_POOL: MAKERS, AT_MAKERS: DEBIANS}

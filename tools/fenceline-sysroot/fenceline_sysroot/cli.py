@@ -60,6 +60,10 @@ def _parse() -> argparse.Namespace:
         parser.error("name the folder to build in")
     if options.jobs < 1:
         parser.error("--jobs takes a positive number")
+    for folder in filter(None, (options.folder, options.sources)):
+        nearest = next(filter(Path.exists, (folder, *folder.absolute().parents)))
+        if not nearest.is_dir():
+            parser.error(f"{nearest} is not a folder")
     return options
 
 

@@ -43,7 +43,7 @@ class Site:
 
     def ask_compiler(self, *arguments: str) -> str:
         compiler = str(self.commands / "fenceline-cc")
-        return capture(["env", f"FENCELINE={self.selection}", compiler, *arguments])
+        return capture([compiler, *arguments], settings={"FENCELINE": self.selection})
 
     def run(self, command: Sequence[str | Path], folder: Path | None = None) -> None:
         """Its output goes to the log. A terminal shows how far it has come."""

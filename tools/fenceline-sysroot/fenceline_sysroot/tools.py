@@ -2,9 +2,10 @@
 
 import fcntl
 import hashlib
+import os
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,11 +14,16 @@ class Failure(Exception):
     """A problem that the user can act on. It is shown as one line, with no traceback."""
 
 
-def capture(command: Sequence[str], folder: Path | None = None) -> str:
+def capture(
+    command: Sequence[str], folder: Path | None = None, settings: Mapping[str, str] | None = None
+) -> str:
     """Return the standard output of a helper tool that is expected to succeed."""
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    environment = {**os.environ, **(settings or {})}
+    result = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+    )
     if result.returncode != 0:
-        raise Failure(f"{command[0]} failed: {telling_line(result.stderr)}")
+        raise Failure(f"{Path(command[0]).name} failed: {telling_line(result.stderr)}")
     return result.stdout
 
 
