@@ -13,6 +13,11 @@ add_custom_target(check
   COMMAND "${FENCELINE_LIT}" -sv --show-unsupported "${CMAKE_CURRENT_BINARY_DIR}"
   DEPENDS ${tested} provider USES_TERMINAL VERBATIM)
 
+# With a second build of Fenceline, and each case unoptimised too.
+add_custom_target(check-all
+  COMMAND "${FENCELINE_LIT}" -sv --show-unsupported --param campaign "${CMAKE_CURRENT_BINARY_DIR}"
+  DEPENDS ${tested} provider USES_TERMINAL VERBATIM)
+
 # Without the folders whose tests mostly run programs, an emulator or other build systems.
 add_custom_target(check-quick
   COMMAND "${FENCELINE_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}"

@@ -20,6 +20,10 @@ config.test_exec_root = str(build / "test")
 config.llvm_bin = lit_config.params.get("hosts", config.llvm_bin)
 if "hosts" in lit_config.params:
     config.available_features.add("sanitized")
+# `ninja check-all` adds what takes too long for CI.
+is_campaign = "campaign" in lit_config.params
+if is_campaign:
+    config.available_features.add("campaign")
 # conda-forge keeps FileCheck and its kin apart.
 folders = [config.llvm_bin, f"{config.llvm_bin}/../libexec/llvm", config.environment["PATH"]]
 config.environment["PATH"] = os.pathsep.join(folders)
@@ -34,8 +38,9 @@ def quoted(path):
 
 plugin = quoted(build / "lib/Fenceline.so")
 llc_loads = "-load" if config.llvm_version == "21" else "-load-pass-plugin"
+cases = "%python %S/Inputs/run_cases.py %fenceline-cc %fenceline-cxx %audit %t"
 config.substitutions += [
-    ("%cases", "%python %S/Inputs/run_cases.py %fenceline-cc %fenceline-cxx %audit %t"),
+    ("%cases", f"{cases} --levels={'0,2' if is_campaign else '2'}"),
     ("%fenceline-cc", quoted(build / "bin/fenceline-cc")),
     ("%fenceline-cxx", quoted(build / "bin/fenceline-c++")),
     # The audit exits with 1 for a finding, and with 2 if it could not check.

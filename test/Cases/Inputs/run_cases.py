@@ -67,7 +67,7 @@ def main():
     parser.add_argument("audit")
     parser.add_argument("output", type=Path)
     parser.add_argument("selection")
-    parser.add_argument("--levels", default="0,2")
+    parser.add_argument("--levels", required=True)
     parser.add_argument("--flags", default="")
     parser.add_argument("--in-gate", action="store_true", help="run each main() behind a gate")
     options = parser.parse_args()

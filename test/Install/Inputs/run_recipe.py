@@ -2,6 +2,7 @@
 
 usage: run_recipe.py FOLDER HEADING...              from docs/usage.md
        run_recipe.py FOLDER --all-but HEADING...
+       run_recipe.py FOLDER --configure HEADING...      only each block's first command
        run_recipe.py FOLDER --page NAME [HEADING]...    in order, in one copy
 
 A `text` block shows lines that the commands before it print. "..." stands for any text.
@@ -72,6 +73,12 @@ recipes = {name: each for name, each in read_recipes("usage.md").items() if "sh"
 if headings[0] == "--all-but":
     assert set(headings[1:]) < set(recipes)
     headings = [name for name in recipes if name not in headings]
+elif headings[0] == "--configure":
+    headings = headings[1:]
+    for name in headings:
+        recipes[name] = [
+            (kind, text.splitlines()[0] if kind == "sh" else text) for kind, text in recipes[name]
+        ]
 for heading in headings:
     print(f"== {heading}", flush=True)
     run(recipes[heading], Path(folder) / heading.split()[0])
