@@ -110,7 +110,8 @@ void Namespace::enter(const std::string &Path, const Requester &By,
   Ways &Before = Entered[Identity];
   if (Before.IsCertain)
     return;
-  // If it may have been loaded already, it may have had other folders then.
+  // A file that some CPUs have loaded already may have inherited other folders
+  // there, so this way of loading it is not certain.
   File.IsCertain = IsCertain && Before.Inherited.empty();
   Before.IsCertain = IsCertain;
   Places Way = File.Inherited;

@@ -28,7 +28,7 @@ SmallVector<uint64_t, 2> LinuxText::formsOf(uint64_t From, uint64_t To) const {
 }
 
 void LinuxText::rewrite(Instruction &I) const {
-  if (I.Transfer == Flow::Jump && ReturnThunk && I.target() == ReturnThunk) {
+  if (I.Transfer == Control::Jump && ReturnThunk && I.target() == ReturnThunk) {
     uint8_t Size = I.Size;
     I = *decode({0xc3}, I.Address);
     I.Size = Size;

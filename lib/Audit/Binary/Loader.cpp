@@ -310,10 +310,10 @@ Error Loader::relocate(const Shdr &Header) {
       return Decoded.takeError();
     Entries = std::move(Decoded->second);
   } else {
-    ArrayRef<Rela> Plain;
-    if (Error E = F.relas(Header).moveInto(Plain))
+    ArrayRef<Rela> InFile;
+    if (Error E = F.relas(Header).moveInto(InFile))
       return E;
-    Entries = Plain;
+    Entries = InFile;
   }
   for (const Rela &R : Entries) {
     uint64_t Target = 0, Size = 0;

@@ -157,7 +157,9 @@ std::vector<CallSiteTable> scanForCallSiteTables(const Image &File) {
         Tables.push_back(std::move(Data->Entries));
         At = Data->End - 1;
       } else {
-        // Keeps the scan linear. Chance makes no long run of entries in order.
+        // Skipping ahead after a long run of entries keeps the scan linear.
+        // Such a run does not come about by chance, so no table starts inside
+        // it.
         At += Data->Entries.size() / 16;
       }
     }

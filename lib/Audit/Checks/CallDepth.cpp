@@ -29,7 +29,7 @@ struct Summary {
   int Net = 0;
   bool Clears = false;
   /// Whether some return of it is not chosen among several.
-  bool ReturnsPlainly = false;
+  bool HasFixedReturn = false;
 };
 
 struct Account {
@@ -94,7 +94,7 @@ private:
   const Body &F;
   FindingList List;
   BitVector MayExit;
-  /// Of the function's first credit or debit.
+  /// The number of bits by which the function's first credit or debit shifts.
   std::optional<int64_t> Step;
   /// The account at the first deep call.
   std::optional<Account> AtDeepCall;
@@ -111,13 +111,13 @@ static unsigned countStuffing(const Program &P, uint64_t At) {
   unsigned Entries = 0;
   for (unsigned Steps = 0; Steps != 2048; ++Steps) {
     std::optional<Instruction> I = P.decodeAt(At);
-    if (!I || (I->Transfer != Flow::Next && I->A != Imm) ||
-        I->Transfer == Flow::Branch || I->Transfer == Flow::Return)
+    if (!I || (I->Transfer != Control::Next && I->A != Imm) ||
+        I->Transfer == Control::Branch || I->Transfer == Control::Return)
       break;
-    if (I->Transfer == Flow::Call)
+    if (I->Transfer == Control::Call)
       if (std::optional<Instruction> Site = P.decodeAt(I->end()))
-        Entries += Site->Transfer == Flow::Trap;
-    At = I->Transfer == Flow::Next ? I->end() : I->target();
+        Entries += Site->Transfer == Control::Trap;
+    At = I->Transfer == Control::Next ? I->end() : I->target();
   }
   return Entries;
 }
@@ -176,11 +176,11 @@ void Accountant::call(const Instruction &I, Account &A, bool Outlives) {
 
 void Accountant::leave(const Instruction &I, Account &A) {
   uint32_t At = F.indexOf(I);
-  bool IsPlain = I.Callee != NoIndex ? C.Summaries[I.Callee].ReturnsPlainly
-                                     : I.Transfer == Flow::Return;
-  Own.ReturnsPlainly |= IsPlain && !A.HasChosen;
+  bool IsFixed = I.Callee != NoIndex ? C.Summaries[I.Callee].HasFixedReturn
+                                     : I.Transfer == Control::Return;
+  Own.HasFixedReturn |= IsFixed && !A.HasChosen;
   if (confuses()) {
-    if (IsPlain && !A.HasChosen && A.DeepCall != NoIndex)
+    if (IsFixed && !A.HasChosen && A.DeepCall != NoIndex)
       report(Rule::DepthUncounted, At, A.DeepCall);
     return;
   }
@@ -205,9 +205,9 @@ void Accountant::visit(const Block &B, Account &A) {
   for (const Instruction &I : F.codeOf(B)) {
     if (A.Untested != NoIndex &&
         ((I.Writes & FlagRegs) ||
-         (I.Transfer != Flow::Next && I.Transfer != Flow::Jump))) {
+         (I.Transfer != Control::Next && I.Transfer != Control::Jump))) {
       uint64_t IfZero = I.Condition == IfEqual ? I.target() : I.end();
-      if (I.Transfer != Flow::Branch || (I.Condition | 1) != IfNotEqual ||
+      if (I.Transfer != Control::Branch || (I.Condition | 1) != IfNotEqual ||
           countStuffing(C.P, IfZero) < C.R.Options.CallDepth.entries())
         report(Rule::DepthStuffing, A.Untested);
       A.Untested = NoIndex;
@@ -217,7 +217,8 @@ void Accountant::visit(const Block &B, Account &A) {
     A.HasChosen |= I.ChoosesReturn;
     if (I.isCall() || I.isTailCall())
       call(I, A, MayExit[&B - F.Blocks.data()]);
-    if ((I.isTailCall() && !abandonsFrame(F, B)) || I.Transfer == Flow::Return)
+    if ((I.isTailCall() && !abandonsFrame(F, B)) ||
+        I.Transfer == Control::Return)
       leave(I, A);
   }
 }
@@ -226,7 +227,7 @@ void Accountant::visit(const Block &B, Account &A) {
 static bool mayReturn(const Program &P, const Instruction &I) {
   if (I.isTailCall())
     return I.Callee == NoIndex || P.Functions[I.Callee].MayReturn;
-  return I.Transfer == Flow::Return;
+  return I.Transfer == Control::Return;
 }
 
 static BitVector findBlocksThatMayExit(const Program &P, const Body &F) {
@@ -280,7 +281,8 @@ PackedFindings Accountant::run() {
           Labels[N].push_back(Label->second);
           Unnamed.erase(Label->second);
         }
-  // The rest are taken to be counted as the entry's own calls are.
+  // Any other orphan is taken to have its sibling's count, or else that of the
+  // function's first deep call.
   SmallVector<uint32_t, 0> Loose;
   for (uint32_t Orphan : Unnamed) {
     std::optional<uint32_t> Sibling = findSibling(F, Orphan);
@@ -322,8 +324,9 @@ Findings checkCallDepth(const Program &P, const Requirement &R) {
   Context C = {P, R, {}, std::vector<Summary>(P.Functions.size())};
   for (uint32_t N = 0; N != P.Functions.size(); ++N) {
     Body F = P.bodyOf(N);
-    if (any_of(F.Code,
-               [](const Instruction &I) { return I.Transfer == Flow::Stuff; }))
+    if (any_of(F.Code, [](const Instruction &I) {
+          return I.Transfer == Control::Stuff;
+        }))
       for (const Instruction &I : F.Code)
         if (I.UsesCounter && I.Operation == Op::Move &&
             int32_t(I.Immediate) == -1)
@@ -349,7 +352,7 @@ Findings checkCallDepth(const Program &P, const Requirement &R) {
       [&](uint32_t N, std::vector<uint32_t> &Again) {
         auto Facts = [](const Summary &S) {
           return std::tie(S.Height, S.IsThunk, S.Net, S.Clears,
-                          S.ReturnsPlainly);
+                          S.HasFixedReturn);
         };
         if (Facts(Results[N]) == Facts(C.Summaries[N]))
           return;

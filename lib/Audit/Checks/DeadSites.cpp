@@ -12,12 +12,12 @@ static bool runsIntoFence(const Program &P, uint64_t Address) {
   constexpr unsigned MostSteps = 256;
   for (unsigned Steps = 0; Steps != MostSteps; ++Steps) {
     std::optional<Instruction> I = P.decodeAt(Address);
-    if (!I || I->Transfer == Flow::Trap || I->Operation == Op::Fence)
+    if (!I || I->Transfer == Control::Trap || I->Operation == Op::Fence)
       return I.has_value();
-    if ((I->Transfer != Flow::Next && I->Transfer != Flow::Jump) ||
+    if ((I->Transfer != Control::Next && I->Transfer != Control::Jump) ||
         readsMemory(*I) || writesMemory(*I) || I->IsVariableTime)
       return false;
-    Address = I->Transfer == Flow::Jump ? I->target() : I->end();
+    Address = I->Transfer == Control::Jump ? I->target() : I->end();
   }
   return false;
 }
@@ -27,7 +27,8 @@ void checkDeadSites(const Program &P, const Body &F, Rule Broken,
   for (const Block &B : F.Blocks) {
     const Instruction &Last = F.Code[B.End - 1];
     if (Last.isCall() && !runsIntoFence(P, Last.end()) &&
-        none_of(B.Successors, [](Edge E) { return E.Kind == EdgeKind::Plain; }))
+        none_of(B.Successors,
+                [](Edge E) { return E.Kind == EdgeKind::Unconditional; }))
       List.add(Broken, B.End - 1, "the call never returns");
   }
 }

@@ -76,7 +76,7 @@ void Detector::forbid(RegSet Regs, Rule Broken, const Instruction &I,
     add(Broken, I, S, Tainted);
 }
 
-/// Such a thunk fences by itself.
+/// Whether \p I goes through a thunk that has a fence before its branch.
 static bool entersFence(const Instruction &I) {
   return I.Through == Protection::Fence;
 }
@@ -90,12 +90,12 @@ bool Detector::leavesSight(const Instruction &I) const {
 bool Detector::endsGroup(const Instruction &I) const {
   uint32_t At = F.indexOf(I);
   return At != 0 && I.Condition != NoCondition && !IsJumpedTo[At] &&
-         F.Code[At - 1].Transfer == Flow::Branch &&
+         F.Code[At - 1].Transfer == Control::Branch &&
          F.Code[At - 1].Condition != NoCondition;
 }
 
 void Detector::checkControl(const Instruction &I, const Speculation &S) {
-  if (I.Transfer == Flow::Return && C.Rules.Injects &&
+  if (I.Transfer == Control::Return && C.Rules.Injects &&
       S.ReturnAddress != Speculation::Top::Settled)
     List.add(Rule::FenceReturn, F.indexOf(I));
   if (!I.isIndirect() || entersFence(I))
@@ -119,14 +119,14 @@ void Detector::checkValues(const Instruction &I, const Speculation &S) {
     List.add(Rule::FenceAccess, F.indexOf(I), {S.Start, NoIndex, F.indexOf(I)},
              "in %rsp");
 
-  if (I.Transfer == Flow::Branch && !(I.ChoosesReturn && !C.Rules.Injects) &&
+  if (I.Transfer == Control::Branch && !(I.ChoosesReturn && !C.Rules.Injects) &&
       S.taintedAmong(I.Reads, I) && !endsGroup(I))
     forbid(I.Reads, Rule::FenceBranch, I, S);
   if (I.IsVariableTime && (!is(Property::LVI) || I.Operation == Op::String))
     forbid(I.Operation == Op::String ? setOf(RCX) : I.timedInputs(),
            Rule::FenceTiming, I, S);
 
-  if (I.Transfer == Flow::Return && S.InBranch)
+  if (I.Transfer == Control::Return && S.InBranch)
     add(Rule::FenceCall, I, S);
   if (!leavesSight(I))
     return;
@@ -149,7 +149,7 @@ void Detector::checkOrder(const Instruction &I, const Speculation &S) {
     return;
   else if (I.IsVariableTime)
     add(Rule::FenceTiming, I, S);
-  else if (I.Transfer == Flow::Branch && !Options.OmitBranchFences &&
+  else if (I.Transfer == Control::Branch && !Options.OmitBranchFences &&
            !endsGroup(I))
     add(Rule::FenceBranch, I, S);
   else if (leavesSight(I) || (I.isIndirect() && !entersFence(I)))

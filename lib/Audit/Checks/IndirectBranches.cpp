@@ -56,7 +56,7 @@ static bool testsForShadowStack(const Body &F, const Block &B) {
   return I[1].Operation == Op::ReadShadowStack && I[0].Operation == Op::And &&
          I[0].B == Imm && I[0].Result == R && I[0].A == Imm &&
          I[0].Immediate == 0 && I[0].Width >= 4 && I[2].Operation == Op::And &&
-         I[2].A == R && I[2].B == R && I[3].Transfer == Flow::Branch &&
+         I[2].A == R && I[2].B == R && I[3].Transfer == Control::Branch &&
          I[3].Condition == IfEqual;
 }
 
@@ -67,7 +67,7 @@ static bool isShadowStackPath(const Body &F, uint32_t N) {
   if (B.End - B.First != 2 || F.Code[B.First].Operation != Op::Fence)
     return false;
   auto Way = onlyWayIn(F, N);
-  if (Way && Way->second == EdgeKind::Plain)
+  if (Way && Way->second == EdgeKind::Unconditional)
     Way = onlyWayIn(F, Way->first);
   return Way && Way->second == EdgeKind::NotTaken &&
          testsForShadowStack(F, F.Blocks[Way->first]);

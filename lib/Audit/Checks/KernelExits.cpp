@@ -63,7 +63,7 @@ static uint64_t wordTestedBy(const Instruction &I) {
 }
 
 static uint64_t moveWithStack(const Instruction &I, uint64_t Words) {
-  if (I.Stores || I.Operation == Op::Opaque || I.Transfer == Flow::Stuff ||
+  if (I.Stores || I.Operation == Op::Opaque || I.Transfer == Control::Stuff ||
       I.movesPair())
     return 0;
   if (I.Operation == Op::Push)
@@ -121,7 +121,7 @@ static Facts along(Edge E, const Instruction &Last, Facts Known) {
 
 static bool mayReachUserMode(const Instruction &I, const Facts &Known) {
   // The selector is the second word of the frame.
-  return I.Transfer == Flow::LeaveKernel &&
+  return I.Transfer == Control::LeaveKernel &&
          !(I.Effect == System::Iret64 && (Known.KernelWords & 2));
 }
 
@@ -129,7 +129,7 @@ static PackedFindings checkFunction(const Body &F) {
   bool SwapsGS = any_of(
       F.Code, [](const Instruction &I) { return I.Effect == System::SwapGS; });
   if (!SwapsGS && none_of(F.Code, [](const Instruction &I) {
-        return I.Transfer == Flow::LeaveKernel;
+        return I.Transfer == Control::LeaveKernel;
       }))
     return {};
 
@@ -150,7 +150,7 @@ static PackedFindings checkFunction(const Body &F) {
       if (mayReachUserMode(I, Known) && !Known.IsInUserView)
         List.add(Rule::KernelExit, F.indexOf(I));
       bool MayUseGS = I.Seg == Segment::GS || I.isCall() || I.isTailCall() ||
-                      I.Transfer == Flow::Return;
+                      I.Transfer == Control::Return;
       if (SwapsGS && MayUseGS && !Known.IsFenced)
         List.add(Rule::KernelSwapGS, F.indexOf(I));
       execute(I, Known);

@@ -51,7 +51,7 @@ RegSet LeakDetector::resultsAt(const Instruction &Exit) const {
 /// address, and that is no secret unless registers are.
 bool LeakDetector::isFencedAtOnce(const Instruction &I) const {
   uint32_t Next = F.indexOf(I) + 1;
-  return !C.isStrong() && I.Transfer == Flow::Next && !I.IsVariableTime &&
+  return !C.isStrong() && I.Transfer == Control::Next && !I.IsVariableTime &&
          Next != F.Code.size() && F.Code[Next].Address == I.end() &&
          F.Code[Next].Operation == Op::Fence;
 }
@@ -68,16 +68,16 @@ std::optional<Leak> LeakDetector::inData(const Instruction &I,
     if (auto L = leakIf(M.secretsAmong(I.addressRegs(), I), Rule::SLHAddress))
       return L;
   bool UsesStack = I.Operation == Op::Push || I.Operation == Op::Pop ||
-                   I.isCall() || I.Transfer == Flow::Return;
+                   I.isCall() || I.Transfer == Control::Return;
   if (UsesStack && M.General[RSP].Secret)
     return Leak{Rule::SLHAddress, RSP};
   // Masked stores land within a displacement of -1, and may be forwarded.
   if (const Value &Stack = M.General[RSP];
-      (I.Transfer == Flow::Return || I.isCall()) && C.Rules.PassesState &&
+      (I.Transfer == Control::Return || I.isCall()) && C.Rules.PassesState &&
       !M.HasHighStack && Stack.isConstant() && isInt<32>(int64_t(Stack.Ones)))
     return Leak{Rule::SLHBranch, RSP};
   // An edge that replaces %rsp loses its place in the frame.
-  if (I.Transfer == Flow::Return && M.General[RSP].From == Anchor::Nowhere &&
+  if (I.Transfer == Control::Return && M.General[RSP].From == Anchor::Nowhere &&
       F.Blocks.size() > 1)
     return Leak{Rule::SLHBranch, RSP};
   if (I.Operation == Op::Leave && M.General[RBP].Secret)
@@ -103,7 +103,7 @@ std::optional<Leak> LeakDetector::inData(const Instruction &I,
           L || C.isStrong())
         return L;
   } else if (I.isIndirect() ||
-             (I.Transfer == Flow::Branch && !I.ChoosesReturn)) {
+             (I.Transfer == Control::Branch && !I.ChoosesReturn)) {
     Broken = Rule::SLHBranch;
   } else if ((I.Stores || I.Operation == Op::Push) && !C.isStrong()) {
     // A load from a fixed address is no source, so no secret may get there.
@@ -188,10 +188,11 @@ std::optional<Leak> LeakDetector::before(const Instruction &I,
     return L;
   if (I.isCall() || I.isTailCall() || I.MayLeave)
     return atCall(I, M);
-  // Either may be predicted to code that takes the register for harmless.
-  if (I.Transfer != Flow::Return && I.Transfer != Flow::IndirectJump)
+  // A return or an indirect jump may be predicted to code that takes any
+  // register for harmless.
+  if (I.Transfer != Control::Return && I.Transfer != Control::IndirectJump)
     return std::nullopt;
-  RegSet Returned = I.Transfer == Flow::Return ? resultsAt(I) : 0;
+  RegSet Returned = I.Transfer == Control::Return ? resultsAt(I) : 0;
   return leakIf(unexpectedSecrets(M) | (Returned & M.secrets()),
                 Rule::SLHEscape);
 }

@@ -195,13 +195,13 @@ static Outcome analyse(const MaskContext &C, uint32_t Index) {
 static Summary firstGuess(const Body &F) {
   Summary S;
   S.MayGoWrong = any_of(F.Code, [](const Instruction &I) {
-    return I.Transfer == Flow::Branch
+    return I.Transfer == Control::Branch
                ? !I.ChoosesReturn
                : I.isCall() || I.isIndirect() ||
                      (I.isTailCall() && I.Callee == NoIndex);
   });
   S.LeavesStackAlone = F.Blocks.size() == 1 &&
-                       F.Code.back().Transfer == Flow::Return &&
+                       F.Code.back().Transfer == Control::Return &&
                        F.Code.back().A != Imm &&
                        none_of(drop_end(F.Code), [](const Instruction &I) {
                          return I.isCall() || (I.Writes & setOf(RSP));
@@ -241,8 +241,10 @@ static void publish(MaskContext &C, uint32_t Index, Outcome &Out,
   for (bool Summary::*Field :
        {&Summary::MayGoWrong, &Summary::ReturnsOnWrongPath,
         &Summary::NeedsState, &Summary::ReturnsWithoutState,
-        &Summary::RevealsSecretsGiven, &Summary::IsPlain})
+        &Summary::RevealsSecretsGiven, &Summary::IsPlain}) {
+    assert((Out.Own.*Field || !(S.*Field)) && "a summary may only get worse");
     Changed |= std::exchange(S.*Field, Out.Own.*Field) != Out.Own.*Field;
+  }
   if (Changed)
     append_range(Again, C.P.Functions[Index].Callers);
 

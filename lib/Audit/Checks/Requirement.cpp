@@ -100,7 +100,8 @@ static Property sesesProperty(const SESESPolicy &P) {
     return Property::SESESMinimal;
   if (P.Level == SESESLevel::LVI)
     return Property::LVI;
-  // These three drop fences block by block, which leaves no rule to prove.
+  // These three options drop fences block by block, so that only the rule for
+  // indirect targets is left to prove.
   bool KeepsOnlyTargets =
       P.OnlyFirstFence || P.SkipBlocksWithoutLoads || P.SkipBlocksWithOneLoad;
   return P.Level == SESESLevel::ControlFlow || KeepsOnlyTargets

@@ -96,24 +96,24 @@ bool onlyReturns(const Program &P, uint64_t Start) {
       return false;
     W.At = I->end();
     switch (I->Transfer) {
-    case Flow::Next:
+    case Control::Next:
       if (!isHarmless(P, W, *I))
         return false;
       break;
-    case Flow::Branch:
+    case Control::Branch:
       Work.push_back(Path(W));
       Work.back().At = I->target();
       break;
-    case Flow::Call:
+    case Control::Call:
       if (std::optional<Instruction> Site = P.decodeAt(I->end());
-          !Site || Site->Transfer != Flow::Trap)
+          !Site || Site->Transfer != Control::Trap)
         return false;
       W.Stack -= 8;
       [[fallthrough]];
-    case Flow::Jump:
+    case Control::Jump:
       W.At = I->target();
       break;
-    case Flow::Return:
+    case Control::Return:
       if (W.Stack != 0)
         return false;
       Work.pop_back();
@@ -131,8 +131,9 @@ static bool setsPublicFlags(const Instruction &I) {
 }
 
 void markDepthIdioms(const Program &P, Body &F) {
-  bool Stuffs = any_of(
-      F.Code, [](const Instruction &I) { return I.Transfer == Flow::Stuff; });
+  bool Stuffs = any_of(F.Code, [](const Instruction &I) {
+    return I.Transfer == Control::Stuff;
+  });
   bool AlwaysReturns = Stuffs && onlyReturns(P, F.Extent.Start);
   for (const Block &B : F.Blocks) {
     ThreadOffsets Offsets;
@@ -143,7 +144,7 @@ void markDepthIdioms(const Program &P, Body &F) {
       Offsets.update(P, I);
       if (I.Writes & FlagRegs)
         HasPublicFlags = setsPublicFlags(I);
-      if (I.Transfer == Flow::Branch)
+      if (I.Transfer == Control::Branch)
         I.ChoosesReturn = AlwaysReturns ||
                           (HasPublicFlags && (onlyReturns(P, I.Address) ||
                                               onlyReturns(P, F.Extent.Start)));

@@ -72,7 +72,7 @@ std::optional<uint64_t> Program::slotNamedAt(uint64_t Address) const {
 static bool jumpsOverNops(const Instruction &I, ArrayRef<uint8_t> Bytes) {
   constexpr uint64_t ShortestGap = 16;
   uint64_t Gap = I.target() - I.Address;
-  return I.Transfer == Flow::Jump && Gap >= ShortestGap &&
+  return I.Transfer == Control::Jump && Gap >= ShortestGap &&
          Gap <= Bytes.size() &&
          all_of(Bytes.take_front(Gap).drop_front(I.Size),
                 [](uint8_t B) { return B == 0x90; });
@@ -95,7 +95,7 @@ uint64_t Program::skipPadding(Range Within) const {
     bool IsFiller = I && I->Operation == Op::Nop && Bytes[0] != 0xf3 &&
                     (I->Size > 1 || Bytes[0] == 0x90);
     if (!IsFiller &&
-        !(I && (I->Transfer == Flow::Trap || jumpsOverNops(*I, Bytes))))
+        !(I && (I->Transfer == Control::Trap || jumpsOverNops(*I, Bytes))))
       return At;
     At = I->end();
   }

@@ -12,7 +12,7 @@ namespace fenceline::audit {
 
 /// Fault: to a handler, by an exception, which no wrong path raises.
 enum class EdgeKind : uint8_t {
-  Plain,
+  Unconditional,
   Taken,
   NotTaken,
   Indirect,
@@ -102,7 +102,10 @@ struct Body : Function {
   llvm::ArrayRef<Instruction> codeOf(const Block &B) const {
     return llvm::ArrayRef(Code).slice(B.First, B.End - B.First);
   }
-  uint32_t indexOf(const Instruction &I) const { return &I - Code.data(); }
+  uint32_t indexOf(const Instruction &I) const {
+    assert(size_t(&I - Code.data()) < Code.size() && "not this function's");
+    return &I - Code.data();
+  }
 };
 
 struct Program {

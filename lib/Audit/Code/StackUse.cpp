@@ -10,10 +10,10 @@ using namespace llvm;
 namespace fenceline::audit {
 
 std::optional<int64_t> stackStepOf(const Instruction &I) {
-  if (I.Transfer == Flow::LeaveKernel)
+  if (I.Transfer == Control::LeaveKernel)
     return std::nullopt;
-  if (I.Transfer != Flow::Next || !(I.Writes & setOf(RSP)))
-    return I.Transfer == Flow::Stuff ? -8 : 0;
+  if (I.Transfer != Control::Next || !(I.Writes & setOf(RSP)))
+    return I.Transfer == Control::Stuff ? -8 : 0;
   int64_t Words = I.movesPair() ? 16 : 8;
   if (I.Operation == Op::Push)
     return -Words;
@@ -91,7 +91,7 @@ static bool drifts(Body &F, ArrayRef<Block> Graph, ArrayRef<uint32_t> Loop) {
   for (uint32_t N : Loop) {
     Offsets[N];
     HasCall |= any_of(codeOf(F, N), [](const Instruction &I) {
-      return I.isCall() || I.Transfer == Flow::Stuff;
+      return I.isCall() || I.Transfer == Control::Stuff;
     });
   }
   Offsets[Loop.front()] = 0;
@@ -119,10 +119,12 @@ static void mark(Instruction &I, StackUse Use) {
 }
 
 static void markLoops(Body &F) {
-  // The unwinder sets %rsp too. The last node leads to all the others.
+  // Edges to landing pads are left out, since the unwinder sets %rsp afresh. An
+  // extra last node leads to all the others, so that one traversal finds every
+  // loop.
   std::vector<Block> Graph(F.Blocks.size() + 1);
   for (uint32_t N = 0; N != F.Blocks.size(); ++N) {
-    Graph.back().Successors.push_back({N, EdgeKind::Plain});
+    Graph.back().Successors.push_back({N, EdgeKind::Unconditional});
     if (stepOf(codeOf(F, N)))
       copy_if(F.Blocks[N].Successors, std::back_inserter(Graph[N].Successors),
               [](Edge E) { return E.Kind != EdgeKind::Unwind; });
@@ -158,7 +160,7 @@ struct Distance {
   }
 
   void stepBackOver(const Instruction &I) {
-    if (I.Transfer == Flow::Return || I.Transfer == Flow::TailCall)
+    if (I.Transfer == Control::Return || I.Transfer == Control::TailCall)
       *this = {State::Constant};
     else if (std::optional<int64_t> Step = stackStepOf(I))
       Bytes += *Step;

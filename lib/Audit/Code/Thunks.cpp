@@ -17,9 +17,9 @@ static constexpr StringLiteral WriteGSBase = "\xf3\x48\x0f\xae\xd8";
 bool isTrap(const Program &P, uint64_t Address) {
   for (unsigned Steps = 0; Steps != 16; ++Steps) {
     std::optional<Instruction> I = P.decodeAt(Address);
-    if (!I || (I->Operation != Op::Nop && I->Transfer != Flow::Jump))
-      return I && (I->Transfer == Flow::Trap || I->Operation == Op::Fence);
-    Address = I->Transfer == Flow::Jump ? I->target() : I->end();
+    if (!I || (I->Operation != Op::Nop && I->Transfer != Control::Jump))
+      return I && (I->Transfer == Control::Trap || I->Operation == Op::Fence);
+    Address = I->Transfer == Control::Jump ? I->target() : I->end();
   }
   return false;
 }
@@ -31,9 +31,9 @@ Role findTableRole(const Program &P, const Function &F) {
     std::optional<Instruction> I = P.decodeAt(At);
     if (!I || !isTrap(P, I->end()))
       return Role::Ordinary;
-    if (I->Transfer == Flow::Jump)
+    if (I->Transfer == Control::Jump)
       ++Hops;
-    else if (I->Transfer == Flow::IndirectJump && (setOf(I->A) & SpareRegs))
+    else if (I->Transfer == Control::IndirectJump && (setOf(I->A) & SpareRegs))
       ++Slots;
     else
       return Role::Ordinary;
@@ -228,8 +228,8 @@ static std::optional<uint64_t> skipShortcut(const Program &P,
       Test->Width != 8 || setOf(Test->A, Test->B) != SpareRegs)
     return std::nullopt;
   std::optional<Instruction> Jump = P.decodeAt(Test->end());
-  if (!Jump || Jump->Transfer != Flow::Branch || Jump->Condition != IfEqual ||
-      Jump->Immediate != Guess->Displacement)
+  if (!Jump || Jump->Transfer != Control::Branch ||
+      Jump->Condition != IfEqual || Jump->Immediate != Guess->Displacement)
     return std::nullopt;
   return Jump->end();
 }
@@ -244,21 +244,21 @@ bool ThunkWalk::follow(Path W) {
         Around != NoIndex && P.Functions[Around].Purpose == Role::Hops;
     W.At = I->end();
     switch (I->Transfer) {
-    case Flow::Next:
+    case Control::Next:
       if (!execute(W, *I))
         return false;
       break;
-    case Flow::Jump:
+    case Control::Jump:
       W.At = I->target();
       break;
-    case Flow::Branch:
+    case Control::Branch:
       if (!readsOnlyOwn(W, *I))
         return false;
       Work.push_back(W);
       Work.back().At = I->target();
       W.HasShadowStack |= W.Shadow == RCX && I->Reads == setOf(RCX);
       break;
-    case Flow::Call:
+    case Control::Call:
       // A register hop calls its generator, which is checked as a function.
       if (uint32_t Callee = P.functionAt(I->target());
           Callee != NoIndex && P.Functions[Callee].Purpose != Role::Stub) {
@@ -271,7 +271,7 @@ bool ThunkWalk::follow(Path W) {
       W.Replacement = NoReg;
       W.At = I->target();
       break;
-    case Flow::Return:
+    case Control::Return:
       if (W.CopyAt == W.Stack && W.TrapAt == W.Stack - 8 && !W.HasCalled)
         W.Replacement = Mem;
       else if (W.TrapAt != W.Stack || W.Replacement == NoReg)
@@ -279,7 +279,7 @@ bool ThunkWalk::follow(Path W) {
       W.Stack += 8 + (I->A == Imm ? I->Immediate : 0);
       Result.Return = I->Address;
       return arrive(W, W.Replacement, Protection::Retpoline);
-    case Flow::IndirectJump:
+    case Control::IndirectJump:
       return jump(W, *I);
     default:
       return false;

@@ -55,8 +55,8 @@ static void resolveCallee(const Program &P, Instruction &I) {
       I.Callee = NoIndex;
     return;
   }
-  I.Transfer =
-      I.Transfer == Flow::Call ? Flow::IndirectCall : Flow::IndirectJump;
+  I.Transfer = I.Transfer == Control::Call ? Control::IndirectCall
+                                           : Control::IndirectJump;
   I.Callee = I.Import = NoIndex;
   I.A = T->Target;
   I.Reads = setOf(I.A);
@@ -71,15 +71,15 @@ Instruction tailCall(const Program &P, uint64_t From, uint64_t To) {
   I.Address = From;
   I.Immediate = To;
   I.A = Imm;
-  I.Transfer = Flow::TailCall;
+  I.Transfer = Control::TailCall;
   resolveCallee(P, I);
-  if (I.Transfer == Flow::IndirectJump)
-    I.Transfer = Flow::IndirectTailCall;
+  if (I.Transfer == Control::IndirectJump)
+    I.Transfer = Control::IndirectTailCall;
   return I;
 }
 
 bool fitsStub(const Program &P, const Instruction &I) {
-  if (I.Transfer == Flow::Branch)
+  if (I.Transfer == Control::Branch)
     return false;
   // In lld's stub for an ifunc, the unused half may jump to address 0.
   if (I.isDirect()) {
@@ -108,18 +108,18 @@ static void dropTracersCall(const Program &P, Instruction &I) {
 }
 
 void resolveTransfer(const Program &P, const Function &F, Instruction &I) {
-  if (I.Transfer == Flow::Jump && leavesAt(P, F, I.target())) {
-    I.Transfer = Flow::TailCall;
+  if (I.Transfer == Control::Jump && leavesAt(P, F, I.target())) {
+    I.Transfer = Control::TailCall;
     resolveCallee(P, I);
-  } else if (I.Transfer == Flow::Call) {
+  } else if (I.Transfer == Control::Call) {
     bool IsLocal = P.functionAt(I.target()) == NoIndex &&
                    (F.Extent.contains(I.target()) || F.Purpose == Role::Stub ||
                     P.File.Linux.isOutOfLine(I.target()));
     if (IsLocal && isTrap(P, I.end()) && !findThunk(P, I.target())) {
-      I.Transfer = Flow::Stuff;
+      I.Transfer = Control::Stuff;
       // GCC can write a retpoline in line.
       if (F.Purpose == Role::Ordinary && findThunk(P, I.Address)) {
-        I.Transfer = Flow::IndirectJump;
+        I.Transfer = Control::IndirectJump;
         I.A = findThunk(P, I.Address)->Target;
         I.Reads = setOf(I.A);
         I.Through = Protection::Retpoline;

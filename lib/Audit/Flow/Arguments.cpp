@@ -23,7 +23,7 @@ RegSet argumentsOf(const Program &P, const Instruction &Call) {
 /// \p AtReturn is what the caller is taken to read.
 static RegSet liveBefore(const Program &P, const Instruction &I, RegSet Live,
                          RegSet AtReturn) {
-  if (I.Transfer == Flow::Return || I.isTailCall())
+  if (I.Transfer == Control::Return || I.isTailCall())
     Live = AtReturn;
   if (I.isCall() || I.isTailCall())
     Live = (Live & ~clobbersOf(P, I)) | argumentsOf(P, I);

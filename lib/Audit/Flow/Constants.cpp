@@ -34,7 +34,7 @@ bool propagateConstants(
   if (!S.run([&](const Block &B, Machine &M) {
         Run(B, M);
         for (Edge E : B.Successors) {
-          if (In == World::Sketch || E.Kind == EdgeKind::Plain) {
+          if (In == World::Sketch || E.Kind == EdgeKind::Unconditional) {
             S.reach(E.To, M);
             continue;
           }
@@ -43,7 +43,7 @@ bool propagateConstants(
           uint64_t Place = F.Code[F.Blocks[E.To].First].Address;
           if (E.Kind == EdgeKind::Indirect)
             Next.arriveBy(Last, Value::at(Anchor::Image, Place));
-          else if (Last.Transfer == Flow::Branch &&
+          else if (Last.Transfer == Control::Branch &&
                    Last.Condition != NoCondition && E.Kind != EdgeKind::Fault)
             Next.Flags =
                 outcomesWhere(Last.Condition ^ (E.Kind == EdgeKind::NotTaken));

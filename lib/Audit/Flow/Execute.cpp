@@ -134,7 +134,9 @@ Value Machine::load(const Value &Address, const Step &S) const {
                        : Value::nowhere(Word.value_or(0)).value_or(Unknown);
 }
 
-/// This needs no slot, which a join would lose where %rsp is computed.
+/// Whether \p I reads the return address that was just popped, through a copy
+/// of %rsp in %r11. That is not kept in a slot, which a join would lose in a
+/// function that computes %rsp.
 bool Machine::readsPoppedWordByCopy(const Instruction &I) const {
   return HasJustReturned && I.Base == R11 && I.Index == NoReg &&
          I.Displacement == -8 && I.AccessSize == 8 && I.Seg == Segment::None &&
@@ -317,7 +319,8 @@ void Machine::executeSpreadCarry(const Step &S) {
 void Machine::executeConditional(const Step &S) {
   const Instruction &I = S.I;
   bool IsMove = I.Operation == Op::MoveIf;
-  // This disarms a register, perhaps a table's address, on a wrong path only.
+  // A conditional move from %rsp replaces a register only on a wrong path. The
+  // register may hold a table's address, which the sketch has to keep.
   if (S.In == World::Sketch && IsMove && I.B == RSP)
     return;
   Value IfTrue =
@@ -391,11 +394,11 @@ void Machine::execute(const Instruction &I, uint32_t At, const Image &File,
   // A stray store may hit any slot.
   if ((I.Stores || I.Operation == Op::Push) && straysFromStack(I))
     store({}, 0, {});
-  if (I.Transfer == Flow::Stuff) {
+  if (I.Transfer == Control::Stuff) {
     moveStack(-8);
     store(General[RSP], 8, {});
   }
-  if (I.Transfer != Flow::Next && I.Transfer != Flow::Branch)
+  if (I.Transfer != Control::Next && I.Transfer != Control::Branch)
     return;
   switch (I.Operation) {
   case Op::Nop:

@@ -172,6 +172,7 @@ void Machine::call(RegSet Clobbered, const Value &ReturnAddress) {
     return;
   if (Stack.From == Anchor::LooseStack)
     LowestStored = std::min<int64_t>(LowestStored, Stack.Offset - 8);
+  assert(Slots.size() <= MostSlots && "the slots have outgrown their bound");
   if (Slots.size() == MostSlots)
     Slots.pop_back();
   Slots.push_back({Stack.From, int64_t(Stack.Offset - 8), ReturnAddress});
@@ -186,6 +187,9 @@ void Machine::arriveBy(const Instruction &Jump, const Value &To) {
 }
 
 bool Machine::join(const Machine &Other) {
+  assert(General.size() == Other.General.size() &&
+         HasHighStack == Other.HasHighStack &&
+         "the two must run the same function");
   bool Changed = false;
   Value Stack = General[RSP];
   for (Reg R = 0; R != General.size(); ++R)

@@ -29,7 +29,7 @@ constexpr Outcomes AnyOutcome = ~0U;
 Outcomes outcomesWhere(uint8_t Condition);
 
 /// Whether \p Stack is positive, and so large that four times it overflows. For
-/// a value that is on the stack, the sign alone says so.
+/// a value that is anchored to the stack, the sign alone says so.
 bool isPoisonedKernelStack(const Value &Stack);
 
 /// How many general registers a machine needs in order to run \p F.
@@ -43,7 +43,7 @@ public:
     Value Contents;
   };
 
-  /// Those of APX are here only if the function names one.
+  /// The general registers. APX's are here only if the function names one.
   llvm::SmallVector<Value, R16> General;
   llvm::SmallVector<Slot, 1> Slots;
   Outcomes Flags = AnyOutcome;

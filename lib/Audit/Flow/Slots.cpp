@@ -15,7 +15,7 @@ bool jumpsThroughSlot(const Body &F, const Block &B) {
   if (!isGeneral(Target))
     return false;
   for (const Instruction &I : reverse(Code.drop_back())) {
-    if (I.Transfer != Flow::Next)
+    if (I.Transfer != Control::Next)
       return false;
     if (!(I.Writes & setOf(Target, Place)))
       continue;

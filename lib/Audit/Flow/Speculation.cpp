@@ -110,7 +110,7 @@ static void execute(Speculation &S, const Instruction &I, uint32_t At,
   if (I.Stores && I.Base == RSP && I.Index == NoReg && I.Displacement == 0 &&
       I.AccessSize == 8 && I.Seg == Segment::None)
     S.ReturnAddress = Top::Written;
-  else if ((I.Writes & setOf(RSP)) || I.Stores || I.Transfer == Flow::Stuff)
+  else if ((I.Writes & setOf(RSP)) || I.Stores || I.Transfer == Control::Stuff)
     S.ReturnAddress = Top::Stale;
 }
 
@@ -130,19 +130,19 @@ bool followSpeculation(
         for (const Instruction &I : F.codeOf(B))
           execute(State, I, F.indexOf(I), Rules);
         const Instruction &Last = F.Code[B.End - 1];
-        if (Rules.Mispredicts && Last.Transfer == Flow::IndirectJump)
+        if (Rules.Mispredicts && Last.Transfer == Control::IndirectJump)
           mispredict(State, setOf(RSP), B.End - 1);
         RegSet Settled = GeneralRegs & ~State.Tainted;
         // Only the fence modes that inject assume that cmov is not predicted.
-        bool MayDisarm = Rules.Injects && Last.Transfer == Flow::Branch &&
+        bool MayDisarm = Rules.Injects && Last.Transfer == Control::Branch &&
                          Last.Condition != NoCondition &&
                          !State.taintedAmong(Last.Reads, Last);
         // A wrong choice of return is harmless, unless nothing at all may run.
-        if (Rules.Mispredicts && Last.Transfer == Flow::Branch &&
+        if (Rules.Mispredicts && Last.Transfer == Control::Branch &&
             !(Last.ChoosesReturn && Rules.SparesConstants))
           mispredict(State, Pinned[&B - F.Blocks.data()], B.End - 1);
         for (Edge E : B.Successors) {
-          if (Last.Transfer == Flow::Branch) {
+          if (Last.Transfer == Control::Branch) {
             State.Armed = MayDisarm ? Settled : 0;
             State.WrongIf = Last.Condition ^ (E.Kind == EdgeKind::Taken);
           }

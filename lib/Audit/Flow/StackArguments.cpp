@@ -74,7 +74,7 @@ struct Frame {
       Unsaved &= IsPrologue && I.A != RAX ? ~setOf(I.A) : 0;
     } else if (I.Operation == Op::Pop) {
       Pushed -= Pushed != 0;
-    } else if (I.Transfer == Flow::LeaveKernel) {
+    } else if (I.Transfer == Control::LeaveKernel) {
       Pushed = 0;
     } else if (I.isCall() || MovesStack) {
       Pushed = 0;

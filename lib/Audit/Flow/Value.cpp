@@ -25,9 +25,9 @@ Value Value::at(Anchor From, uint64_t Offset) {
 
 static constexpr uint64_t TopByte = uint64_t(0xff) << 56;
 
-/// It must lie in the middle of its top byte's range, and still be negative
-/// when it is the base and a scaled index too. Its low 48 bits, which some CPUs
-/// use for a moment, must be in the kernel's half.
+/// The number must lie in the middle of its top byte's range, and still be
+/// negative when it is the base and a scaled index too. Its low 48 bits, which
+/// some CPUs use for a moment, must be in the kernel's half.
 std::optional<Value> Value::nowhere(uint64_t Bits) {
   unsigned Top = Bits >> 56;
   if (Top < 0xc0 || Top == 0xff || (Bits >> 48 & 0xff) != 0x80 ||
@@ -125,7 +125,8 @@ Value Value::withLowPart(const Value &Low, unsigned Width) const {
              Merge(Secret, Low.Secret), 0,
              Low.Secret & Mask ? Low.Source : Source};
   V.IsUnsure = IsUnsure || Low.IsUnsure;
-  // These bits were above the address on the stack.
+  // In a stack's address with its bytes reversed, the low bytes are those above
+  // the address. Setting them keeps the anchor.
   if (From == Anchor::Swapped && byteSwapped().isOnStack() && !MayBeMasked &&
       Low.isConstant())
     std::tie(V.From, V.Size, V.Offset) = std::tie(From, Size, Offset);
@@ -239,7 +240,8 @@ static Value shift(Op Operation, const Value &A, const Value &B,
 }
 
 Value compute(Op Operation, const Value &A, const Value &B, unsigned Width) {
-  // A shift by the state is one of these, and destroys a value whatever it was.
+  // An `and` or a right shift by a sure constant bounds the result even if the
+  // input is unsure. So does a shift by the state.
   bool Narrows = (Operation == Op::And || Operation == Op::ShiftRight) &&
                  B.isConstant() && (!B.IsUnsure || B.isAllOnes());
   if (Narrows && A.IsUnsure && !(Operation == Op::And && A.isOnStack()))

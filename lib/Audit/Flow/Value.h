@@ -102,7 +102,7 @@ struct Value {
 
   static Value constant(uint64_t Bits) { return {Bits, ~Bits}; }
   static Value at(Anchor From, uint64_t Offset);
-  /// The number \p Bits, if it is nowhere.
+  /// The number \p Bits with the anchor Nowhere, if it is such a number.
   static std::optional<Value> nowhere(uint64_t Bits);
   static Value secret(uint32_t Source) { return {0, 0, ~0ULL, 0, Source}; }
 

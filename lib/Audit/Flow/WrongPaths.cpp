@@ -359,7 +359,7 @@ void Follower::run(const Block &B, Paths &All, PathObserver &Observer) const {
       splitByCopy(All);
     if (I.isCall() || I.isTailCall())
       call(I, All);
-    if (I.isTailCall() || I.Transfer == Flow::Return)
+    if (I.isTailCall() || I.Transfer == Control::Return)
       Observer.atExit(I, All);
   }
 }
@@ -379,11 +379,11 @@ void Follower::branch(const Instruction &I, bool IsTaken, Paths &All) const {
 
 void Follower::leave(const Block &B, Paths &All, Solver<Paths> &S) const {
   const Instruction &Last = F.Code[B.End - 1];
-  bool HasSlot = Last.Transfer == Flow::IndirectJump && !isStrong() &&
+  bool HasSlot = Last.Transfer == Control::IndirectJump && !isStrong() &&
                  jumpsThroughSlot(F, B);
   All.settle();
   for (Edge E : B.Successors) {
-    if (E.Kind == EdgeKind::Plain) {
+    if (E.Kind == EdgeKind::Unconditional) {
       S.reach(E.To, All);
       continue;
     }
@@ -409,7 +409,9 @@ void Follower::leave(const Block &B, Paths &All, Solver<Paths> &S) const {
         Next.Right.General[R10] = Value::at(Anchor::Image, *Slot);
         W.M.General[R10] = Value::at(Anchor::Elsewhere, *Slot);
       }
-      // So that these keep what tells them from the right path when merged.
+      // Earlier wrong paths have all ones in the slot's address and in the
+      // target. They get the new path's values, so that merging does not lose
+      // how all of them differ from the right path.
       for (WrongPath &Earlier : Next.Wrong)
         if (HasSlot)
           for (Reg R : {Reg(R10), Last.A})

@@ -57,9 +57,9 @@ struct Summary {
 };
 
 struct WrongPath {
-  /// The last two are trial paths, which find out what would happen if a caller
-  /// passed no state, or passed secrets. Their leaks go into the summary, and
-  /// are no findings.
+  /// WithoutState and WithSecrets are trial paths, which find out what would
+  /// happen if a caller passed no state, or passed secrets. Their leaks go into
+  /// the summary, and are no findings.
   enum class Kind : uint8_t { Real, WithoutState, WithSecrets };
   enum class Cause : uint8_t {
     /// It had the state, wherever it started.

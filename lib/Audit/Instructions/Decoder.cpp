@@ -329,7 +329,7 @@ void Lowering::assignRoles() {
     I.Reads |= WideReads |= setOf(I.Base, I.Index);
     [[fallthrough]];
   default:
-    if (I.Transfer != Flow::Next) {
+    if (I.Transfer != Control::Next) {
       I.A = At(0);
       return;
     }
@@ -393,7 +393,7 @@ bool Lowering::run(ArrayRef<uint8_t> Bytes) {
   if (I.Operation == Op::Other || I.Operation == Op::Opaque)
     I.Effect = findSystemEffect();
   if (I.Operation == Op::Nop || I.Operation == Op::Fence ||
-      I.Transfer == Flow::Trap || I.Transfer == Flow::LeaveKernel)
+      I.Transfer == Control::Trap || I.Transfer == Control::LeaveKernel)
     return true;
   if (!Info.IsUnderstood)
     return false;
@@ -427,9 +427,9 @@ bool Lowering::run(ArrayRef<uint8_t> Bytes) {
     I.Reads |= WideReads |= setOf(RCX);
     I.Writes |= setOf(RCX);
   }
-  if (I.Transfer != Flow::Next) {
+  if (I.Transfer != Control::Next) {
     I.Reads &= I.A == RSP ? AllRegs : ~setOf(RSP);
-    if (I.A == Imm && I.Transfer != Flow::Return)
+    if (I.A == Imm && I.Transfer != Control::Return)
       I.Immediate = uint64_t(I.Immediate) + I.end();
   }
   I.ByteReads = I.Reads & ~WideReads & GeneralRegs;

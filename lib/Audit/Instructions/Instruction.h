@@ -6,6 +6,7 @@
 #define FENCELINE_AUDIT_INSTRUCTIONS_INSTRUCTION_H
 
 #include "llvm/ADT/bit.h"
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 
@@ -53,8 +54,8 @@ constexpr RegSet withUppers(RegSet Set) {
   return Set | (Set << (FirstUpper - FirstVector) & UpperRegs);
 }
 
-/// \p Set must not be empty.
 inline Reg firstReg(RegSet Set) {
+  assert(Set && "the set is empty");
   return uint64_t(Set) ? llvm::countr_zero(uint64_t(Set))
                        : 64 + llvm::countr_zero(uint64_t(Set >> 64));
 }
@@ -107,7 +108,8 @@ enum class Op : uint8_t {
   SwapBytes
 };
 
-enum class Flow : uint8_t {
+/// Where control goes after an instruction.
+enum class Control : uint8_t {
   Next,
   Jump,
   Branch,
@@ -192,7 +194,7 @@ struct Form {
   int8_t FloatPushes = 0;
   StackUse Stack = StackUse::Ordinary;
   Op Operation = Op::Other;
-  Flow Transfer = Flow::Next;
+  Control Transfer = Control::Next;
   Protection Through = Protection::None;
   System Effect = System::None;
   uint8_t Condition = NoCondition;
@@ -252,17 +254,19 @@ struct Instruction : Form {
   }
   /// Whether it is a transfer whose target() is part of it.
   bool isDirect() const {
-    return A == Imm && Transfer != Flow::Next && Transfer != Flow::Return;
+    return A == Imm && Transfer != Control::Next && Transfer != Control::Return;
   }
   bool isCall() const {
-    return Transfer == Flow::Call || Transfer == Flow::IndirectCall;
+    return Transfer == Control::Call || Transfer == Control::IndirectCall;
   }
   bool isTailCall() const {
-    return Transfer == Flow::TailCall || Transfer == Flow::IndirectTailCall;
+    return Transfer == Control::TailCall ||
+           Transfer == Control::IndirectTailCall;
   }
   bool isIndirect() const {
-    return Transfer == Flow::IndirectCall || Transfer == Flow::IndirectJump ||
-           Transfer == Flow::IndirectTailCall;
+    return Transfer == Control::IndirectCall ||
+           Transfer == Control::IndirectJump ||
+           Transfer == Control::IndirectTailCall;
   }
 };
 

@@ -104,7 +104,8 @@ static void describeInteger(const NameParts &N, OpcodeInfo &Info) {
     Info.Operation = Op::Multiply;
   if (N.Stem == "BSWAP" && N.Bits == 64)
     Info.Operation = Op::SwapBytes;
-  // These clear the rest of the register, where our model of a write keeps it.
+  // APX's narrow forms with a result of their own clear the rest of the
+  // register, where our model of a narrow write keeps it.
   if (N.HasNewResult && N.Bits < 32)
     Info.Operation = Op::Other;
   Info.Counts = isAny(N.Stem, {"INC", "DEC"});
@@ -166,29 +167,29 @@ static bool describeString(StringRef Name, OpcodeInfo &Info) {
 static void describeTransfer(StringRef Name, const MCInstrDesc &Desc,
                              OpcodeInfo &Info) {
   if (isAny(Name, {"JCC_1", "JCC_4"})) {
-    Info.Transfer = Flow::Branch;
+    Info.Transfer = Control::Branch;
     Info.HasCondition = true;
   } else if (startsWithAny(Name, {"JRCXZ", "JECXZ", "XBEGIN_"})) {
-    Info.Transfer = Flow::Branch;
+    Info.Transfer = Control::Branch;
   } else if (Name.starts_with("LOOP")) {
-    Info.Transfer = Flow::Branch;
+    Info.Transfer = Control::Branch;
     Info.Reads = setOf(RCX) | (Name == "LOOP" ? 0 : setOf(Status));
     Info.Writes = setOf(RCX);
   } else if (isAny(Name, {"JMP_1", "JMP_4"})) {
-    Info.Transfer = Flow::Jump;
+    Info.Transfer = Control::Jump;
   } else if (startsWithAny(Name, {"JMP64r", "JMP64m"})) {
-    Info.Transfer = Flow::IndirectJump;
+    Info.Transfer = Control::IndirectJump;
   } else if (Name == "CALL64pcrel32") {
-    Info.Transfer = Flow::Call;
+    Info.Transfer = Control::Call;
   } else if (startsWithAny(Name, {"CALL64r", "CALL64m"})) {
-    Info.Transfer = Flow::IndirectCall;
+    Info.Transfer = Control::IndirectCall;
   } else if (isAny(Name, {"RET64", "RETI64"})) {
-    Info.Transfer = Flow::Return;
+    Info.Transfer = Control::Return;
   } else if (isAny(Name, {"TRAP", "INT3", "HLT"}) || Name.starts_with("UD1")) {
-    Info.Transfer = Flow::Trap;
+    Info.Transfer = Control::Trap;
     Info.Loads = Info.Stores = false;
   } else if (startsWithAny(Name, {"IRET", "SYSRET", "SYSEXIT"})) {
-    Info.Transfer = Flow::LeaveKernel;
+    Info.Transfer = Control::LeaveKernel;
   } else if (Desc.isBranch() || Desc.isCall() || Desc.isReturn() ||
              startsWithAny(Name, {"SYSENTER", "ERET", "UIRET", "ENTER", "RSM",
                                   "JMPABS"})) {
@@ -205,7 +206,8 @@ static void describeStack(const NameParts &N, OpcodeInfo &Info) {
     Info.Operation = Op::Leave;
   else
     return;
-  // From here on these two are about the explicit operand alone.
+  // For the instructions that use the stack, Loads and Stores describe only the
+  // explicit operand.
   Info.Loads = Info.AddressOperands && Info.Operation == Op::Push;
   Info.Stores = Info.AddressOperands && Info.Operation == Op::Pop;
 }
@@ -331,7 +333,7 @@ OpcodeInfo describeOpcode(StringRef Name, const MCInstrDesc &Desc) {
                                       "RCPSS", "ROUNDS", "RSQRTSS", "SQRTS"});
   findAddress(Name, Desc, Info);
   describeTransfer(Name, Desc, Info);
-  if (Info.Transfer != Flow::Next || describeString(Name, Info))
+  if (Info.Transfer != Control::Next || describeString(Name, Info))
     return Info;
 
   NameParts Parts(Name);

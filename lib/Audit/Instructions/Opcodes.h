@@ -15,7 +15,7 @@ enum class Idiom : uint8_t { None, Zero, Ones, CarryOnly };
 
 struct OpcodeInfo {
   Op Operation = Op::Other;
-  Flow Transfer = Flow::Next;
+  Control Transfer = Control::Next;
   Idiom WithItself = Idiom::None;
   uint8_t Width = 8, SourceWidth = 8;
   /// Zero if the type of the memory operand decides.

@@ -139,14 +139,14 @@ void Recovery::classify(Instruction &I) {
   if (isSignalReturn(I)) {
     static_cast<Form &>(I) = {};
     I.Size = 2;
-    I.Transfer = Flow::Trap;
+    I.Transfer = Control::Trap;
   }
-  if (I.Transfer == Flow::Trap || I.Transfer == Flow::LeaveKernel)
+  if (I.Transfer == Control::Trap || I.Transfer == Control::LeaveKernel)
     TrapEnds.insert(I.end());
   if (F.Purpose == Role::Stub && !fitsStub(P, Written))
     problem(I.Address, "a stub that does more than jump");
-  HasIndirectJump |= I.Transfer == Flow::IndirectJump;
-  if ((I.Transfer == Flow::Call || I.Transfer == Flow::TailCall) &&
+  HasIndirectJump |= I.Transfer == Control::IndirectJump;
+  if ((I.Transfer == Control::Call || I.Transfer == Control::TailCall) &&
       I.Callee == NoIndex && I.Import == NoIndex && I.target() != 0 &&
       P.File.Kind != ImageKind::Object && I.target() != I.end())
     problem(I.Address, "a call to an address that starts no function");
@@ -158,7 +158,7 @@ void Recovery::classify(Instruction &I) {
       (P.skipPadding({I.end(), End}) == End ||
        (P.certainCallee(I) == NoIndex ? neverReturns(P.importedName(I))
                                       : !P.Functions[I.Callee].MayReturn)) &&
-      (claim(I.Address) || I.Transfer == Flow::Call))
+      (claim(I.Address) || I.Transfer == Control::Call))
     DeadSites.insert(I.end());
 }
 
@@ -166,29 +166,29 @@ SmallVector<Recovery::Destination, 2>
 Recovery::writtenDestinations(const Instruction &I) const {
   SmallVector<Destination, 2> All;
   switch (I.Transfer) {
-  case Flow::Next:
-    return {{I.end(), EdgeKind::Plain}};
-  case Flow::Jump:
-  case Flow::Stuff:
-    return {{I.target(), EdgeKind::Plain}};
-  case Flow::Branch:
+  case Control::Next:
+    return {{I.end(), EdgeKind::Unconditional}};
+  case Control::Jump:
+  case Control::Stuff:
+    return {{I.target(), EdgeKind::Unconditional}};
+  case Control::Branch:
     return {{I.target(), EdgeKind::Taken}, {I.end(), EdgeKind::NotTaken}};
-  case Flow::Call:
-  case Flow::IndirectCall:
+  case Control::Call:
+  case Control::IndirectCall:
     if (!DeadSites.count(I.end()))
-      All.push_back({I.end(), EdgeKind::Plain});
+      All.push_back({I.end(), EdgeKind::Unconditional});
     if (uint64_t Pad = P.Unwind.landingPadFor(I.Address))
       All.push_back({Pad, EdgeKind::Unwind});
     return All;
-  case Flow::IndirectJump:
+  case Control::IndirectJump:
     if (auto Known = Targets.find(I.Address); Known != Targets.end())
       for (uint64_t Target : Known->second)
         All.push_back({Target, EdgeKind::Indirect});
     return All;
-  case Flow::Trap:
-  case Flow::LeaveKernel:
+  case Control::Trap:
+  case Control::LeaveKernel:
     if (Resumed.count(I.end()))
-      All.push_back({I.end(), EdgeKind::Plain});
+      All.push_back({I.end(), EdgeKind::Unconditional});
     return All;
   default:
     return All;
@@ -298,8 +298,8 @@ void Recovery::buildBlocks() {
     SmallVector<Destination, 2> To = destinations(F.Code[N]);
     return N + 1 < F.Code.size() && To.size() == 1 &&
            To[0].Address == F.Code[N + 1].Address &&
-           (F.Code[N].Transfer == Flow::Next ||
-            (F.Code[N].isCall() && To[0].Kind == EdgeKind::Plain));
+           (F.Code[N].Transfer == Control::Next ||
+            (F.Code[N].isCall() && To[0].Kind == EdgeKind::Unconditional));
   };
   BitVector Ends(F.Code.size());
   for (auto [N, I] : enumerate(F.Code))
@@ -339,6 +339,8 @@ void Recovery::buildBlocks() {
   for (uint64_t Root : Roots)
     RootBlocks.push_back(BlockAt[Root]);
   orderBlocks(RootBlocks);
+  assert(F.Code[F.Blocks[0].First].Address == F.Extent.Start &&
+         "the first block must be the entry");
 }
 
 bool Recovery::addTargets(uint64_t Jump, ArrayRef<uint64_t> Addresses) {
@@ -445,7 +447,7 @@ bool Recovery::followsResumableTrap(uint64_t Address) const {
 std::optional<uint64_t> Recovery::skipCaptureLoop(uint64_t Address) const {
   std::optional<Instruction> I = P.decodeAt(Address);
   if (I && isTrap(P, Address) &&
-      (I->Operation == Op::Nop || I->Transfer == Flow::Jump ||
+      (I->Operation == Op::Nop || I->Transfer == Control::Jump ||
        (I->Operation == Op::Fence && isTrap(P, I->end()))))
     return I->end();
   return std::nullopt;
@@ -531,9 +533,9 @@ void Recovery::guessTargets() {
   // the large code model that of an instruction in the prologue.
   bool HasFrame = false;
   for (const Instruction &I : Found) {
-    HasFrame |= I.Transfer == Flow::Next && I.Operation != Op::Or &&
+    HasFrame |= I.Transfer == Control::Next && I.Operation != Op::Or &&
                 I.Operation != Op::MoveIf && (I.Writes & setOf(RSP));
-    if (I.isCall() || (I.Transfer == Flow::Next && I.Operation != Op::Nop &&
+    if (I.isCall() || (I.Transfer == Control::Next && I.Operation != Op::Nop &&
                        Labels.count(I.end()) && P.takesOwnAddress(I.end())))
       Labels.erase(I.end());
   }
@@ -549,7 +551,7 @@ void Recovery::guessTargets() {
       addTargets(Jump, Guesses);
       Orphans.clear();
     } else if (!Targets.count(Jump)) {
-      I.Transfer = Flow::IndirectTailCall;
+      I.Transfer = Control::IndirectTailCall;
     }
   }
 }
@@ -637,12 +639,13 @@ uint64_t Recovery::findFirstUnreached() {
 uint64_t Recovery::findEnd() {
   SeeksEnd = true;
   uint64_t End = findFirstUnreached();
-  // Then the address may be a label's, for a computed goto.
+  // In a function with a computed goto, an address that is taken may be a
+  // label's.
   if (any_of(make_second_range(Unresolved), std::logical_not<>()))
     return End;
   DenseSet<uint64_t> Labels;
   for (const Instruction &I : Found)
-    if (I.Transfer != Flow::Jump)
+    if (I.Transfer != Control::Jump)
       for (Destination To : destinations(I))
         Labels.insert(To.Address);
   for (uint64_t Taken : P.referencesInto({F.Extent.Start + 1, End}))

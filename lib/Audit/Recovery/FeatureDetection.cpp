@@ -72,8 +72,8 @@ static void confirmFeatureDetection(Program &P, uint32_t Constructor) {
     Body F = P.bodyOf(Members[N]);
     if (Members.size() > MostFunctions ||
         any_of(F.Code, [&P](const Instruction &I) {
-          return I.Import != NoIndex || I.Transfer == Flow::IndirectCall ||
-                 I.Transfer == Flow::IndirectTailCall ||
+          return I.Import != NoIndex || I.Transfer == Control::IndirectCall ||
+                 I.Transfer == Control::IndirectTailCall ||
                  I.Operation == Op::Opaque || mayLoadPointer(P.File, I);
         }))
       return;
@@ -104,8 +104,8 @@ void findFeatureDetection(Program &P) {
   for (const Symbol &S : P.File.Symbols)
     if (uint32_t N = P.functionAt(S.Address); N != NoIndex)
       Named.insert(N);
-  // It has a priority. So it runs before crtbegin's constructor, and ordinary
-  // ones run after that.
+  // The constructor that asks the CPU has a priority. So it runs before
+  // crtbegin's constructor, and ordinary ones run after that.
   size_t Early = find_if(Constructors,
                          [&P](uint32_t N) {
                            return P.Functions[N].From == Origin::StartUp;

@@ -91,6 +91,9 @@ static void addStubs(const Program &P, const Section &PLT, Starts &All) {
 static void addFunction(Program &P, const Section &S, Range Extent,
                         const Start &Entry) {
   Function &F = P.Functions.emplace_back();
+  assert((P.Functions.size() == 1 ||
+          P.Functions.end()[-2].Extent.End <= Extent.Start) &&
+         "functions are in order of address, and do not overlap");
   F.Name = Entry.Name;
   F.Extent = Extent;
   F.IsDeclared = Entry.End != 0;
@@ -177,14 +180,14 @@ static bool jumpsIntoMiddle(const Program &P, const Function &From,
 
 /// As masked assembly does for its constants. That gives no branch the address.
 static bool readsOwnBytes(const Function &F, const Instruction &I) {
-  return I.Loads && I.Transfer == Flow::Next && I.Base == RIP &&
+  return I.Loads && I.Transfer == Control::Next && I.Base == RIP &&
          F.Extent.contains(I.Displacement);
 }
 
 /// Three letters and a zero often spell an address in a small program. What is
 /// too narrow for a pointer is not taken for a label inside another function.
-static bool storesPlainNumber(const Program &P, const Function &F,
-                              const Instruction &I) {
+static bool storesMereNumber(const Program &P, const Function &F,
+                             const Instruction &I) {
   if (!I.Stores || I.Width >= 8 || F.Extent.contains(I.Immediate))
     return false;
   uint32_t Around = P.functionAround(I.Immediate);
@@ -205,30 +208,30 @@ static Sweep sweep(const Program &P, const Function &F) {
     Result.MayReturn |= !I;
     if (!I || I->Operation == Op::Nop)
       continue;
-    RunsOn = I->Transfer == Flow::Next || I->Transfer == Flow::Branch;
+    RunsOn = I->Transfer == Control::Next || I->Transfer == Control::Branch;
     if (P.File.mayHaveAddressAsDisplacement(*I) && !readsOwnBytes(F, *I))
       Mention(I->Displacement);
     // The factor that stands for a division can look like a kernel's address.
-    if (I->Transfer == Flow::Next && I->Operation != Op::Multiply &&
-        P.File.mayHaveAddressAsImmediate(*I) && !storesPlainNumber(P, F, *I))
+    if (I->Transfer == Control::Next && I->Operation != Op::Multiply &&
+        P.File.mayHaveAddressAsImmediate(*I) && !storesMereNumber(P, F, *I))
       Mention(I->Immediate);
     if (I->Operation == Op::Add && I->B == Mem && I->Base == RIP)
       Result.Added.push_back(I->Displacement);
     bool IsInside = F.Extent.contains(I->target());
-    bool OnlyPushes = I->Transfer == Flow::Call && onlyPushes(P, F, *I);
+    bool OnlyPushes = I->Transfer == Control::Call && onlyPushes(P, F, *I);
     Result.Stuffs |= OnlyPushes && I->target() == At + 1;
-    if (I->Transfer == Flow::Call && !OnlyPushes)
+    if (I->Transfer == Control::Call && !OnlyPushes)
       Result.Called.push_back(I->target());
-    else if (I->Transfer == Flow::Jump || I->Transfer == Flow::Branch ||
-             I->Transfer == Flow::Call)
+    else if (I->Transfer == Control::Jump || I->Transfer == Control::Branch ||
+             I->Transfer == Control::Call)
       Result.MayReturn |= !IsInside;
     else
-      Result.MayReturn |=
-          I->Transfer == Flow::Return || I->Transfer == Flow::IndirectJump;
-    if (I->isDirect() && I->Transfer != Flow::Call && !IsInside)
+      Result.MayReturn |= I->Transfer == Control::Return ||
+                          I->Transfer == Control::IndirectJump;
+    if (I->isDirect() && I->Transfer != Control::Call && !IsInside)
       Result.JumpedTo.push_back(I->target());
     // Code with no symbols, such as crtbegin's, also tail-calls itself.
-    if (I->Transfer == Flow::Jump && !F.IsDeclared && !IsInside &&
+    if (I->Transfer == Control::Jump && !F.IsDeclared && !IsInside &&
         !jumpsIntoMiddle(P, F, I->target()))
       Result.Called.push_back(I->target());
   }
@@ -253,7 +256,7 @@ static void findRoles(Program &P) {
     IsThunk[N] =
         T && (isGeneral(T->Target) || T->Operand) &&
         ((setOf(T->Target) & SpareRegs) || F.Extent.contains(T->Return) ||
-         P.decodeAt(F.Extent.Start)->Transfer == Flow::Call);
+         P.decodeAt(F.Extent.Start)->Transfer == Control::Call);
   });
   for (auto [F, Is] : zip(P.Functions, IsThunk))
     if (Is)

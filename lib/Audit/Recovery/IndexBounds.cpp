@@ -78,7 +78,7 @@ std::optional<uint32_t> IndexBounds::find(const Instruction &Use) const {
       if (Only.Count != 1)
         break;
       ArrayRef<Instruction> Code = F.codeOf(F.Blocks[Only.From]);
-      if (Code.back().Transfer == Flow::Branch)
+      if (Code.back().Transfer == Control::Branch)
         if (std::optional<uint32_t> Bound = boundAfter(
                 Code, Code.back().Condition ^ (Only.Kind == EdgeKind::NotTaken),
                 Index))

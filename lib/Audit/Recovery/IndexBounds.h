@@ -23,7 +23,7 @@ public:
 private:
   struct Arrival {
     uint32_t From = NoIndex;
-    EdgeKind Kind = EdgeKind::Plain;
+    EdgeKind Kind = EdgeKind::Unconditional;
     unsigned Count = 0;
   };
 

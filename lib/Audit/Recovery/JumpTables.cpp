@@ -30,7 +30,7 @@ std::optional<std::vector<IndirectJump>> traceJumps(const Program &P,
           P, F, World::Sketch,
           [&](const Block &B, const Machine &M) {
             const Instruction &I = F.Code[B.End - 1];
-            if (I.Transfer != Flow::IndirectJump)
+            if (I.Transfer != Control::IndirectJump)
               return;
             const Value &Stack = M.General[RSP];
             Jumps.push_back({I.Address, std::nullopt,

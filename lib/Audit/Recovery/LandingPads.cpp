@@ -48,7 +48,8 @@ void LandingPadFinder::outline(Range Extent) {
       Code.Calls.push_back(At);
     // A pad may start with a nop, or follow one.
     if (!I || I->Operation != Op::Nop)
-      FollowsGap = !I || !is_contained({Flow::Next, Flow::Branch}, I->Transfer);
+      FollowsGap =
+          !I || !is_contained({Control::Next, Control::Branch}, I->Transfer);
     At = I ? I->end() : At + 1;
   }
   Code.Bounds.push_back(At);
@@ -67,9 +68,10 @@ static bool mayBeLandingPad(const Program &P, uint64_t Address) {
         I->Operation != Op::Push && I->Operation != Op::Nop)
       return true;
     if ((I->Writes & setOf(RAX)) ||
-        !is_contained({Flow::Next, Flow::Branch, Flow::Jump}, I->Transfer))
+        !is_contained({Control::Next, Control::Branch, Control::Jump},
+                      I->Transfer))
       return false;
-    Address = I->Transfer == Flow::Jump ? I->target() : I->end();
+    Address = I->Transfer == Control::Jump ? I->target() : I->end();
   }
   return false;
 }

@@ -31,7 +31,7 @@ bool neverReturns(StringRef Import) {
       "__cxa_throw",     "__stack_chk_fail",
       "__cxa_rethrow",   "_Unwind_Resume",
       "_ZSt9terminatev", "__libc_start_main"};
-  // The rest are std::__throw_length_error and its kin.
+  // The prefix stands for std::__throw_length_error and its kin.
   return is_contained(Names, Import) ||
          (Import.consume_front("_ZSt") &&
           Import.drop_while(isDigit).starts_with("__throw_"));

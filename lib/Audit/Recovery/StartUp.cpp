@@ -82,7 +82,8 @@ static bool registersHandler(const Program &P, const Function &F) {
   std::optional<Listing> Code = listSimple(P, F);
   if (!Code || Code->size() < 2 || Code->size() > 3 ||
       any_of(drop_end(*Code), [](const Instruction &I) {
-        return I.Transfer != Flow::Next || I.Stores || (I.Writes & setOf(RDI));
+        return I.Transfer != Control::Next || I.Stores ||
+               (I.Writes & setOf(RDI));
       }))
     return false;
   resolveTransfer(P, F, Code->back());
@@ -94,7 +95,7 @@ static bool registersHandler(const Program &P, const Function &F) {
 /// crt1 may have an empty _dl_relocate_static_pie after _start.
 static bool isEmpty(const Program &P, const Function &F) {
   std::optional<Listing> Code = listShort(P, F);
-  return Code && Code->size() == 1 && Code->front().Transfer == Flow::Return;
+  return Code && Code->size() == 1 && Code->front().Transfer == Control::Return;
 }
 
 static bool setsFlag(const Instruction &I) {
@@ -200,7 +201,8 @@ static bool takesNoInput(const Program &P, const Function &F) {
   RegSet Own = setOf(RSP);
   return Code && all_of(*Code, [&](const Instruction &I) {
            bool Fits =
-               (MayBranch || !(I.isIndirect() || I.Transfer == Flow::Branch)) &&
+               (MayBranch ||
+                !(I.isIndirect() || I.Transfer == Control::Branch)) &&
                (I.Operation == Op::Push || !(I.Reads & ~Own)) && !I.Stores &&
                (!I.Loads || (I.Base == RIP && P.File.isInGOT(I.Displacement)));
            Own |= I.Writes;
@@ -237,8 +239,8 @@ void confirmStartUpCode(Program &P) {
       Others.push_back(Found.mapped());
     }
   };
-  // Before glibc 2.34, _start hands this one to the library. It may be
-  // exported.
+  // Before glibc 2.34, _start hands __libc_csu_init to the library. That
+  // function may be exported and still be start-up code.
   std::set<uint64_t> FromEntry;
   if (uint32_t Entry = P.functionAt(P.File.Entry); Entry != NoIndex)
     forEachMention(P, Entry, [&](uint64_t To) {

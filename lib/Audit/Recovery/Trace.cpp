@@ -21,7 +21,7 @@ std::vector<uint64_t> Trace::findEntries(const Program &P) const {
   auto MarkLabels = [&](const Block &B, const Machine &M) {
     const Value &Stack = M.General[RSP];
     bool HasFrame = Stack.From != Anchor::Frame || Stack.Offset != 0;
-    bool Jumps = Reached.Code[B.End - 1].Transfer == Flow::Jump;
+    bool Jumps = Reached.Code[B.End - 1].Transfer == Control::Jump;
     for (Edge E : B.Successors)
       if (HasFrame || !(Jumps || E.Kind == EdgeKind::Taken))
         IsLabel.set(E.To);

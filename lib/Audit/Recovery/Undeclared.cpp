@@ -72,12 +72,12 @@ bool discardsReturnAddress(const Program &P, uint64_t Target) {
     std::optional<Instruction> I = P.decodeAt(Target);
     if (!I)
       return false;
-    if (I->Transfer == Flow::Call && isTrap(P, I->end()))
-      I->Transfer = Flow::Stuff;
-    bool Jumps = I->Transfer == Flow::Jump || I->Transfer == Flow::Stuff;
+    if (I->Transfer == Control::Call && isTrap(P, I->end()))
+      I->Transfer = Control::Stuff;
+    bool Jumps = I->Transfer == Control::Jump || I->Transfer == Control::Stuff;
     std::optional<int64_t> Step = stackStepOf(*I);
-    if (!Step ||
-        !(Jumps || I->Transfer == Flow::Next || I->Transfer == Flow::Branch))
+    if (!Step || !(Jumps || I->Transfer == Control::Next ||
+                   I->Transfer == Control::Branch))
       return false;
     Stack += *Step;
     if (Stack > 0 || (I->Stores && I->Operation == Op::Move && I->Base == RSP &&

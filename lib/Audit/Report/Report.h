@@ -1,5 +1,5 @@
-// The result of an audit as plain data, and the formats that it is written in.
-// All text in it is valid UTF-8 with no control characters.
+// The result of an audit as data, and the formats that it is written in. All
+// text in it is valid UTF-8 with no control characters.
 
 #ifndef FENCELINE_AUDIT_REPORT_REPORT_H
 #define FENCELINE_AUDIT_REPORT_REPORT_H

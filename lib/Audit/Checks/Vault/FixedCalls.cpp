@@ -71,7 +71,7 @@ Body bodyWithFixedCalls(const Program &P, const Mentions &Mentioned,
                         std::map<uint64_t, uint64_t> *FirstArguments) {
   Body F = P.bodyOf(Function);
   auto IsOpen = [](const Instruction &I) {
-    return I.isIndirect() && I.Transfer != Flow::IndirectJump &&
+    return I.isIndirect() && I.Transfer != Control::IndirectJump &&
            I.Import == NoIndex;
   };
   if (none_of(F.Code, IsOpen))

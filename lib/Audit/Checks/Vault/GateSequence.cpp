@@ -38,7 +38,8 @@ static constexpr RegSet Restorable =
 static constexpr unsigned MostBlocks = 20000;
 
 namespace {
-/// Unchecked: a system call would make it so, and its result is yet to be seen.
+/// Unchecked: a system call has been made to block them, and its result has not
+/// been tested yet.
 enum class Signals : uint8_t { Free, Unchecked, Blocked };
 enum class Switch : uint8_t { Opens, Closes };
 /// Whether the bookkeeping has run since the last switch or task, and has also
@@ -180,7 +181,7 @@ void Walker::callTask(const Instruction &I, Path &Now) {
     require(!isOpen(Now), I, "the vault is still open");
     require(Now.Kept == Books::SideNoted, I,
             "the thread still counts as behind the gate");
-    // The task may have unblocked them.
+    // The task may have unblocked signals.
     Now.Mask = Signals::Free;
   } else {
     require(Now.LastSwitch == Switch::Opens, I, "the vault is not open");
@@ -340,7 +341,7 @@ void Walker::trackSecrets(const Instruction &I, Path &Now) {
 void Walker::execute(const Instruction &I, Path &Now) {
   if (I.Operation == Op::Fence)
     Now.MayMispredict = Now.HasJustSwitched = false;
-  bool Leaves = I.isTailCall() || I.Transfer == Flow::Return;
+  bool Leaves = I.isTailCall() || I.Transfer == Control::Return;
   if (I.accessesMemory() || I.isCall() || Leaves)
     require(!Now.HasJustSwitched, I, "no fence follows the switch");
   if (I.isIndirect())

@@ -153,9 +153,9 @@ void GateValues::execute(const Image &File, const Instruction &I) {
 RegSet restoredBy(const Image &File, const Body &F) {
   GateValues Values;
   for (const Instruction &I : F.Code) {
-    if (I.Transfer == Flow::Return)
+    if (I.Transfer == Control::Return)
       break;
-    if (I.Transfer != Flow::Next)
+    if (I.Transfer != Control::Next)
       return 0;
     Values.execute(File, I);
   }

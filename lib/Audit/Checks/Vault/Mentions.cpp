@@ -21,7 +21,7 @@ bool servesSystem(const Section &S) {
   return describesFile(S) ||
          is_contained({SHT_INIT_ARRAY, SHT_FINI_ARRAY, SHT_PREINIT_ARRAY},
                       S.Type) ||
-         // These have no type of their own.
+         // These sections have no type of their own, and so are known by name.
          is_contained({".got", ".got.plt", "__mcount_loc",
                        "__patchable_function_entries"},
                       S.Name);
@@ -90,7 +90,7 @@ std::vector<Mention> Mentions::in(const Body &F) const {
         I.Loads && IsFixed ? WordAt(I.Displacement) : std::nullopt;
     if (I.Seg == Segment::None && P.File.mayHaveAddressAsDisplacement(I))
       Add({&I, Loaded.value_or(I.Displacement), I.Base == RIP});
-    if (I.Transfer != Flow::Next)
+    if (I.Transfer != Control::Next)
       continue;
     if (P.File.mayHaveAddressAsImmediate(I))
       Add({&I, uint64_t(I.Immediate), false});

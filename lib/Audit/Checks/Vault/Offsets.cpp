@@ -16,7 +16,7 @@ struct Layout {
 };
 
 struct Entries {
-  /// Those that lead to a function.
+  /// The entries that lead to a function.
   std::vector<Word> All;
   /// How many of them come before any other number but zero.
   size_t Leading = 0;

@@ -258,8 +258,8 @@ void Reach::followCalls(uint32_t Function, const Body &F) {
       continue;
     }
     followCallback(F, I, By);
-    // Our stand-in calls this itself for a jump that stays behind the gate, and
-    // sends it outside for any other.
+    // Our stand-in calls siglongjmp() itself for a jump that stays behind the
+    // gate, and sends it outside for any other.
     if (SentOutside.count(*Code) &&
         is_contained(Mentioned.namesOf(*Code), "siglongjmp"))
       reachImport(*Code, By, JumpReason);
@@ -277,7 +277,8 @@ void Reach::visit(uint32_t Function) {
   bool Calls = any_of(F.Code, [](const Instruction &I) {
     return I.isCall() || I.isTailCall();
   });
-  // It stands where an import would, if its library were a shared one.
+  // A function of a linked-in library is reported as the import that it would
+  // be if the library were shared.
   bool IsSystem = (Throws || SystemCode[Function]) &&
                   (!Gaps.empty() || (Calls && !IsHardened));
   // One finding says all that there is to say about a plain function.
@@ -311,7 +312,8 @@ void Reach::run() {
     if (!Sequence.LeadsOut)
       findGates(N);
   }
-  // The compiler's name for a gate's own function can only add a finding.
+  // The compiler ends the name of a gate's own function with ".task". That name
+  // excuses nothing, but a task that no gate is seen to run is a finding.
   for (auto [N, F] : enumerate(P.Functions)) {
     if (!StringRef(F.Name).ends_with(".task") || F.IsUnused)
       continue;

@@ -52,7 +52,8 @@ static RegSet keptArguments(StringRef Name) {
 
 namespace {
 struct Holders {
-  /// Of the address, and of numbers that were loaded through it.
+  /// The registers that hold the address, and those that hold a number that was
+  /// loaded through it.
   RegSet Address = 0, Offset = 0;
   /// The holder that the flags compare with zero.
   Reg Tested = NoReg;
@@ -99,7 +100,7 @@ void UseFinder::Walk::store(const Instruction &I) {
   ArrayRef<Instruction> Rest = ArrayRef(F.Code)
                                    .drop_front(F.indexOf(I))
                                    .drop_while([](const Instruction &Next) {
-                                     return Next.Transfer == Flow::Next;
+                                     return Next.Transfer == Control::Next;
                                    });
   bool IsPacked =
       I.Operation == Op::Push
@@ -111,7 +112,7 @@ void UseFinder::Walk::store(const Instruction &I) {
 
 void UseFinder::Walk::transfer(const Instruction &I, Holders &In,
                                bool IsOperand) {
-  if (I.Transfer == Flow::Return)
+  if (I.Transfer == Control::Return)
     Found.Escapes |= (In.Address & ResultRegs) != 0;
   Found.IsCalled |= I.isIndirect() && IsOperand;
   if (!I.isCall() && !I.isTailCall() && !I.MayLeave)
@@ -127,12 +128,13 @@ void UseFinder::Walk::transfer(const Instruction &I, Holders &In,
 void UseFinder::Walk::execute(const Instruction &I, Holders &In) {
   bool IsSource = Source && Source->By == &I;
   bool LoadsThrough = I.Loads && (I.addressRegs() & In.Address);
-  // This is the short way to all ones, whatever the register held.
+  // `or $-1` is a short way to write all ones, and does not use what the
+  // register held.
   bool Overwrites =
       I.Operation == Op::Or && I.B == Imm && I.Immediate == -1 && I.Width == 8;
   bool IsOperand = IsSource || (!Overwrites && (I.Reads & In.Address)) ||
                    (LoadsThrough && Source && Source->IsBehindOffset);
-  if (I.Transfer != Flow::Next)
+  if (I.Transfer != Control::Next)
     return transfer(I, In, IsOperand);
   bool HasOffset = LoadsThrough || (I.Reads & In.Offset);
   Found.GetsOffsetAdded |= IsOperand && HasOffset && I.Width == 8 &&
@@ -175,7 +177,8 @@ Uses UseFinder::Walk::run(uint32_t Start, RegSet Held) && {
 Uses UseFinder::ofArgument(uint32_t Callee, Reg Holder) {
   if (Depth == MostDepth)
     return Unknown;
-  // A recursive call finds the worst case here.
+  // Until the answer is known the entry holds the worst case, which is what a
+  // recursive call then finds.
   auto [Entry, IsNew] = Known.try_emplace({Callee, Holder}, Unknown);
   if (!IsNew)
     return Entry->second;
