@@ -6,8 +6,7 @@
 // In the confuse mode, each return after a deep call chooses among several.
 
 #include "Audit/Checks/Checks.h"
-#include "Audit/Code/Graphs.h"
-#include "Audit/Flow/Solver.h"
+#include "Audit/Code/Solver.h"
 #include <set>
 
 using namespace llvm;

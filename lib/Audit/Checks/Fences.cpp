@@ -11,9 +11,9 @@
 
 #include "Audit/Checks/Checks.h"
 #include "Audit/Checks/DeadSites.h"
+#include "Audit/Code/Solver.h"
 #include "Audit/Flow/Arguments.h"
 #include "Audit/Flow/Constants.h"
-#include "Audit/Flow/Solver.h"
 #include "Audit/Flow/Speculation.h"
 #include "Audit/Instructions/Decoder.h"
 

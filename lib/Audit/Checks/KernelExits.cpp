@@ -8,7 +8,7 @@
 // Nothing is known at a function's entry, or after a call.
 
 #include "Audit/Checks/Checks.h"
-#include "Audit/Flow/Solver.h"
+#include "Audit/Code/Solver.h"
 
 using namespace llvm;
 

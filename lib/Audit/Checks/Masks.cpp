@@ -10,7 +10,7 @@
 #include "Audit/Checks/Checks.h"
 #include "Audit/Checks/DeadSites.h"
 #include "Audit/Checks/Leaks.h"
-#include "Audit/Flow/Solver.h"
+#include "Audit/Code/Solver.h"
 #include "Audit/Instructions/Decoder.h"
 
 using namespace llvm;
@@ -220,17 +220,21 @@ static Summary firstGuess(const Body &F) {
 
 static BitVector findReturnsOutside(const Program &P) {
   BitVector Set(P.Functions.size());
-  SmallVector<uint32_t> Work;
+  Search<uint32_t> Work;
+  auto Add = [&](uint32_t N) {
+    if (!Set.test(N))
+      Work.add(N);
+    Set.set(N);
+  };
   for (auto [N, F] : enumerate(P.Functions))
     if (F.isCalledByAnyCode())
-      Work.push_back(N);
-  while (!Work.empty())
-    if (uint32_t N = Work.pop_back_val(); !Set.test(N)) {
-      Set.set(N);
-      for (const Instruction &I : P.bodyOf(N).Code)
-        if (I.isTailCall() && I.Callee != NoIndex)
-          Work.push_back(I.Callee);
-    }
+      Add(N);
+  Work.run([&](uint32_t N) {
+    for (const Instruction &I : P.bodyOf(N).Code)
+      if (I.isTailCall() && I.Callee != NoIndex)
+        Add(I.Callee);
+    return true;
+  });
   return Set;
 }
 

@@ -2,6 +2,7 @@
 // return.
 
 #include "Audit/Code/DepthIdioms.h"
+#include "Audit/Code/Solver.h"
 
 using namespace llvm;
 
@@ -87,12 +88,14 @@ static bool isHarmless(const Program &P, Path &W, const Instruction &I) {
          !(I.Reads & ~Scratch & ~setOf(RSP));
 }
 
-bool onlyReturns(const Program &P, uint64_t Start) {
-  SmallVector<Path, 4> Work = {{Start}};
-  for (unsigned Steps = 0; !Work.empty(); ++Steps) {
-    Path &W = Work.back();
+/// Follows \p W to its return, and adds the other side of each branch to \p
+/// Rest.
+/// \p Steps counts the instructions of all paths.
+static bool reachesReturn(const Program &P, Path W, Search<Path> &Rest,
+                          unsigned &Steps) {
+  while (++Steps <= MostSteps) {
     std::optional<Instruction> I = P.decodeAt(W.At);
-    if (!I || Steps == MostSteps)
+    if (!I)
       return false;
     W.At = I->end();
     switch (I->Transfer) {
@@ -101,8 +104,7 @@ bool onlyReturns(const Program &P, uint64_t Start) {
         return false;
       break;
     case Control::Branch:
-      Work.push_back(Path(W));
-      Work.back().At = I->target();
+      Rest.add({I->target(), W.Stack, W.Saved, W.Offsets});
       break;
     case Control::Call:
       if (std::optional<Instruction> Site = P.decodeAt(I->end());
@@ -114,15 +116,19 @@ bool onlyReturns(const Program &P, uint64_t Start) {
       W.At = I->target();
       break;
     case Control::Return:
-      if (W.Stack != 0)
-        return false;
-      Work.pop_back();
-      break;
+      return W.Stack == 0;
     default:
       return false;
     }
   }
-  return true;
+  return false;
+}
+
+bool onlyReturns(const Program &P, uint64_t Start) {
+  Search<Path> Paths;
+  Paths.add({Start});
+  unsigned Steps = 0;
+  return Paths.run([&](Path W) { return reachesReturn(P, W, Paths, Steps); });
 }
 
 /// Whether the flags tell nothing but the depth or the stack pointer.

@@ -22,14 +22,6 @@ inline llvm::ArrayRef<uint32_t> edgesOf(const Function &F) { return F.Callees; }
 inline uint32_t endOf(Edge E) { return E.To; }
 inline uint32_t endOf(uint32_t Callee) { return Callee; }
 
-/// A backward analysis. Calls \p Update with the number of each block, last
-/// first, until it reports no change for any. Flow/Solver.h goes forward.
-template <typename Fn> void solveBackward(const Body &F, Fn Update) {
-  for (bool Changed = true; std::exchange(Changed, false);)
-    for (size_t N = F.Blocks.size(); N-- != 0;)
-      Changed |= Update(N);
-}
-
 } // namespace fenceline::audit
 
 template <typename T>

@@ -2,6 +2,7 @@
 
 #include "Audit/Code/StackUse.h"
 #include "Audit/Code/Graphs.h"
+#include "Audit/Code/Solver.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/SCCIterator.h"
 

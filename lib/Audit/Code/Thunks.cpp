@@ -2,6 +2,7 @@
 // that no thunk would have.
 
 #include "Audit/Code/Thunks.h"
+#include "Audit/Code/Solver.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
@@ -80,7 +81,7 @@ private:
   bool arrive(const Path &W, Reg Target, Protection Through);
 
   const Program &P;
-  SmallVector<Path, 2> Work;
+  Search<Path> Work;
   Thunk Result;
   unsigned Steps = 0;
 };
@@ -251,13 +252,15 @@ bool ThunkWalk::follow(Path W) {
     case Control::Jump:
       W.At = I->target();
       break;
-    case Control::Branch:
+    case Control::Branch: {
       if (!readsOnlyOwn(W, *I))
         return false;
-      Work.push_back(W);
-      Work.back().At = I->target();
+      Path Taken = W;
+      Taken.At = I->target();
+      Work.add(std::move(Taken));
       W.HasShadowStack |= W.Shadow == RCX && I->Reads == setOf(RCX);
       break;
+    }
     case Control::Call:
       // A register hop calls its generator, which is checked as a function.
       if (uint32_t Callee = P.functionAt(I->target());
@@ -290,15 +293,15 @@ bool ThunkWalk::follow(Path W) {
 }
 
 std::optional<Thunk> ThunkWalk::run(uint64_t Address) {
-  Work.push_back({Address});
+  Path First = {Address};
   if (std::optional<uint64_t> Rest = skipShortcut(P, Address)) {
-    Work.back().At = *Rest;
-    Work.back().Changed = setOf(R10);
+    First.At = *Rest;
+    First.Changed = setOf(R10);
     Result.Target = R11;
   }
-  while (!Work.empty())
-    if (!follow(Work.pop_back_val()))
-      return std::nullopt;
+  Work.add(std::move(First));
+  if (!Work.run([this](Path W) { return follow(std::move(W)); }))
+    return std::nullopt;
   return Result;
 }
 

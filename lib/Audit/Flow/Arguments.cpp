@@ -2,8 +2,7 @@
 // may change, and then, by liveness, those that it reads.
 
 #include "Audit/Flow/Arguments.h"
-#include "Audit/Code/Graphs.h"
-#include "Audit/Flow/Solver.h"
+#include "Audit/Code/Solver.h"
 
 using namespace llvm;
 

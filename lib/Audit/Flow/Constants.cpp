@@ -1,9 +1,9 @@
 // Runs the abstract processor over a function's right path.
 
 #include "Audit/Flow/Constants.h"
+#include "Audit/Code/Solver.h"
 #include "Audit/Code/StackUse.h"
 #include "Audit/Flow/Machine.h"
-#include "Audit/Flow/Solver.h"
 
 using namespace llvm;
 

@@ -1,8 +1,8 @@
 // The x87 stack is empty at a return, unless it holds the result. So counting
 // its pushes and pops shows whether there is one.
 
+#include "Audit/Code/Solver.h"
 #include "Audit/Flow/Arguments.h"
-#include "Audit/Flow/Solver.h"
 
 using namespace llvm;
 

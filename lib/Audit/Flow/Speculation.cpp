@@ -1,8 +1,8 @@
 // How each instruction and each edge passes taint on.
 
 #include "Audit/Flow/Speculation.h"
+#include "Audit/Code/Solver.h"
 #include "Audit/Flow/Constants.h"
-#include "Audit/Flow/Solver.h"
 
 using namespace llvm;
 

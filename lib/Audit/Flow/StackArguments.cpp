@@ -7,9 +7,9 @@
 //     pushq %rdi           # an argument
 //     callq f
 
+#include "Audit/Code/Solver.h"
 #include "Audit/Code/StackUse.h"
 #include "Audit/Flow/Arguments.h"
-#include "Audit/Flow/Solver.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/Sequence.h"
 

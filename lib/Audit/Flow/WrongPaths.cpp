@@ -1,9 +1,9 @@
 // Where wrong paths start, how they cross calls, and when they are merged.
 
 #include "Audit/Flow/WrongPaths.h"
+#include "Audit/Code/Solver.h"
 #include "Audit/Flow/Arguments.h"
 #include "Audit/Flow/Slots.h"
-#include "Audit/Flow/Solver.h"
 
 using namespace llvm;
 

@@ -8,6 +8,7 @@
 
 #include "Audit/Code/DepthIdioms.h"
 #include "Audit/Code/Graphs.h"
+#include "Audit/Code/Solver.h"
 #include "Audit/Code/StackUse.h"
 #include "Audit/Code/Thunks.h"
 #include "Audit/Code/Transfers.h"
@@ -223,28 +224,29 @@ void Recovery::adoptVariantsOf(uint64_t Root) {
 }
 
 void Recovery::descend(uint64_t Start) {
-  SmallVector<uint64_t> Work = {Start};
-  while (!Work.empty()) {
-    uint64_t At = Work.pop_back_val();
+  Search<uint64_t> Work;
+  Work.add(Start);
+  Work.run([&](uint64_t At) {
     if (P.File.codeAt(At).empty() || leavesAt(P, F, At) || Numbers.count(At) ||
         Undecodable.count(At))
-      continue;
+      return true;
     if (!claim(At) && ++Foreign > MostForeignCode) {
       problem(F.Extent.Start, "jumps into too much code of other functions");
-      return;
+      return false;
     }
     std::optional<Instruction> I = P.decodeAt(At);
     if (!I) {
       Undecodable.insert(At);
       problem(At, "data, or an instruction that the audit has no model of");
-      continue;
+      return true;
     }
     classify(*I);
     Numbers[At] = Found.size();
     Found.push_back(*I);
     for (Destination To : destinations(*I))
-      Work.push_back(To.Address);
-  }
+      Work.add(To.Address);
+    return true;
+  });
 }
 
 void Recovery::orderBlocks(ArrayRef<uint32_t> Roots) {

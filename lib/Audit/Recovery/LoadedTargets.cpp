@@ -1,7 +1,7 @@
 // Follows each word of the GOT to the indirect transfers that use it.
 
 #include "Audit/Recovery/LoadedTargets.h"
-#include "Audit/Flow/Solver.h"
+#include "Audit/Code/Solver.h"
 #include <array>
 
 using namespace llvm;

@@ -5,6 +5,7 @@
 // pass control to the C library.
 
 #include "Audit/Recovery/StartUp.h"
+#include "Audit/Code/Solver.h"
 #include "Audit/Code/Transfers.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/BinaryFormat/ELF.h"
@@ -229,14 +230,14 @@ void confirmStartUpCode(Program &P) {
       Claimed[F.Extent.Start] = N;
   if (Claimed.empty())
     return;
-  std::vector<uint32_t> Others;
+  Search<uint32_t> Others;
   for (auto [N, F] : enumerate(P.Functions))
     if (F.From != Origin::StartUp)
-      Others.push_back(N);
+      Others.add(N);
   auto Reject = [&](uint64_t Address) {
     if (auto Found = Claimed.extract(Address)) {
       P.Functions[Found.mapped()].From = Origin::User;
-      Others.push_back(Found.mapped());
+      Others.add(Found.mapped());
     }
   };
   // Before glibc 2.34, _start hands __libc_csu_init to the library. That
@@ -256,8 +257,10 @@ void confirmStartUpCode(Program &P) {
     if (S && S->Type == ELF::SHT_PROGBITS && !P.File.isInGOT(Place))
       Reject(Value);
   });
-  for (size_t N = 0; N != Others.size(); ++N)
-    forEachMention(P, Others[N], Reject);
+  Others.run([&](uint32_t N) {
+    forEachMention(P, N, Reject);
+    return true;
+  });
 }
 
 } // namespace fenceline::audit

@@ -1,8 +1,8 @@
 // Propagates constants, and the words of the GOT, through the registers.
 
 #include "Audit/Checks/Vault/FixedCalls.h"
+#include "Audit/Code/Solver.h"
 #include "Audit/Flow/Arguments.h"
-#include "Audit/Flow/Solver.h"
 #include <array>
 
 using namespace llvm;

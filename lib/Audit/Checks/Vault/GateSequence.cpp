@@ -16,6 +16,7 @@
 // is trusted to fill the record.
 
 #include "Audit/Checks/Vault/GateSequence.h"
+#include "Audit/Code/Solver.h"
 #include "Audit/Flow/Arguments.h"
 #include "Audit/Instructions/Decoder.h"
 #include "llvm/ADT/SetOperations.h"
@@ -381,15 +382,19 @@ static bool take(Edge E, const Instruction &Last, Path &Now) {
 }
 
 GateSequence Walker::run() && {
-  std::vector<std::pair<uint32_t, Path>> Work(1);
-  if (Path &Entry = Work.back().second; Out.LeadsOut) {
+  Path Entry;
+  if (Out.LeadsOut) {
     Entry.Values.Record = {V::InRecord};
     Entry.Mask = Signals::Blocked;
     Entry.Secrets = AllRegs & ~setOf(RSP, RDI, RSI);
   }
-  for (unsigned Blocks = 0; !Work.empty() && Blocks != MostBlocks; ++Blocks) {
-    auto [N, Now] = std::move(Work.back());
-    Work.pop_back();
+  Search<std::pair<uint32_t, Path>> Work;
+  Work.add({0, std::move(Entry)});
+  unsigned Blocks = 0;
+  bool IsComplete = Work.run([&](std::pair<uint32_t, Path> Item) {
+    if (Blocks++ == MostBlocks)
+      return false;
+    auto &[N, Now] = Item;
     const Block &B = F.Blocks[N];
     const Instruction &Last = F.Code[B.End - 1];
     for (const Instruction &I : F.codeOf(B))
@@ -397,10 +402,11 @@ GateSequence Walker::run() && {
     for (Edge E : B.Successors) {
       require(E.To > N, Last, "it has a loop");
       if (Path Next = Now; E.To > N && take(E, Last, Next))
-        Work.emplace_back(E.To, std::move(Next));
+        Work.add({E.To, std::move(Next)});
     }
-  }
-  require(Work.empty(), F.Code.front(), "it has too many paths");
+    return true;
+  });
+  require(IsComplete, F.Code.front(), "it has too many paths");
   for (uint32_t Orphan : F.Orphans)
     require(false, F.Code[F.Blocks[Orphan].First], "no path leads here");
   Out.Found = List.take();

@@ -7,6 +7,7 @@
 //    in one of its tables.
 
 #include "Audit/Checks/Vault/SystemCode.h"
+#include "Audit/Code/Solver.h"
 #include "llvm/ADT/DenseSet.h"
 
 using namespace llvm;
@@ -73,7 +74,7 @@ private:
   const Mentions &Mentioned;
   Range Stretch;
   DenseSet<uint64_t> Seen;
-  SmallVector<std::pair<uint64_t, Evidence>> Work;
+  Search<std::pair<uint64_t, Evidence>> Work;
 };
 } // namespace
 
@@ -95,17 +96,18 @@ void Library::visitFunction(uint32_t N) {
     Members.set(Part);
   for (const Instruction &I : F.Code)
     if (I.Import != NoIndex)
-      Work.push_back({Image::addressOfImport(I.Import), Evidence::Sure});
+      Work.add({Image::addressOfImport(I.Import), Evidence::Sure});
   for (uint32_t Callee : F.Callees)
-    Work.push_back({P.Functions[Callee].Extent.Start, Evidence::Sure});
+    Work.add({P.Functions[Callee].Extent.Start, Evidence::Sure});
   for (const Mention &M : Mentioned.in(F))
-    Work.push_back(
+    Work.add(
         {M.Address, M.IsCertain ? Evidence::Sure : Evidence::NeedsStretch});
 }
 
 void Library::add(uint64_t Address, Evidence How) {
-  for (Work = {{Address, How}}; !Work.empty();) {
-    auto [Next, Why] = Work.pop_back_val();
+  Work.add({Address, How});
+  Work.run([this](std::pair<uint64_t, Evidence> Item) {
+    auto [Next, Why] = Item;
     if (auto Ifunc = P.File.Resolvers.find(Next);
         Ifunc != P.File.Resolvers.end())
       Next = Ifunc->second;
@@ -117,12 +119,13 @@ void Library::add(uint64_t Address, Evidence How) {
                Seen.insert(Table->Start).second) {
       for (const Word &W : Mentioned.wordsIn(*Table))
         if (W.Place % 8 == 0)
-          Work.push_back(
+          Work.add(
               {W.Address, any_of(Mentioned.namesOf(W.Address), isInCxxNamespace)
                               ? Evidence::Sure
                               : Evidence::NeedsStretch});
     }
-  }
+    return true;
+  });
 }
 
 void Library::addNamed(Evidence How,

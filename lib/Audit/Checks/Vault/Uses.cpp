@@ -4,8 +4,8 @@
 #include "Audit/Checks/Vault/Uses.h"
 #include "Audit/Checks/Vault/FixedCalls.h"
 #include "Audit/Checks/Vault/Throwing.h"
+#include "Audit/Code/Solver.h"
 #include "Audit/Flow/Arguments.h"
-#include "Audit/Flow/Solver.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace llvm;

@@ -1,13 +1,33 @@
-// Fixed points: over the blocks of a function, and over the call graph.
+// How the audit repeats a step until there is nothing left to do: a search,
+// fixed points over the blocks of a function, and one over the call graph.
 
-#ifndef FENCELINE_AUDIT_FLOW_SOLVER_H
-#define FENCELINE_AUDIT_FLOW_SOLVER_H
+#ifndef FENCELINE_AUDIT_CODE_SOLVER_H
+#define FENCELINE_AUDIT_CODE_SOLVER_H
 
 #include "Audit/Code/Program.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace fenceline::audit {
+
+/// A search in which nothing is joined, as through all paths of a thunk. The
+/// caller sees to it that the search ends.
+template <typename Item> class Search {
+public:
+  void add(Item New) { Pending.push_back(std::move(New)); }
+
+  /// Calls \p Visit with each item, the latest first. It may add more. Returns
+  /// false as soon as \p Visit does.
+  template <typename Fn> bool run(Fn Visit) {
+    while (!Pending.empty())
+      if (!Visit(Pending.pop_back_val()))
+        return false;
+    return true;
+  }
+
+private:
+  llvm::SmallVector<Item, 2> Pending;
+};
 
 /// A forward analysis. State has `bool join(const State &)`, which says whether
 /// it changed.
@@ -78,6 +98,14 @@ void visitWithStates(const Whole &File, Body &F, Fn Visit) {
       Known.execute(File, F.Code[N]);
     }
   });
+}
+
+/// A backward analysis. Calls \p Update with the number of each block, last
+/// first, until it reports no change for any.
+template <typename Fn> void solveBackward(const Body &F, Fn Update) {
+  for (bool Changed = true; std::exchange(Changed, false);)
+    for (size_t N = F.Blocks.size(); N-- != 0;)
+      Changed |= Update(N);
 }
 
 /// Calls \p Analyse on every function, callees first and in parallel. \p Commit

@@ -1,6 +1,6 @@
 // Solves the call graph in waves of functions that can be analysed in parallel.
 
-#include "Audit/Flow/Solver.h"
+#include "Audit/Code/Solver.h"
 #include "Audit/Code/Graphs.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/Parallel.h"
