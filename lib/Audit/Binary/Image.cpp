@@ -131,7 +131,7 @@ static bool endsString(const Image &File, const Section &S, uint64_t At) {
 /// Whether the word at \p Place lists code for a tracer to patch, which is a
 /// no-op or a call. Nothing jumps there.
 static bool isForTracer(const Image &File, uint64_t Place, uint64_t Value) {
-  if (Place >= File.Linux.TracedStart && Place < File.Linux.TracedEnd)
+  if (File.Linux.listsTracedCall(Place))
     return true;
   const Section *S = File.sectionAt(Place);
   if (!S ||

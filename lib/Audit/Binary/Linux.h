@@ -57,6 +57,13 @@ struct LinuxText {
     return patchAround(Address) ||
            (Address >= TestsStart && Address < TestsEnd);
   }
+  /// Whether \p Place is in the table of the calls that ftrace patches.
+  bool listsTracedCall(uint64_t Place) const {
+    return Place >= TracedStart && Place < TracedEnd;
+  }
+  /// The bits that are set in every return address: all of Linux's code is in
+  /// the upper half of memory.
+  uint64_t onesOfReturnAddress() const { return uint64_t(IsLinux) << 63; }
   /// Makes of \p I what Linux does at boot, whatever the CPU.
   void rewrite(Instruction &I) const;
   const Patch *patchAround(uint64_t Address) const;

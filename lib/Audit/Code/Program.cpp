@@ -36,7 +36,7 @@ uint32_t Program::functionAt(uint64_t Entry) const {
 
 std::optional<Instruction> Program::decodeAt(uint64_t Address) const {
   std::optional<Instruction> I = decode(File.codeAt(Address), Address);
-  if (I && File.Linux.IsLinux)
+  if (I)
     File.Linux.rewrite(*I);
   return I;
 }

@@ -1,6 +1,7 @@
 // Resolves the target of a direct jump or call, through stubs and thunks.
 
 #include "Audit/Code/Transfers.h"
+#include "Audit/Code/Linux.h"
 #include "Audit/Code/Thunks.h"
 
 using namespace llvm;
@@ -22,9 +23,8 @@ bool leavesAt(const Program &P, const Function &F, uint64_t Address) {
 
 static std::optional<Thunk> thunkBehind(const Program &P,
                                         const Instruction &I) {
-  const std::map<uint64_t, Reg> &OfLinux = P.File.Linux.Thunks;
-  if (auto Found = OfLinux.find(I.target()); Found != OfLinux.end())
-    return Thunk{Found->second};
+  if (std::optional<Thunk> OfLinux = linuxThunkAt(P, I.target()))
+    return OfLinux;
   uint32_t Around = P.functionAround(I.target());
   if (Around == NoIndex ||
       (I.Callee != NoIndex && P.Functions[Around].Purpose == Role::Ordinary))
@@ -96,17 +96,6 @@ bool fitsStub(const Program &P, const Instruction &I) {
          (!I.Stores || I.Base == RSP);
 }
 
-/// Linux makes a nop of each such call before the code runs.
-static void dropTracersCall(const Program &P, Instruction &I) {
-  if (!P.File.Linux.IsLinux || P.calleeName(I) != "__fentry__")
-    return;
-  Instruction Nop;
-  Nop.Address = I.Address;
-  Nop.Size = I.Size;
-  Nop.Operation = Op::Nop;
-  I = Nop;
-}
-
 void resolveTransfer(const Program &P, const Function &F, Instruction &I) {
   if (I.Transfer == Control::Jump && leavesAt(P, F, I.target())) {
     I.Transfer = Control::TailCall;
@@ -127,7 +116,7 @@ void resolveTransfer(const Program &P, const Function &F, Instruction &I) {
       }
     } else {
       resolveCallee(P, I);
-      dropTracersCall(P, I);
+      dropLinuxTracersCall(P, I);
     }
   } else if (I.isIndirect() && I.Base == RIP) {
     I.Import = P.File.importBehind(I.Displacement).value_or(NoIndex);

@@ -2,10 +2,10 @@
 
 #include "Audit/Driver/Audit.h"
 #include "Audit/Checks/Checks.h"
+#include "Audit/Driver/Linux.h"
 #include "Audit/Flow/Arguments.h"
 #include "Audit/Recovery/Recovery.h"
 #include "Audit/Report/Describer.h"
-#include "Policy/LinuxVersions.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Object/Archive.h"
@@ -255,13 +255,6 @@ void Auditor::collect(const Program &P, FileReport &File) {
   }
 }
 
-static Error readKnownLinux(Image &File) {
-  if (std::optional<VersionTuple> Version = findLinuxVersion(File))
-    if (Error E = checkLinuxVersion(*Version))
-      return E;
-  return readAsLinux(File);
-}
-
 Error Auditor::addImage(std::unique_ptr<MemoryBuffer> Bytes, FileReport File) {
   OnProgress(File.name() + ": reading");
   std::string Stale;
@@ -274,10 +267,8 @@ Error Auditor::addImage(std::unique_ptr<MemoryBuffer> Bytes, FileReport File) {
   else if (!Stale.empty())
     File.Notes.push_back("Debug file of another build, not used: " +
                          printable(Stale));
-  if (any_of(Out.Requirements,
-             [](const Requirement &R) { return R.Options.Kernel.IsLinux; }))
-    if (Error E = readKnownLinux(*Loaded))
-      return E;
+  if (Error E = readAsLinuxIfRequired(*Loaded, Out.Requirements))
+    return E;
   File.SHA256 = toHex(SHA256::hash(arrayRefFromStringRef(Bytes->getBuffer())),
                       /*LowerCase=*/true);
   File.Describe =

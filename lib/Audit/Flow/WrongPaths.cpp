@@ -232,13 +232,11 @@ Paths Follower::atOrphan(const Block &B) const {
 }
 
 /// What a `ret` has popped that was mispredicted to the end of \p Call. No
-/// other call ends inside this one, and Linux's are all in the upper half of
-/// memory.
+/// other call ends inside this one.
 static Value otherReturnAddress(const Program &P, const Instruction &Call) {
   Value V = Value::at(Anchor::Elsewhere, Call.end());
   V.Size = Call.Size;
-  if (P.File.Linux.IsLinux)
-    V.Ones = Value::SignBit;
+  V.Ones = P.File.Linux.onesOfReturnAddress();
   return V;
 }
 

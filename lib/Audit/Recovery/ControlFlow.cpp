@@ -6,22 +6,19 @@
 //  4. keep whatever code is still unreached as orphans, so that it is checked.
 // A part of the function in another section joins it when control gets there.
 
+#include "Audit/Recovery/ControlFlow.h"
 #include "Audit/Code/DepthIdioms.h"
 #include "Audit/Code/Graphs.h"
 #include "Audit/Code/Solver.h"
 #include "Audit/Code/StackUse.h"
 #include "Audit/Code/Thunks.h"
 #include "Audit/Code/Transfers.h"
-#include "Audit/Recovery/JumpTables.h"
 #include "Audit/Recovery/Library.h"
 #include "Audit/Recovery/LoadedTargets.h"
 #include "Audit/Recovery/Recovery.h"
 #include "llvm/ADT/BitVector.h"
-#include "llvm/ADT/DenseMap.h"
-#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/ELF.h"
-#include <set>
 
 using namespace llvm;
 
@@ -32,72 +29,6 @@ static constexpr size_t MostForeignCode = 1 << 16;
 /// How deeply jump tables may nest.
 static constexpr unsigned MostRounds = 64;
 static constexpr size_t MostIndirectEdges = 1 << 22;
-
-namespace {
-class Recovery {
-public:
-  Recovery(const Program &P, Body &F) : P(P), F(F), Extents{F.Extent} {}
-  void run();
-  uint64_t findEnd();
-
-private:
-  struct Destination {
-    uint64_t Address;
-    EdgeKind Kind;
-  };
-
-  void problem(uint64_t Address, StringRef What) {
-    F.Problems.push_back({Address, What});
-  }
-  bool claim(uint64_t Address);
-  bool isSignalReturn(const Instruction &I) const;
-  void classify(Instruction &I);
-  SmallVector<Destination, 2> writtenDestinations(const Instruction &I) const;
-  SmallVector<Destination, 2> destinations(const Instruction &I) const;
-  void adoptVariantsOf(uint64_t Root);
-  void descend(uint64_t Start);
-  void buildBlocks();
-  void orderBlocks(ArrayRef<uint32_t> Roots);
-  bool addTargets(uint64_t Jump, ArrayRef<uint64_t> Addresses);
-  void resolveTables();
-  std::vector<Range> findGaps() const;
-  bool followsResumableTrap(uint64_t Address) const;
-  std::optional<uint64_t> skipCaptureLoop(uint64_t Address) const;
-  void resumeAfterWarnings();
-  void adoptGaps();
-  void adoptNamedParts();
-  void guessTargets();
-  void openTakenParts();
-  uint64_t findLastLandingPad() const;
-  uint64_t findFirstUnreached();
-  bool mayCallThrough(const IndirectJump &Jump,
-                      ArrayRef<uint64_t> Entries) const;
-
-  const Program &P;
-  Body &F;
-  /// Its own, and those of the parts that have been reached.
-  std::vector<Range> Extents;
-  DenseSet<uint32_t> Parts;
-  std::vector<Instruction> Found;
-  DenseMap<uint64_t, uint32_t> Numbers;
-  DenseSet<uint64_t> Undecodable;
-  /// By the address of the jump.
-  std::map<uint64_t, std::set<uint64_t>> Targets;
-  /// The indirect jumps with no table, and whether the frame is gone by then.
-  std::map<uint64_t, bool> Unresolved;
-  /// The return sites of calls that are taken never to return.
-  std::set<uint64_t> DeadSites;
-  /// The ends of traps, and of those that the compiler took to fall through.
-  std::set<uint64_t> TrapEnds, Resumed;
-  /// The targets in tables that only one switch can use.
-  std::set<uint64_t> Cases;
-  std::vector<uint64_t> Orphans;
-  size_t Foreign = 0, IndirectEdges = 0;
-  bool HasIndirectJump = false;
-  /// Whether the extent may take in the functions that follow this one.
-  bool SeeksEnd = false;
-};
-} // namespace
 
 /// Whether \p Address is in the function or in a part, which then is its own.
 bool Recovery::claim(uint64_t Address) {
@@ -155,7 +86,7 @@ void Recovery::classify(Instruction &I) {
   // A jump may have led into the middle of another function.
   uint32_t Owner = P.functionAround(I.Address);
   uint64_t End = Owner == NoIndex ? I.end() : P.Functions[Owner].Extent.End;
-  if (I.isCall() && !P.File.Linux.patchAround(I.Address) &&
+  if (I.isCall() && !isInLinuxPatch(I) &&
       (P.skipPadding({I.end(), End}) == End ||
        (P.certainCallee(I) == NoIndex ? neverReturns(P.importedName(I))
                                       : !P.Functions[I.Callee].MayReturn)) &&
@@ -163,9 +94,9 @@ void Recovery::classify(Instruction &I) {
     DeadSites.insert(I.end());
 }
 
-SmallVector<Recovery::Destination, 2>
+Recovery::Destinations
 Recovery::writtenDestinations(const Instruction &I) const {
-  SmallVector<Destination, 2> All;
+  Destinations All;
   switch (I.Transfer) {
   case Control::Next:
     return {{I.end(), EdgeKind::Unconditional}};
@@ -196,31 +127,10 @@ Recovery::writtenDestinations(const Instruction &I) const {
   }
 }
 
-SmallVector<Recovery::Destination, 2>
-Recovery::destinations(const Instruction &I) const {
-  const LinuxText &Linux = P.File.Linux;
-  if (Linux.Variants.empty() && Linux.FaultHandlers.empty())
-    return writtenDestinations(I);
-  SmallVector<Destination, 2> All;
-  for (Destination To : writtenDestinations(I))
-    for (uint64_t Form : Linux.formsOf(I.Address, To.Address))
-      All.push_back({Form, To.Kind});
-  for (auto [At, Handler] :
-       make_range(Linux.FaultHandlers.equal_range(I.Address)))
-    for (uint64_t Form : Linux.formsOf(Handler, Handler))
-      All.push_back({Form, EdgeKind::Fault});
+Recovery::Destinations Recovery::destinations(const Instruction &I) const {
+  Destinations All = writtenDestinations(I);
+  addLinuxVariants(I, All);
   return All;
-}
-
-/// Linux's patches for \p Root are found from the edges that lead there. An
-/// orphan has no such edge, so its patches become orphans too.
-void Recovery::adoptVariantsOf(uint64_t Root) {
-  auto Forms = P.File.Linux.formsOf(Root, Root);
-  for (uint64_t Form : drop_begin(Forms)) {
-    descend(Form);
-    if (Numbers.count(Form) && !is_contained(Orphans, Form))
-      Orphans.push_back(Form);
-  }
 }
 
 void Recovery::descend(uint64_t Start) {
@@ -297,7 +207,7 @@ void Recovery::buildBlocks() {
   for (uint64_t Root : Roots)
     BlockAt[Root];
   auto RunsOn = [this](size_t N) {
-    SmallVector<Destination, 2> To = destinations(F.Code[N]);
+    Destinations To = destinations(F.Code[N]);
     return N + 1 < F.Code.size() && To.size() == 1 &&
            To[0].Address == F.Code[N + 1].Address &&
            (F.Code[N].Transfer == Control::Next ||
@@ -395,7 +305,7 @@ void Recovery::resolveTables() {
       if (!S || (S->IsWritable && !Jump.Table->IsRelative))
         Unresolved[Jump.Address] |= Jump.HasNoFrame;
       else if (Jump.Table->IsRelative || !(S->Flags & ELF::SHF_WRITE) ||
-               P.File.Linux.IsLinux)
+               linuxKeepsSwitchesWritable())
         Cases.insert(Entries.begin(), Entries.end());
       if (Entries.empty() && Jump.Table && Jump.Table->IsRelative)
         problem(Jump.Address, "a jump table that could not be read");
@@ -433,15 +343,12 @@ std::vector<Range> Recovery::findGaps() const {
 
 /// A compiler carries on after assembly that ends in ud2, hlt or iret, and
 /// after a breakpoint. If a jump has no table, that code may as well be its
-/// target, and only a fence serves both. Linux names each such target.
-/// It also runs an iret to the next instruction, to flush the pipeline.
+/// target, and only a fence serves both.
 bool Recovery::followsResumableTrap(uint64_t Address) const {
-  if (!TrapEnds.count(Address))
-    return false;
-  bool IsLinux = P.File.Linux.IsLinux, IsFenced = isTrap(P, Address);
-  return binary_search(P.Referenced, Address)
-             ? IsLinux && IsFenced
-             : Unresolved.empty() || IsLinux || IsFenced;
+  return TrapEnds.count(Address) &&
+         (linuxResumesAt(Address) ||
+          (!binary_search(P.Referenced, Address) &&
+           (Unresolved.empty() || isTrap(P, Address))));
 }
 
 /// The end of the instruction at \p Address, if that is in the loop in which a
@@ -455,21 +362,8 @@ std::optional<uint64_t> Recovery::skipCaptureLoop(uint64_t Address) const {
   return std::nullopt;
 }
 
-/// Linux carries on after the trap of a WARN. That code may start with a nop,
-/// which is a static key or a mark for objtool, and may jump to any other gap.
-void Recovery::resumeAfterWarnings() {
-  constexpr uint8_t Int3 = 0xcc;
-  for (size_t Before = ~0ULL;
-       std::exchange(Before, Resumed.size()) != Resumed.size();)
-    for (Range Gap : findGaps())
-      if (followsResumableTrap(Gap.Start) && !Numbers.count(Gap.Start) &&
-          P.File.read(Gap.Start, 1) != Int3 && Resumed.insert(Gap.Start).second)
-        descend(Gap.Start);
-}
-
 void Recovery::adoptGaps() {
-  if (P.File.Linux.IsLinux)
-    resumeAfterWarnings();
+  resumeAfterLinuxWarnings();
   for (Range Gap : findGaps())
     for (uint64_t At = Gap.Start; At < Gap.End;) {
       if (auto Known = Numbers.find(At); Known != Numbers.end()) {
@@ -496,7 +390,7 @@ void Recovery::adoptGaps() {
         break;
       if (!RunsOn) {
         Orphans.push_back(First);
-        adoptVariantsOf(First);
+        adoptLinuxVariants(First);
       }
       At = First;
     }
@@ -578,7 +472,7 @@ void Recovery::openTakenParts() {
 
 void Recovery::run() {
   descend(F.Extent.Start);
-  adoptVariantsOf(F.Extent.Start);
+  adoptLinuxVariants(F.Extent.Start);
   resolveTables();
   for (unsigned Round = 0; Round != MostRounds; ++Round) {
     size_t Known = Found.size();
