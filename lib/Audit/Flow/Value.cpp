@@ -1,6 +1,8 @@
 // Joins, arithmetic and comparisons of abstract values.
 
 #include "Audit/Flow/Value.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/KnownBits.h"
 #include "llvm/Support/MathExtras.h"
 
 using namespace llvm;
@@ -12,6 +14,27 @@ static constexpr uint64_t AddressBits = (uint64_t(1) << 47) - 1;
 
 static uint64_t maskOf(unsigned Width) {
   return maskTrailingOnes<uint64_t>(Width * 8);
+}
+
+static KnownBits bitsOf(const Value &V) {
+  assert(!(V.Ones & V.Zeros) && "a bit cannot be both set and clear");
+  KnownBits Known(64);
+  Known.One = V.Ones;
+  Known.Zero = V.Zeros;
+  return Known;
+}
+
+static void setBits(Value &V, const KnownBits &Known) {
+  V.Ones = Known.One.getZExtValue();
+  V.Zeros = Known.Zero.getZExtValue();
+}
+
+/// A value with no anchor.
+static Value fromBits(const KnownBits &Known, uint64_t Secret,
+                      uint32_t Source) {
+  Value V = {0, 0, Secret, 0, Source};
+  setBits(V, Known);
+  return V;
 }
 
 Value Value::at(Anchor From, uint64_t Offset) {
@@ -62,8 +85,7 @@ bool Value::join(const Value &Other) {
     From = Anchor::None;
     Offset = Size = MayBeMasked = 0;
   }
-  Ones &= Other.Ones;
-  Zeros &= Other.Zeros;
+  setBits(*this, bitsOf(*this).intersectWith(bitsOf(Other)));
   IsEitherMask = Old.isMask() && Other.isMask() && !isConstant();
   if (Other.Secret & ~Secret)
     Source = Other.Source;
@@ -85,8 +107,8 @@ Value Value::zeroExtended(unsigned Width) const {
     return *this;
   if (IsUnsure && Width < 4)
     return asUnknown(*this).zeroExtended(Width);
-  uint64_t Mask = maskOf(Width);
-  Value V = {Ones & Mask, Zeros | ~Mask, Secret & Mask, 0, Source};
+  Value V = fromBits(bitsOf(*this).trunc(Width * 8).zext(64),
+                     Secret & maskOf(Width), Source);
   V.IsUnsure = IsUnsure;
   if (From == Anchor::TableEntry && Size == Width) {
     V.From = From;
@@ -98,13 +120,13 @@ Value Value::zeroExtended(unsigned Width) const {
 
 Value Value::signExtended(unsigned Width) const {
   Value V = zeroExtended(Width);
-  for (uint64_t *Bits : {&V.Ones, &V.Zeros, &V.Secret})
-    *Bits = SignExtend64(*Bits, Width * 8);
+  setBits(V, bitsOf(V).sextInReg(Width * 8));
+  V.Secret = SignExtend64(V.Secret, Width * 8);
   return V;
 }
 
 Value Value::byteSwapped() const {
-  Value V = {byteswap(Ones), byteswap(Zeros), byteswap(Secret), 0, Source};
+  Value V = fromBits(bitsOf(*this).byteSwap(), byteswap(Secret), Source);
   V.IsUnsure = IsUnsure;
   if (From == Anchor::Swapped ||
       (From != Anchor::None && From != Anchor::LooseStack && !Size)) {
@@ -118,12 +140,10 @@ Value Value::byteSwapped() const {
 
 Value Value::withLowPart(const Value &Low, unsigned Width) const {
   uint64_t Mask = maskOf(Width);
-  auto Merge = [Mask](uint64_t High, uint64_t Part) {
-    return (High & ~Mask) | (Part & Mask);
-  };
-  Value V = {Merge(Ones, Low.Ones), Merge(Zeros, Low.Zeros),
-             Merge(Secret, Low.Secret), 0,
-             Low.Secret & Mask ? Low.Source : Source};
+  KnownBits Known = bitsOf(*this);
+  Known.insertBits(bitsOf(Low).trunc(Width * 8), 0);
+  Value V = fromBits(Known, (Secret & ~Mask) | (Low.Secret & Mask),
+                     Low.Secret & Mask ? Low.Source : Source);
   V.IsUnsure = IsUnsure || Low.IsUnsure;
   // In a stack's address with its bytes reversed, the low bytes are those above
   // the address. Setting them keeps the anchor.
@@ -192,8 +212,7 @@ static Value bitwiseOr(const Value &A, const Value &B) {
       V = *X;
       V.MayBeMasked = true;
     }
-  V.Ones = A.Ones | B.Ones;
-  V.Zeros = A.Zeros & B.Zeros;
+  setBits(V, bitsOf(A) | bitsOf(B));
   V.Secret = (A.Secret | B.Secret) & ~V.Ones;
   V.Source = A.Secret ? A.Source : B.Source;
   return V;
@@ -208,8 +227,7 @@ static Value bitwiseAnd(const Value &A, const Value &B) {
                                               : Anchor::LooseStack;
     V.Offset = V.From == Anchor::LooseStack ? Value::LostOffset : 0;
   }
-  V.Ones = A.Ones & B.Ones;
-  V.Zeros = A.Zeros | B.Zeros;
+  setBits(V, bitsOf(A) & bitsOf(B));
   V.Secret = A.Secret | B.Secret;
   V.Source = A.Secret ? A.Source : B.Source;
   return V;
@@ -217,6 +235,9 @@ static Value bitwiseAnd(const Value &A, const Value &B) {
 
 static Value shift(Op Operation, const Value &A, const Value &B,
                    unsigned Width) {
+  assert(is_contained({Op::ShiftLeft, Op::ShiftRight, Op::ShiftRightSigned},
+                      Operation) &&
+         "this operation has no transfer function");
   uint64_t CountBits = Width == 8 ? 63 : 31;
   if (~(B.Ones | B.Zeros) & CountBits)
     return mixOf(A, B);
@@ -228,12 +249,15 @@ static Value shift(Op Operation, const Value &A, const Value &B,
     return Value::at(Anchor::AtLeast, A.Offset >> Count);
   Value In = Operation == Op::ShiftRightSigned ? A.signExtended(Width)
                                                : A.zeroExtended(Width);
-  auto Move = [=](uint64_t Bits) -> uint64_t {
-    return Operation == Op::ShiftLeft    ? Bits << Count
-           : Operation == Op::ShiftRight ? Bits >> Count
-                                         : int64_t(Bits) >> Count;
-  };
-  Value V = {Move(In.Ones), ~Move(~In.Zeros), Move(In.Secret), 0, A.Source};
+  KnownBits By = KnownBits::makeConstant(APInt(64, Count));
+  Value V = Operation == Op::ShiftLeft
+                ? fromBits(KnownBits::shl(bitsOf(In), By), In.Secret << Count,
+                           A.Source)
+            : Operation == Op::ShiftRight
+                ? fromBits(KnownBits::lshr(bitsOf(In), By), In.Secret >> Count,
+                           A.Source)
+                : fromBits(KnownBits::ashr(bitsOf(In), By),
+                           int64_t(In.Secret) >> Count, A.Source);
   V.IsEitherMask =
       Operation == Op::ShiftRightSigned && Count == 63 && !V.isConstant();
   return V;
@@ -287,9 +311,7 @@ std::optional<bool> areEqual(const Value &A, const Value &B) {
     if ((X->From == Anchor::Elsewhere && Y->number() == X->Offset) ||
         (X->From == Anchor::AtLeast && Y->isZero()))
       return false;
-  if ((A.Ones & B.Zeros) || (A.Zeros & B.Ones))
-    return false;
-  return std::nullopt;
+  return KnownBits::eq(bitsOf(A), bitsOf(B));
 }
 
 std::optional<bool> isLess(const Value &A, const Value &B) {
@@ -299,8 +321,9 @@ std::optional<bool> isLess(const Value &A, const Value &B) {
     if (V.isOnStack() && !V.MayBeMasked &&
         ((V.Ones | V.Zeros) & Value::SignBit))
       return {-Canonical, Canonical};
-    return {V.Ones | (~V.Zeros & Value::SignBit),
-            ~V.Zeros & (V.Ones | ~Value::SignBit)};
+    KnownBits Known = bitsOf(V);
+    return {Known.getSignedMinValue().getSExtValue(),
+            Known.getSignedMaxValue().getSExtValue()};
   };
   auto [LeastA, MostA] = RangeOf(A);
   auto [LeastB, MostB] = RangeOf(B);

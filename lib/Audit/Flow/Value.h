@@ -29,12 +29,20 @@
 //                    mask. `and` with an alignment gives the next frame anchor.
 //     add, subtract  a constant moves a public constant, or the offset from the
 //                    image, a stack or a table. A table's entry plus its
-//                    address is a TableTarget. Equal values cancel.
+//                    address is a TableTarget. Equal values cancel. An
+//                    address less one that is Elsewhere is AtLeast its Size.
 //     xor            of two constants, or of equal values
 //     shifts         bit by bit, if the count is known. Spreading the sign
-//                    gives IsEitherMask.
-//     narrowing      bit by bit. The anchor is lost, unless the value is a
-//                    table's entry of that width.
+//                    gives IsEitherMask. A right shift keeps AtLeast, while the
+//                    bound stays above zero.
+//     narrowing,     bit by bit. The anchor is lost, unless the value is a
+//     extending      table's entry of that width.
+//     a low part     bit by bit, from the old value and the new part
+//     byte swap      bit by bit. An anchor becomes Swapped, and a second swap
+//                    brings it back.
+//
+// Execute.cpp has the functions that need more of the machine: loads, stores,
+// flags and conditional moves.
 //
 // What is known of an unsure value decides no comparison, and bounds nothing.
 // It is trusted only as the mask of an `or`, since SLH may spill its state.
@@ -83,7 +91,9 @@ struct Value {
   /// for displacements to cancel.
   static constexpr uint64_t LostOffset = uint64_t(1) << 48;
 
-  /// The bits that are known to be set and clear.
+  /// The bits that are known to be set and clear. The transfer functions work
+  /// on them as llvm::KnownBits. That type is not kept here, since it is twice
+  /// the size and cannot be copied as bytes, and each edge copies many values.
   uint64_t Ones = 0, Zeros = 0;
   /// The bits that may depend on a secret.
   uint64_t Secret = 0;
