@@ -26,8 +26,6 @@ namespace fenceline::audit {
 
 /// Instructions that a function may reach outside its own extent.
 static constexpr size_t MostForeignCode = 1 << 16;
-/// How deeply jump tables may nest.
-static constexpr unsigned MostRounds = 64;
 static constexpr size_t MostIndirectEdges = 1 << 22;
 
 /// Whether \p Address is in the function or in a part, which then is its own.
@@ -414,44 +412,6 @@ void Recovery::adoptNamedParts() {
       claim(P.Functions[N].Extent.Start);
 }
 
-void Recovery::guessTargets() {
-  // The cases of a switch that only such a jump leads to were taken for orphans
-  // before its table was read.
-  std::set<uint64_t> Labels;
-  for (uint64_t Orphan : Orphans)
-    if (!Cases.count(Orphan))
-      Labels.insert(Orphan);
-  for (Range Extent : Extents)
-    for (uint64_t Label : P.referencesInto(Extent))
-      if (Label != F.Extent.Start && Numbers.count(Label))
-        Labels.insert(Label);
-  // SLH takes the address of return sites and of the targets in tables, and
-  // the large code model that of an instruction in the prologue.
-  bool HasFrame = false;
-  for (const Instruction &I : Found) {
-    HasFrame |= I.Transfer == Control::Next && I.Operation != Op::Or &&
-                I.Operation != Op::MoveIf && (I.Writes & setOf(RSP));
-    if (I.isCall() || (I.Transfer == Control::Next && I.Operation != Op::Nop &&
-                       Labels.count(I.end()) && P.takesOwnAddress(I.end())))
-      Labels.erase(I.end());
-  }
-  bool HasLooseLabel =
-      any_of(Labels, [this](uint64_t L) { return !Cases.count(L); });
-
-  std::vector<uint64_t> Guesses(Labels.begin(), Labels.end());
-  for (auto [Jump, HasNoFrame] : Unresolved) {
-    Instruction &I = Found[Numbers[Jump]];
-    if (HasLooseLabel && !(HasNoFrame && HasFrame) && I.Import == NoIndex &&
-        F.Purpose == Role::Ordinary) {
-      I.MayLeave = HasNoFrame;
-      addTargets(Jump, Guesses);
-      Orphans.clear();
-    } else if (!Targets.count(Jump)) {
-      I.Transfer = Control::IndirectTailCall;
-    }
-  }
-}
-
 /// A part whose address is taken, but not for a jump in this function, may be
 /// called like any function.
 void Recovery::openTakenParts() {
@@ -483,6 +443,7 @@ void Recovery::run() {
     resolveTables();
   }
   if (!Unresolved.empty()) {
+    findTablesBehindLabels();
     guessTargets();
     buildBlocks();
   }

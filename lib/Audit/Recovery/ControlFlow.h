@@ -1,5 +1,6 @@
-// The state behind recoverControlFlow(). ControlFlow.cpp has the steps, and
-// Linux.cpp what Linux's patches and traps add to them.
+// The state behind recoverControlFlow(). ControlFlow.cpp has the steps,
+// Labels.cpp the targets of jumps with no table, and Linux.cpp what Linux's
+// patches and traps add.
 
 #ifndef FENCELINE_AUDIT_RECOVERY_CONTROLFLOW_H
 #define FENCELINE_AUDIT_RECOVERY_CONTROLFLOW_H
@@ -18,6 +19,9 @@ public:
   uint64_t findEnd();
 
 private:
+  /// How deeply jump tables may nest.
+  static constexpr unsigned MostRounds = 64;
+
   struct Destination {
     uint64_t Address;
     EdgeKind Kind;
@@ -42,12 +46,20 @@ private:
   std::optional<uint64_t> skipCaptureLoop(uint64_t Address) const;
   void adoptGaps();
   void adoptNamedParts();
-  void guessTargets();
   void openTakenParts();
   uint64_t findLastLandingPad() const;
   uint64_t findFirstUnreached();
   bool mayCallThrough(const IndirectJump &Jump,
                       llvm::ArrayRef<uint64_t> Entries) const;
+
+  // Labels.cpp
+  std::set<uint64_t> listLabels() const;
+  bool hasFrame() const;
+  bool mayGoToLabel(uint64_t Jump, bool HasLeftFrame) const;
+  std::set<uint64_t> proposeCases() const;
+  bool followLabels(llvm::ArrayRef<uint64_t> Labels);
+  void findTablesBehindLabels();
+  void guessTargets();
 
   // Linux.cpp. Each does nothing, or gives false, for any other file.
   bool isInLinuxPatch(const Instruction &I) const;
