@@ -1,6 +1,7 @@
 // Takes each file, or member of an archive, through the steps of the audit.
 
 #include "Audit/Driver/Audit.h"
+#include "Audit/Binary/OnDemand.h"
 #include "Audit/Checks/Checks.h"
 #include "Audit/Driver/Linux.h"
 #include "Audit/Flow/Arguments.h"
@@ -78,6 +79,8 @@ static void describeLimits(const Program &P, FileReport &File) {
   for (const std::string &Import : P.File.Imports)
     File.Imports.push_back(printable(Import));
   sort(File.Imports);
+  File.MayCallDlopen = mayCallDlopen(P.File);
+  File.LoadsGlibcModules = loadsGlibcModules(P.File);
   for (const Dependencies::Library &Library : P.File.Needs.Libraries)
     if (Library.Tag != Dependencies::Kind::Auxiliary)
       File.Libraries.push_back(printable(Library.Name));

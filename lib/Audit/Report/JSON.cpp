@@ -40,7 +40,9 @@ void writeFileFacts(const Report &R, const FileReport &File, json::OStream &J) {
   J.attribute("notChecked",
               json::Object{{"imports", json::Array(File.Imports)},
                            {"libraries", json::Array(File.Libraries)},
-                           {"vdso", File.GetsVDSO}});
+                           {"vdso", File.GetsVDSO},
+                           {"dlopen", File.MayCallDlopen},
+                           {"glibcModules", File.LoadsGlibcModules}});
   J.attributeArray("outsideUserCode", [&] {
     for (const auto &[From, Name] : File.Foreign)
       J.value(json::Object{{"function", Name}, {"origin", nameOf(From)}});

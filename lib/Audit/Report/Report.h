@@ -78,6 +78,8 @@ struct FileReport {
   std::vector<std::string> Imports, Libraries;
   /// Whether it is a program, into which Linux maps code of its own.
   bool GetsVDSO = false;
+  /// See Binary/OnDemand.h.
+  bool MayCallDlopen = false, LoadsGlibcModules = false;
   /// The functions that the user did not write.
   std::vector<std::pair<Origin, std::string>> Foreign;
   std::vector<std::string> Notes;

@@ -110,9 +110,10 @@ static std::vector<std::string> listUnchecked(const Report &R) {
                     "; --with-libraries checks them");
   if (any_of(R.Files, std::mem_fn(&FileReport::GetsVDSO)))
     Lines.emplace_back("the vDSO, which Linux maps into every process");
-  if (any_of(R.Files, [](const FileReport &File) {
-        return is_contained(File.Imports, "dlopen");
-      }))
+  if (any_of(R.Files, std::mem_fn(&FileReport::LoadsGlibcModules)))
+    Lines.emplace_back("the name services and converters that glibc loads on "
+                       "demand, unless they are among the files");
+  if (any_of(R.Files, std::mem_fn(&FileReport::MayCallDlopen)))
     Lines.emplace_back("whatever is loaded with dlopen()");
   return Lines;
 }
