@@ -443,7 +443,6 @@ void Recovery::run() {
     resolveTables();
   }
   if (!Unresolved.empty()) {
-    findTablesBehindLabels();
     guessTargets();
     buildBlocks();
   }

@@ -57,8 +57,10 @@ private:
   bool hasFrame() const;
   bool mayGoToLabel(uint64_t Jump, bool HasLeftFrame) const;
   std::set<uint64_t> proposeCases() const;
+  std::set<uint64_t> findOrphansInDifferences() const;
+  void dropReachedOrphans(const std::set<uint64_t> &Proposed);
   bool followLabels(llvm::ArrayRef<uint64_t> Labels);
-  void findTablesBehindLabels();
+  void findTablesBehindLabels(std::set<uint64_t> Proposed);
   void guessTargets();
 
   // Linux.cpp. Each does nothing, or gives false, for any other file.

@@ -20,6 +20,7 @@
 // followed once more from its entry, with those left out of the labels. The
 // proposal stands only if that walk finds a table for every one of them.
 
+#include "Audit/Code/Solver.h"
 #include "Audit/Recovery/ControlFlow.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SetOperations.h"
@@ -77,6 +78,80 @@ std::set<uint64_t> Recovery::proposeCases() const {
   return Proposed;
 }
 
+/// Adds the entries of the table at \p Start, read with each size that an entry
+/// may have.
+static void readNumbers(const Program &P, uint64_t Start,
+                        std::set<uint64_t> &Numbers) {
+  constexpr uint64_t LargestTable = 1 << 16;
+  ArrayRef<uint64_t> Later =
+      P.referencesInto({Start + 1, std::max(Start + 1, Start + LargestTable)});
+  uint64_t Length = Later.empty() ? LargestTable : Later.front() - Start;
+  for (unsigned Size : {1, 2, 4, 8})
+    for (uint64_t At = 0; At + Size <= Length; At += Size) {
+      std::optional<uint64_t> Entry = P.File.read(Start + At, Size);
+      if (!Entry)
+        break;
+      Numbers.insert({*Entry, uint64_t(SignExtend64(*Entry, Size * 8))});
+    }
+}
+
+/// The orphans that a goto by a difference of labels may name. The base is a
+/// label that the function loads, and the difference one of its constants or an
+/// entry in one of its tables.
+std::set<uint64_t> Recovery::findOrphansInDifferences() const {
+  std::set<uint64_t> Labels = listLabels(), Bases, Mentioned, Named;
+  for (const Instruction &I : Found)
+    if (I.Transfer == Control::Next)
+      for (uint64_t Number : {I.Displacement, I.Immediate})
+        if (Number != I.Address)
+          (Labels.count(Number) ? Bases : Mentioned).insert(Number);
+  if (Bases.empty())
+    return {};
+  std::set<uint64_t> Differences = Mentioned;
+  for (uint64_t Table : Mentioned)
+    if (binary_search(P.Referenced, Table) && P.File.codeAt(Table).empty())
+      readNumbers(P, Table, Differences);
+  for (uint64_t Orphan : Orphans)
+    if (any_of(Bases, [&](uint64_t Base) {
+          return Orphan != Base && Differences.count(Orphan - Base);
+        }))
+      Named.insert(Orphan);
+  return Named;
+}
+
+/// Orphans are found in the order of their addresses, so a block is one if it
+/// merely lies ahead of all that branches to it. Where differences of labels
+/// account for every way in, such a block is no label.
+void Recovery::dropReachedOrphans(const std::set<uint64_t> &Proposed) {
+  auto IsKnown = [&](uint64_t Orphan) {
+    return Cases.count(Orphan) || Proposed.count(Orphan) ||
+           binary_search(P.Referenced, Orphan);
+  };
+  if (all_of(Orphans, IsKnown))
+    return;
+  std::set<uint64_t> Named = findOrphansInDifferences();
+  if (Named.empty())
+    return;
+  std::vector<uint64_t> Kept;
+  Search<uint64_t> Work;
+  Work.add(F.Extent.Start);
+  for (uint64_t Orphan : Orphans)
+    if (IsKnown(Orphan) || Named.count(Orphan)) {
+      Kept.push_back(Orphan);
+      Work.add(Orphan);
+    }
+  std::set<uint64_t> Reached;
+  Work.run([&](uint64_t At) {
+    if (!P.File.codeAt(At).empty() && Numbers.count(At) &&
+        Reached.insert(At).second)
+      for (Destination To : destinations(Found[Numbers.at(At)]))
+        Work.add(To.Address);
+    return true;
+  });
+  if (set_is_subset(Orphans, Reached))
+    Orphans = std::move(Kept);
+}
+
 /// Follows the function from its entry alone, and each jump with no table to
 /// \p Labels. Returns whether that has settled.
 bool Recovery::followLabels(ArrayRef<uint64_t> Labels) {
@@ -93,8 +168,7 @@ bool Recovery::followLabels(ArrayRef<uint64_t> Labels) {
   return false;
 }
 
-void Recovery::findTablesBehindLabels() {
-  std::set<uint64_t> Proposed = proposeCases();
+void Recovery::findTablesBehindLabels(std::set<uint64_t> Proposed) {
   if (Proposed.empty())
     return;
   std::vector<uint64_t> Labels;
@@ -122,6 +196,10 @@ void Recovery::findTablesBehindLabels() {
 }
 
 void Recovery::guessTargets() {
+  std::set<uint64_t> Proposed = proposeCases();
+  dropReachedOrphans(Proposed);
+  findTablesBehindLabels(std::move(Proposed));
+
   std::set<uint64_t> Labels = listLabels();
   bool HasFrame = hasFrame();
   bool HasLooseLabel =
