@@ -38,12 +38,13 @@ void CodeStore::get(uint32_t Function, Body &Into) const {
   if (Function >= Bodies.size() || Bodies[Function].empty())
     return;
   Unpacker In(Bodies[Function]);
-  Into.Code.resize(In.next());
+  size_t Count = In.next();
+  Into.Code.reserve(Count);
   Into.Blocks.resize(In.next());
   Into.Orphans.resize(In.next());
   uint64_t Address = Into.Extent.Start;
-  for (Instruction &I : Into.Code) {
-    static_cast<Form &>(I) = Forms[In.next()];
+  while (Count--) {
+    Instruction &I = Into.Code.emplace_back(Instruction{Forms[In.next()]});
     I.Address = Address += In.next();
     I.Immediate = In.next();
     I.Displacement = In.next();

@@ -7,6 +7,7 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/LEB128.h"
+#include "llvm/Support/MathExtras.h"
 #include <vector>
 
 namespace fenceline::audit {
@@ -25,7 +26,12 @@ public:
       : At(Bytes.begin()), End(Bytes.end()) {}
 
   bool isDone() const { return At == End; }
-  int64_t next() { return llvm::decodeSLEB128AndInc(At, End); }
+  int64_t next() {
+    assert(!isDone() && "more is read than was packed");
+    // Most numbers take one byte.
+    return *At < 0x80 ? llvm::SignExtend64<7>(*At++)
+                      : llvm::decodeSLEB128AndInc(At, End);
+  }
 
 private:
   const uint8_t *At, *End;

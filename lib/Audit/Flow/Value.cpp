@@ -4,6 +4,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/KnownBits.h"
 #include "llvm/Support/MathExtras.h"
+#include <tuple>
 
 using namespace llvm;
 
@@ -68,7 +69,16 @@ std::optional<uint64_t> Value::number() const {
   return isConstant() ? std::optional(Ones) : std::nullopt;
 }
 
+/// All that the lattice orders.
+static auto factsOf(const Value &V) {
+  return std::tie(V.Ones, V.Zeros, V.Secret, V.Offset, V.From, V.Size,
+                  V.MayBeMasked, V.IsUnsure, V.IsEitherMask);
+}
+
 bool Value::join(const Value &Other) {
+  // Most registers are the same on both paths.
+  if (factsOf(*this) == factsOf(Other))
+    return false;
   Value Old = *this;
   auto IsAddress = [](const Value &V) {
     return V.From == Anchor::Image || V.isOnStack();
@@ -91,9 +101,7 @@ bool Value::join(const Value &Other) {
     Source = Other.Source;
   Secret |= Other.Secret;
   IsUnsure |= Other.IsUnsure;
-  return Ones != Old.Ones || Zeros != Old.Zeros || Secret != Old.Secret ||
-         From != Old.From || MayBeMasked != Old.MayBeMasked ||
-         IsUnsure != Old.IsUnsure || IsEitherMask != Old.IsEitherMask;
+  return factsOf(*this) != factsOf(Old);
 }
 
 /// What is certain of a value that may have been overwritten. Narrowing that
