@@ -179,7 +179,10 @@ void Machine::call(RegSet Clobbered, const Value &ReturnAddress) {
 }
 
 void Machine::arriveBy(const Instruction &Jump, const Value &To) {
-  if (!isGeneral(Jump.A) || General[Jump.A].isConstant())
+  // A state keeps its value. Any other constant is the address of one label,
+  // and must not make the right path to the others look wrong.
+  if (!isGeneral(Jump.A) || General[Jump.A].isZero() ||
+      General[Jump.A].isAllOnes())
     return;
   EqualToLabel = UnequalToLabel = 0;
   forEachReg(Copies & setOf(Jump.A) ? Copies : setOf(Jump.A),

@@ -21,6 +21,7 @@
 // proposal stands only if that walk finds a table for every one of them.
 
 #include "Audit/Code/Solver.h"
+#include "Audit/Flow/Slots.h"
 #include "Audit/Recovery/ControlFlow.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SetOperations.h"
@@ -120,8 +121,10 @@ std::set<uint64_t> Recovery::findOrphansInDifferences() const {
 }
 
 /// Orphans are found in the order of their addresses, so a block is one if it
-/// merely lies ahead of all that branches to it. Where differences of labels
-/// account for every way in, such a block is no label.
+/// merely lies ahead of all that branches to it. Such a block is no label, if
+/// the labels that the function names lead to every orphan. It names them by
+/// their differences, or by the addresses of several: a single address may be
+/// the base of any arithmetic.
 void Recovery::dropReachedOrphans(const std::set<uint64_t> &Proposed) {
   auto IsKnown = [&](uint64_t Orphan) {
     return Cases.count(Orphan) || Proposed.count(Orphan) ||
@@ -130,7 +133,10 @@ void Recovery::dropReachedOrphans(const std::set<uint64_t> &Proposed) {
   if (all_of(Orphans, IsKnown))
     return;
   std::set<uint64_t> Named = findOrphansInDifferences();
-  if (Named.empty())
+  if (Named.empty() && count_if(listLabels(), [&](uint64_t Label) {
+                         return !Cases.count(Label) &&
+                                binary_search(P.Referenced, Label);
+                       }) < 2)
     return;
   std::vector<uint64_t> Kept;
   Search<uint64_t> Work;
@@ -205,12 +211,22 @@ void Recovery::guessTargets() {
   bool HasLooseLabel =
       any_of(Labels, [this](uint64_t L) { return !Cases.count(L); });
 
-  std::vector<uint64_t> Guesses(Labels.begin(), Labels.end());
+  // A case that checks its slot takes every other way in for a wrong path. So
+  // only a jump that has loaded its target from a slot can be meant for it.
+  std::vector<uint64_t> All(Labels.begin(), Labels.end()), WithoutSlot = All;
+  erase_if(WithoutSlot,
+           [this](uint64_t L) { return Cases.count(L) && P.slotNamedAt(L); });
+  std::set<uint64_t> ThroughSlots;
+  for (const Block &B : F.Blocks)
+    if (const Instruction &Last = F.Code[B.End - 1];
+        Last.Transfer == Control::IndirectJump && jumpsThroughSlot(F, B))
+      ThroughSlots.insert(Last.Address);
+
   for (auto [Jump, HasNoFrame] : Unresolved) {
     Instruction &I = Found[Numbers[Jump]];
     if (HasLooseLabel && mayGoToLabel(Jump, HasNoFrame && HasFrame)) {
       I.MayLeave = HasNoFrame;
-      addTargets(Jump, Guesses);
+      addTargets(Jump, ThroughSlots.count(Jump) ? All : WithoutSlot);
       Orphans.clear();
     } else if (!Targets.count(Jump)) {
       I.Transfer = Control::IndirectTailCall;
