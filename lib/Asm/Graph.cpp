@@ -126,6 +126,8 @@ void GraphBuilder::addFunction(Code Function, bool IsFallenInto,
       if (Label.has(Use::Branch) && !Blocks.back().Steps.empty())
         StartBlock();
       BlockAt[S->Subject] = Blocks.size() - 1;
+      if (Blocks.back().Steps.empty())
+        Blocks.back().Labels.push_back(S->Subject);
       // The linker may put other code in the place of a global or an ifunc, and
       // a jump past a prefix misses whatever stands before that.
       if (L.isVisible(S->Subject) || Label.IsIFunc || Pending.First)
@@ -256,6 +258,15 @@ std::vector<Block> GraphBuilder::run() && {
 
 std::vector<Block> buildGraph(Listing &L, ArrayRef<ComputedLayout> Fixed) {
   return GraphBuilder(L, Fixed).run();
+}
+
+DenseSet<const MCSymbol *> findClosedLabels(Listing &L,
+                                            ArrayRef<ComputedLayout> Fixed) {
+  DenseSet<const MCSymbol *> Closed;
+  for (const Block &B : buildGraph(L, Fixed))
+    if (!B.IsEntry && !B.StartsFunction)
+      Closed.insert_range(B.Labels);
+  return Closed;
 }
 
 void findDeadRegisters(Listing &L, ArrayRef<ComputedLayout> Fixed) {

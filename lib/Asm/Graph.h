@@ -8,6 +8,7 @@
 #define FENCELINE_ASM_GRAPH_H
 
 #include "Asm/Layout.h"
+#include "llvm/ADT/DenseSet.h"
 
 namespace fenceline::assembly {
 
@@ -23,6 +24,8 @@ struct Block {
     RegisterSet LiveBefore = {};
   };
 
+  /// Those that stand before its first step.
+  llvm::SmallVector<const llvm::MCSymbol *, 1> Labels = {};
   std::vector<Step> Steps = {};
   /// Where it runs on to, and what its last instruction jumps to or calls.
   unsigned Next = None, Target = None;
@@ -64,8 +67,13 @@ std::vector<Block> buildGraph(Listing &L, llvm::ArrayRef<ComputedLayout> Fixed);
 /// Tells protect() which registers it may take for a divisor.
 void findDeadRegisters(Listing &L, llvm::ArrayRef<ComputedLayout> Fixed);
 
-/// Tells protect() which registers each block may take for settled.
-void agreeOnSettledRegisters(Listing &L, llvm::ArrayRef<ComputedLayout> Fixed);
+/// The labels that only the direct branches of the graph lead to, and the
+/// instruction before.
+llvm::DenseSet<const llvm::MCSymbol *>
+findClosedLabels(Listing &L, llvm::ArrayRef<ComputedLayout> Fixed);
+
+/// Adds the fences and the thunks.
+void protect(Listing &L, const Policy &P, llvm::ArrayRef<ComputedLayout> Fixed);
 
 } // namespace fenceline::assembly
 

@@ -183,7 +183,7 @@ StatementSummary Hardener::summarize(const std::string &Text,
   std::vector<SimpleInstruction> Simple = takeSimple(L);
   understand(L, P);
   return {std::move(Simple),
-          L.Diagnostics.empty() ? takeStraight(L, P) : std::nullopt};
+          L.Diagnostics.empty() ? takeStraight(L) : std::nullopt};
 }
 
 Result Hardener::harden(const Source &From, const Policy &P) const {
@@ -203,12 +203,10 @@ Result harden(const Tools &MC, const Source &From, const Policy &P) {
     splitSharedInstructions(L, P);
     std::vector<ComputedLayout> Layouts = findComputedLayouts(L);
     addMasks(L, P, Layouts);
-    if (P.SESES.Level == SESESLevel::LVI)
-      agreeOnSettledRegisters(L, Layouts);
     if (P.SESES.coversWrongPaths())
       findDeadRegisters(L, Layouts);
     avoidPLT(L, P);
-    protect(L, P);
+    protect(L, P, Layouts);
     keepLayouts(L, P, Layouts);
     markForLinker(L, P, Layouts);
   }

@@ -1,5 +1,6 @@
 // An `asm` statement may use the macros, constants and labels of earlier ones.
 
+#include "Analysis/Solver.h"
 #include "Asm/Listing.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -89,16 +90,17 @@ bool dependsOnEarlierText(StringRef Text, MCContext &Earlier) {
 
 void importDefinitions(StringRef Text, MCContext &From, MCStreamer &To) {
   MCContext &Context = To.getContext();
-  SmallVector<StringRef> Unread = {Text};
+  Solver<StringRef> Unread;
+  Unread.schedule(Text);
   StringSet<> Seen = {".Lfenceline_exempt"};
-  while (!Unread.empty())
-    for (StringRef Rest = Unread.pop_back_val(); !Rest.empty();) {
+  Unread.run([&](StringRef Rest) {
+    while (!Rest.empty()) {
       StringRef Word = takeWord(Rest);
       if (Word.empty() || !Seen.insert(Word).second)
         continue;
       if (const MCAsmMacro *Macro = From.lookupMacro(Word)) {
         Context.defineMacro(Word, *Macro);
-        Unread.push_back(Macro->Body);
+        Unread.schedule(Macro->Body);
       }
       for (StringRef Prefix : {StringRef(ExportPrefix), StringRef()})
         if (const MCSymbol *Symbol = From.lookupSymbol(Prefix + Word))
@@ -107,6 +109,7 @@ void importDefinitions(StringRef Text, MCContext &From, MCStreamer &To) {
           Word.consume_back("b") && !Word.getAsInteger(10, Number))
         To.emitLabel(Context.createDirectionalLocalSymbol(Number));
     }
+  });
 }
 
 } // namespace fenceline::assembly

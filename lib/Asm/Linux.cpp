@@ -42,6 +42,10 @@ static constexpr StringLiteral Tables[] = {
 /// All that is here is code, bytes too.
 static constexpr StringLiteral Patches = ".altinstr_replacement";
 
+/// The tests of the CPU's features that run until their sites are patched. The
+/// audit follows a jump into this section and back, but into no other.
+static constexpr StringLiteral FeatureTests = ".altinstr_aux";
+
 /// A static call's trampoline is one jump or return, whose bytes Linux checks
 /// and rewrites. It reveals nothing, and passes the state on in %rsp.
 static constexpr StringLiteral Trampolines = ".static_call.text";
@@ -124,9 +128,15 @@ static void readAnnotations(Listing &L) {
 }
 
 void readAsLinux(Listing &L) {
+  // __jump_table names the targets of direct jumps, and __ex_table where to go
+  // on after a fault. WARN() is a trap that the kernel returns from.
+  L.Host.FollowsTablesDirectly = true;
+  L.Host.PatchesJumps = true;
+  L.Host.ResumesAfterTraps = true;
   for (SectionFacts &Section : L.Sections) {
     Section.DescribesCode |= is_contained(Notes, Section.Name);
     Section.IsCopiedInLine = Section.Name == Patches;
+    Section.MayHoldOutOfLinePart = Section.Name == FeatureTests;
   }
   for (Statement &S : L.Statements)
     S.IsLeftAlone |=

@@ -83,9 +83,6 @@ struct Statement {
   /// Whether masks make it safe on a wrong path, and whether they do so for the
   /// block that it runs or jumps into.
   bool IsMasked = false, LeadsToMasks = false;
-  /// The registers that hold nothing injected when it starts its block, and
-  /// those that must hold nothing injected when it has ended its block.
-  RegisterSet IsGivenSettled, SettlesForNext;
   /// Whether its text has been replaced, and by a branch to a thunk.
   bool IsRewritten = false, UsesThunk = false;
   ScratchUse TakesScratch = ScratchUse::Never;
@@ -101,6 +98,9 @@ struct Statement {
   bool IsMoved = false;
 
   bool isData() const { return What == Kind::Numbers || What == Kind::Blob; }
+  llvm::StringRef lastOperand() const {
+    return llvm::StringRef(Text).substr(LastOperand);
+  }
   bool startsTLSSequence() const {
     return Relocation == "tlsgd" || Relocation == "tlsld";
   }
@@ -179,6 +179,20 @@ struct SectionFacts {
   bool DescribesCode = false;
   /// Whether its code runs only once it has been copied over the text's own.
   bool IsCopiedInLine = false;
+  /// Whether a straight statement (Straight.cpp) may have code in it.
+  bool MayHoldOutOfLinePart = true;
+};
+
+/// What the program around the text does with code. The defaults hold for an
+/// ordinary program; Linux.cpp has the others.
+struct HostFacts {
+  /// Whether a table leads to its labels only by a direct jump, or from the
+  /// handler of a fault, and never by an indirect branch.
+  bool FollowsTablesDirectly = false;
+  /// Whether it turns direct jumps into no-ops and back while it runs.
+  bool PatchesJumps = false;
+  /// Whether it may go on after a trap, with every register as it was.
+  bool ResumesAfterTraps = false;
 };
 
 struct Listing {
@@ -191,6 +205,7 @@ struct Listing {
   /// One for each subsection. The text starts in the first.
   std::vector<SectionFacts> Sections = {};
   llvm::DenseMap<const llvm::MCSymbol *, SymbolFacts> Symbols{};
+  HostFacts Host = {};
   bool EndsInIntel = false;
 
   std::vector<Diagnostic> Diagnostics = {};
@@ -256,7 +271,7 @@ std::vector<SimpleInstruction> takeSimple(const Listing &L);
 std::optional<unsigned> findStandIn(const Statement &S);
 bool namesStandIn(const Statement &S);
 
-std::optional<StraightCode> takeStraight(const Listing &L, const Policy &P);
+std::optional<StraightCode> takeStraight(const Listing &L);
 /// Exempts the part that takeStraight() describes.
 void leaveStraightPart(Listing &L);
 
@@ -312,9 +327,6 @@ std::optional<std::string> branchThroughMemory(const Listing &L,
                                                const Policy &P, Transfer Kind,
                                                const Statement &Site,
                                                const Prefixes &Prefixed);
-
-/// Adds the fences and the thunks.
-void protect(Listing &L, const Policy &P);
 
 /// All the steps.
 Result harden(const Tools &MC, const Source &From, const Policy &P);

@@ -34,13 +34,12 @@ void leaveStraightPart(Listing &L) {
     S.IsLeftAlone |= runsInLine(L, S);
 }
 
-/// Whether other code might jump to \p Label through a pointer. Linux's tables
-/// lead to a label only by a direct jump, or from the handler of a fault.
-static bool mayBeEntered(const Listing &L, const MCSymbol *Label,
-                         const Policy &P) {
+/// Whether other code might jump to \p Label through a pointer.
+static bool mayBeEntered(const Listing &L, const MCSymbol *Label) {
   SymbolFacts Facts = L.factsOf(Label);
-  return L.isVisible(Label) || (P.Kernel.IsLinux ? Facts.has(Use::Operand)
-                                                 : Facts.Lands > Landing::Mark);
+  return L.isVisible(Label) ||
+         (L.Host.FollowsTablesDirectly ? Facts.has(Use::Operand)
+                                       : Facts.Lands > Landing::Mark);
 }
 
 /// Whether it goes to a label of the statement, or to one of `asm goto`.
@@ -69,13 +68,13 @@ static bool pushesOrPopsMemory(const Listing &L, const Statement &S) {
                       L.MC.MII->getName(S.Inst.getOpcode()));
 }
 
-static bool isStraight(const Listing &L, const Statement &S, const Policy &P) {
+static bool isStraight(const Listing &L, const Statement &S) {
   const Target &X = L.MC.X;
   const InstructionFacts &Facts = S.Facts;
   if (S.IsLeftAlone || S.isData())
     return false;
   if (S.What == Kind::Label)
-    return !mayBeEntered(L, S.Subject, P);
+    return !mayBeEntered(L, S.Subject);
   // These two hold SLH's state, which a push or a pop keeps.
   RegisterSet State = X.setOf(X.Reg.R10);
   if (!pushesOrPopsMemory(L, S))
@@ -89,13 +88,12 @@ static bool isStraight(const Listing &L, const Statement &S, const Policy &P) {
   case Transfer::Unmask:
     return true;
   case Transfer::Jump:
-    // What it skips is dead, unless Linux patches the jump.
-    return P.Kernel.IsLinux && staysInFunction(L, S);
+    // What it skips is dead, unless the jump is patched.
+    return L.Host.PatchesJumps && staysInFunction(L, S);
   case Transfer::ConditionalJump:
     return !runsInLine(L, S) && staysInFunction(L, S);
   default:
-    // Linux goes on after a warning's trap, with every register as it was.
-    return P.Kernel.IsLinux && Facts.IsTrap;
+    return L.Host.ResumesAfterTraps && Facts.IsTrap;
   }
 }
 
@@ -146,12 +144,12 @@ static bool jumpsWithin(const Listing &L, const Statement &S) {
          L.factsOf(S.Target).IsDefined;
 }
 
-std::optional<StraightCode> takeStraight(const Listing &L, const Policy &P) {
+std::optional<StraightCode> takeStraight(const Listing &L) {
   if (!keepsStack(L))
     return std::nullopt;
   StraightCode Code;
   Code.Branches =
-      !P.Kernel.IsLinux && L.Sections.size() == 1 &&
+      !L.Host.PatchesJumps && L.Sections.size() == 1 &&
       any_of(L.Statements, [&L](auto &S) { return jumpsWithin(L, S); }) &&
       all_of(L.Statements, [](auto &S) { return S.Facts.StackStep == 0; });
   SmallVector<const Statement *> InLine;
@@ -159,14 +157,12 @@ std::optional<StraightCode> takeStraight(const Listing &L, const Policy &P) {
   for (const Statement &S : L.Statements) {
     if (!L.Sections[S.Section].IsCode && S.Section != 0)
       continue;
-    if (!isStraight(L, S, P) &&
+    if (!isStraight(L, S) &&
         !(Code.Branches && jumpsWithin(L, S) && !S.IsLeftAlone))
       return std::nullopt;
     if (S.What != Kind::Instruction)
       continue;
-    // The audit follows a jump into this one section, and back.
-    if (P.Kernel.IsLinux && !runsInLine(L, S) &&
-        L.Sections[S.Section].Name != ".altinstr_aux")
+    if (!runsInLine(L, S) && !L.Sections[S.Section].MayHoldOutOfLinePart)
       return std::nullopt;
     HasOneWay &= S.Section == 0 && !S.Facts.isDirectBranch();
     Code.HasOutOfLinePart |= !runsInLine(L, S);

@@ -70,23 +70,25 @@ void printPlan(const Context &C, StringRef Title, const MaskCut &Plan) {
     }
 }
 
-void printPlan(const Context &C, const FencePlan &Plan) {
+void printPlan(const Context &C, const MachineFenceGraph &Graph,
+               const FencePlan &Plan) {
   if (!PrintsPlans)
     return;
   errs() << "fences for " << C.MF.getName() << ":\n";
   for (const PlannedFence &Fence : Plan.Fences) {
-    errs() << "  " << printMBBReference(*Fence.Before->getParent())
-           << ": fence";
+    const MachineInstr *Sink = Graph.InstructionAt[Fence.Before];
+    errs() << "  " << printMBBReference(*Sink->getParent()) << ": fence";
     if (!Fence.Loads.empty())
       errs() << " (" << Fence.Loads.size() << " moved up)";
-    printPosition(Fence.Before);
+    printPosition(Sink);
   }
   for (const FencedArrival &Arrival : Plan.Arrivals)
-    errs() << "  " << printMBBReference(*Arrival.Block) << ": fence that "
-           << Arrival.Spared.size() << " of the ways in skip\n";
+    errs() << "  " << printMBBReference(*Graph.BlockAt[Arrival.Block])
+           << ": fence that " << Arrival.Spared.size()
+           << " of the ways in skip\n";
   for (const EdgeEdit &Edge : Plan.Edges) {
-    errs() << "  " << printMBBReference(*Edge.From) << " to "
-           << printMBBReference(*Edge.To)
+    errs() << "  " << printMBBReference(*Graph.BlockAt[Edge.From]) << " to "
+           << printMBBReference(*Graph.BlockAt[Edge.To])
            << (Edge.Registers ? ": disarm" : ": fence");
     for (unsigned R : Edge.Registers)
       printRegister(C, C.X.generalRegister(R));

@@ -4,7 +4,7 @@
 #ifndef FENCELINE_PASSES_PRINTPLANS_H
 #define FENCELINE_PASSES_PRINTPLANS_H
 
-#include "Analysis/Fences/Plan.h"
+#include "Analysis/Fences/Machine.h"
 #include "Analysis/Masks/Cut.h"
 #include "Passes/Context.h"
 
@@ -12,7 +12,8 @@ namespace fenceline {
 
 /// \p Title tells the plan that chooses the guards from the final one.
 void printPlan(const Context &C, llvm::StringRef Title, const MaskCut &Plan);
-void printPlan(const Context &C, const FencePlan &Plan);
+void printPlan(const Context &C, const MachineFenceGraph &Graph,
+               const FencePlan &Plan);
 
 } // namespace fenceline
 

@@ -1,144 +1,152 @@
 // A forward data-flow analysis of which registers are tainted:
-// 1. findWanted() goes backwards, to see where disarming would save a fence.
+// 1. findWanted() and findRevealed() go backwards, to see where work at the end
+//    of one block would save a fence in a later one. They only advise.
 // 2. solve() walks each block (Walk.h) until no block's start gains more taint.
 // 3. planBlock() walks each once more, and keeps the fences and edge edits.
 
 #include "Analysis/Fences/Walk.h"
 #include "Analysis/Solver.h"
-#include "llvm/CodeGen/MachineFunction.h"
-#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/ADT/Sequence.h"
 
 using namespace llvm;
 
 namespace fenceline {
 
-static bool isEnteredFromAnywhere(const MachineBasicBlock &Block) {
-  return Block.isEntryBlock() || Block.isEHPad() || Block.hasAddressTaken() ||
-         Block.isInlineAsmBrIndirectTarget() || Block.pred_empty();
-}
-
-/// A block's live-ins would also have the registers that it saves.
-static RegisterSet argumentsOf(const Target &X, const MachineFunction &MF) {
-  RegisterSet Arguments;
-  for (auto [R, Virtual] : MF.getRegInfo().liveins())
-    Arguments |= X.setOf(R);
-  return Arguments;
-}
-
 namespace {
-class FunctionPlanner {
+class GraphPlanner {
 public:
-  FunctionPlanner(const Target &X, const FenceRules &Rules, MachineFunction &MF)
-      : X(X), Rules(Rules), MF(MF), AtStart(MF.getNumBlockIDs()),
-        AtEnd(AtStart.size()), Wanted(AtStart.size()) {}
+  explicit GraphPlanner(const FenceGraph &Graph)
+      : Graph(Graph), Rules(Graph.Rules), Blocks(Graph.Blocks),
+        AtStart(Blocks.size()), AtEnd(Blocks.size()), Wanted(Blocks.size()),
+        Revealed(Blocks.size()) {}
   FencePlan run() &&;
 
 private:
-  FenceWalk walk(MachineBasicBlock &Block, const Pending &Start) const;
+  FenceWalk walk(unsigned N, const Pending &Start) const;
   void findWanted();
-  bool isBetterFencedOnEdge(MachineBasicBlock &From,
-                            const MachineBasicBlock &To) const;
+  void findRevealed();
+  bool isBetterFencedOnEdge(unsigned From, unsigned To) const;
   void solve();
-  void planEdges(MachineBasicBlock &Block, RegisterSet Disarmed);
-  void planBlock(MachineBasicBlock &Block);
+  void planEdges(unsigned N, RegisterSet Disarmed);
+  void planBlock(unsigned N);
 
-  const Target &X;
+  const FenceGraph &Graph;
   const FenceRules &Rules;
-  MachineFunction &MF;
+  ArrayRef<FenceBlock> Blocks;
   std::vector<Pending> AtStart, AtEnd;
   /// What each block would disarm if it could.
   std::vector<RegisterSet> Wanted;
-  std::vector<int64_t> Weights;
-  DenseSet<std::pair<MachineBasicBlock *, MachineBasicBlock *>> FencedEdges;
+  /// The registers at each block's start that reach a sink before a fence must.
+  std::vector<RegisterSet> Revealed;
+  DenseSet<std::pair<unsigned, unsigned>> FencedEdges;
   FencePlan Plan;
 };
 } // namespace
 
-FenceWalk FunctionPlanner::walk(MachineBasicBlock &Block,
-                                const Pending &Start) const {
-  RegisterSet WantedLater;
-  for (const MachineBasicBlock *Next : Block.successors())
-    WantedLater |= Wanted[Next->getNumber()];
-  return {X, Rules, Block, Start, WantedLater};
+FenceWalk GraphPlanner::walk(unsigned N, const Pending &Start) const {
+  FenceWalk::Requests Later;
+  for (unsigned Next : Blocks[N].Successors) {
+    Later.Disarm |= Wanted[Next];
+    if (Blocks[Next].IsSettledOnArrival)
+      Later.Settle |= Revealed[Next];
+  }
+  return {Graph, Blocks[N], Start, Later};
 }
 
 /// A register has to be disarmed on every edge from the last fence to its use.
 /// So this finds, backwards, the registers that each block could use disarmed.
-/// The second pass takes a loop's head's needs back to the loop's end.
-void FunctionPlanner::findWanted() {
+/// The second pass carries what the head of a loop wants round to its end.
+void GraphPlanner::findWanted() {
   Pending AllArmed = {RegisterSet::all() - RegisterSet::allGeneral(),
                       RegisterSet::allGeneral() - Rules.Frame, true};
   for (unsigned Pass = 0; Pass != 2; ++Pass)
-    for (MachineBasicBlock &Block : reverse(MF))
-      if (!isEnteredFromAnywhere(Block))
-        Wanted[Block.getNumber()] = walk(Block, AllArmed).Disarmed;
+    for (unsigned N : reverse(seq<unsigned>(Blocks.size())))
+      if (!Blocks[N].FromOutside)
+        Wanted[N] = walk(N, AllArmed).Disarmed;
+}
+
+/// This loop needs no fence for its pointer if the ways in have settled %rsi:
+///
+///     1: addq (%rsi), %rax
+///        addq $8, %rsi
+///        decq %rcx
+///        jnz  1b
+void GraphPlanner::findRevealed() {
+  Solver<unsigned> Work;
+  Work.scheduleAll(seq<unsigned>(Blocks.size()));
+  Work.run([&](unsigned N) {
+    if (Blocks[N].FromOutside)
+      return;
+    RegisterSet Later;
+    for (unsigned Next : Blocks[N].Successors)
+      Later |= Revealed[Next];
+    for (const FenceStep &Step : reverse(Blocks[N].Steps)) {
+      Later = Step.before(Later, Step.Traits.Loads) | revealedBy(Step, Rules);
+      // A step that reveals all registers is sure to get a fence of its own.
+      if (Step.Kind == Transfer::Fence || Later == RegisterSet::all())
+        Later = {};
+    }
+    if (!Revealed[N].contains(Later))
+      Work.scheduleAll(Blocks[N].Predecessors);
+    Revealed[N] |= Later;
+  });
 }
 
 /// As before a loop, which can then do without a fence of its own.
-bool FunctionPlanner::isBetterFencedOnEdge(MachineBasicBlock &From,
-                                           const MachineBasicBlock &To) const {
+bool GraphPlanner::isBetterFencedOnEdge(unsigned From, unsigned To) const {
   constexpr int64_t LeastGain = 8;
-  return (AtEnd[From.getNumber()].Tainted & Wanted[To.getNumber()]) &&
-         Weights[From.getNumber()] * LeastGain <= Weights[To.getNumber()] &&
-         (soleConditionalJump(X, From) ||
-          (From.succ_size() == 1 &&
-           all_of(From.terminators(), [this](const MachineInstr &MI) {
-             return transferOf(X, MI) == Transfer::Jump;
-           })));
+  return (AtEnd[From].Tainted & Wanted[To]) && Blocks[From].HasRoomOnEdges &&
+         Blocks[From].Weight * LeastGain <= Blocks[To].Weight;
 }
 
-/// More taint at a block's start can mean less at its end. Both only ever grow
-/// here, so the search ends, and what it finds covers the final plan.
-void FunctionPlanner::solve() {
-  Solver<MachineBasicBlock *> Work;
-  for (MachineBasicBlock &Block : reverse(MF)) {
-    Work.schedule(&Block);
-    RegisterSet Stack = X.setOf(X.Reg.RSP);
-    if (Rules.CoversWrongPaths && isEnteredFromAnywhere(Block))
-      AtStart[Block.getNumber()].mispredict(Stack);
-    else if (Block.isEntryBlock())
-      AtStart[Block.getNumber()].Tainted =
-          RegisterSet::all() - Stack - argumentsOf(X, MF);
+/// More taint at a block's start can mean less at its end, by way of a fence.
+/// Both only ever grow here, so the search ends, and what it finds covers the
+/// final plan.
+void GraphPlanner::solve() {
+  Solver<unsigned> Work;
+  for (unsigned N : reverse(seq<unsigned>(Blocks.size()))) {
+    Work.schedule(N);
+    AtStart[N] = Blocks[N].FromOutside.value_or(Pending());
   }
-  Work.run([&](MachineBasicBlock *At) {
-    MachineBasicBlock &Block = *At;
-    Pending &End = AtEnd[Block.getNumber()];
-    End.join(walk(Block, AtStart[Block.getNumber()]).Now);
-    for (MachineBasicBlock *Next : Block.successors())
-      if (isBetterFencedOnEdge(Block, *Next))
-        FencedEdges.insert({&Block, Next});
-      else if (AtStart[Next->getNumber()].join(End))
+  Work.run([&](unsigned N) {
+    if (!Blocks[N].Successors.empty())
+      AtEnd[N].join(walk(N, AtStart[N]).Now);
+    for (unsigned Next : Blocks[N].Successors)
+      if (isBetterFencedOnEdge(N, Next))
+        FencedEdges.insert({N, Next});
+      else if (AtStart[Next].join(AtEnd[N]))
         Work.schedule(Next);
   });
 }
 
-void FunctionPlanner::planEdges(MachineBasicBlock &Block,
-                                RegisterSet Disarmed) {
-  for (MachineBasicBlock *From : Block.predecessors())
-    if (FencedEdges.contains({From, &Block})) {
-      Plan.Edges.push_back({From, &Block});
-    } else if (RegisterSet Armed = Disarmed & AtEnd[From->getNumber()].Armed) {
+void GraphPlanner::planEdges(unsigned N, RegisterSet Disarmed) {
+  for (unsigned From : Blocks[N].Predecessors)
+    if (FencedEdges.contains({From, N})) {
+      Plan.Edges.push_back({From, N});
+    } else if (RegisterSet Armed = Disarmed & AtEnd[From].Armed) {
+      assert(Blocks[From].Chooses && "only a sole jump arms registers");
+      auto [When, Taken] = *Blocks[From].Chooses;
       Plan.Edges.push_back(
-          {From, &Block, Armed,
-           wrongCondition(*soleConditionalJump(X, *From), Block)});
+          {From, N, Armed, Taken == N ? opposite(When) : When});
     }
 }
 
 /// If a fence is needed only for the branches that lead here, the other ways in
 /// go round it. No path then meets more fences, and some meet fewer.
-void FunctionPlanner::planBlock(MachineBasicBlock &Block) {
-  FenceWalk Walk = walk(Block, AtStart[Block.getNumber()]);
-  FencedArrival Arrival = {&Block, {}};
+void GraphPlanner::planBlock(unsigned N) {
+  const FenceBlock &Block = Blocks[N];
+  FenceWalk Walk = walk(N, AtStart[N]);
+  FencedArrival Arrival = {N, {}};
   Pending FromSpared;
-  for (MachineBasicBlock *From : Block.predecessors())
-    if (!AtEnd[From->getNumber()].IsUnderBranch && From != &Block &&
-        !FencedEdges.contains({From, &Block})) {
+  for (unsigned From : Block.Predecessors)
+    if (!AtEnd[From].IsUnderBranch && From != N &&
+        !FencedEdges.contains({From, N})) {
       Arrival.Spared.push_back(From);
-      FromSpared.join(AtEnd[From->getNumber()]);
+      FromSpared.join(AtEnd[From]);
     }
-  if (!Arrival.Spared.empty() && Arrival.Spared.size() != Block.pred_size() &&
-      Rules.AddsBlocks && !isEnteredFromAnywhere(Block)) {
-    FenceWalk Shorter = walk(Block, FromSpared);
+  if (Rules.AddsBlocks && !Block.FromOutside && !Arrival.Spared.empty() &&
+      Arrival.Spared.size() != Block.Predecessors.size()) {
+    FenceWalk Shorter = walk(N, FromSpared);
     if (Shorter.Fences.size() < Walk.Fences.size() &&
         !Walk.Now.join(Shorter.Now)) {
       Plan.Arrivals.push_back(std::move(Arrival));
@@ -146,24 +154,32 @@ void FunctionPlanner::planBlock(MachineBasicBlock &Block) {
       return;
     }
   }
-  planEdges(Block, Walk.Disarmed);
+  planEdges(N, Walk.Disarmed);
   append_range(Plan.Fences, Walk.Fences);
 }
 
-FencePlan FunctionPlanner::run() && {
-  if (Rules.Disarms) {
+FencePlan GraphPlanner::run() && {
+  if (Rules.Disarms)
     findWanted();
-    Weights = weighBlocks(MF);
-  }
+  if (any_of(Blocks, std::mem_fn(&FenceBlock::IsSettledOnArrival)))
+    findRevealed();
   solve();
-  for (MachineBasicBlock &Block : MF)
-    planBlock(Block);
+  for (unsigned N : seq<unsigned>(Blocks.size()))
+    planBlock(N);
+  assert((Rules.AddsBlocks || (Plan.Edges.empty() && Plan.Arrivals.empty())) &&
+         "these need blocks of their own");
   return std::move(Plan);
 }
 
-FencePlan planFences(const Target &X, const FenceRules &Rules,
-                     MachineFunction &MF) {
-  return FunctionPlanner(X, Rules, MF).run();
+FencePlan planFences(const FenceGraph &Graph) {
+  const FenceRules &Rules = Graph.Rules;
+  assert((Rules.AddsBlocks || !Rules.Disarms) && "a move needs its own block");
+  assert((Rules.ForLoads != Waits::Everything ||
+          Rules.ForBranches == Waits::Everything) &&
+         "such a load is handled as a branch");
+  if (Rules.ForBranches == Waits::Nothing && Rules.ForLoads == Waits::Nothing)
+    return {};
+  return GraphPlanner(Graph).run();
 }
 
 } // namespace fenceline

@@ -1,11 +1,11 @@
-// The fewest fences that keep speculative values away from every sink. The plan
-// is plain data; it changes no code.
+// Few fences that keep speculative values away from every sink, for compiled
+// code and for assembly alike. The plan is only data; it changes no code.
 //
 // Every load is a source. So is every register but the frame's after a branch,
 // and every one but the stack pointer where a call, a return or an indirect
 // jump may arrive. A value that comes from a source is *tainted*. A sink is an
 // address, the flags of a branch, an operand of a variable-time instruction, or
-// a call that may leave hardened code.
+// a call that may leave hardened code. FenceRules chooses among these.
 //
 // One fence cuts every flow that crosses it, so along a block the latest place
 // for each fence is the best. It also serves all the loads before it:
@@ -23,40 +23,30 @@
 #ifndef FENCELINE_ANALYSIS_FENCES_PLAN_H
 #define FENCELINE_ANALYSIS_FENCES_PLAN_H
 
-#include "Analysis/Planning.h"
+#include "Analysis/Fences/Graph.h"
 
 namespace fenceline {
 
-struct FenceRules {
-  /// If not, only loads are sources, and variable-time instructions no sinks.
-  /// A caller then settles its arguments, and a callee all that it returns.
-  bool CoversWrongPaths;
-  /// The stack pointer, and the frame and base pointers if they are in use.
-  RegisterSet Frame;
-  /// Whether a load may move up, to share an earlier load's fence.
-  bool GroupsLoads;
-  bool AddsBlocks;
-  /// Needs AddsBlocks.
-  bool Disarms;
-  llvm::function_ref<bool(const llvm::MachineInstr &)> MayReachPlainCode;
-};
-
 struct PlannedFence {
-  llvm::MachineInstr *Before;
-  Reason Why;
-  /// These move up to just before the fence, in order.
-  llvm::SmallVector<llvm::MachineInstr *, 2> Loads = {};
+  /// The site of the step that needs it.
+  unsigned Before;
+  /// The site of the load that it waits for, if that is in the same block.
+  std::optional<unsigned> Source = {};
+  /// These loads move up to just before the fence, in order.
+  Sites Loads = {};
 };
 
-/// A block that only some of its ways in bring an unresolved branch to.
+/// A fence at the start of a block, for the ways in that bring an unresolved
+/// branch.
 struct FencedArrival {
-  llvm::MachineBasicBlock *Block;
-  /// These end in a direct jump or fall through, and skip the fence.
-  llvm::SmallVector<llvm::MachineBasicBlock *, 2> Spared;
+  unsigned Block;
+  /// The other predecessors, which skip the fence. Each ends in a direct jump
+  /// or falls through.
+  llvm::SmallVector<unsigned, 2> Spared;
 };
 
 struct EdgeEdit {
-  llvm::MachineBasicBlock *From, *To;
+  unsigned From, To;
   /// These are disarmed if the flags meet WrongIf. With none, it is a fence.
   RegisterSet Registers = {};
   Condition WrongIf = {};
@@ -68,8 +58,7 @@ struct FencePlan {
   std::vector<FencedArrival> Arrivals;
 };
 
-FencePlan planFences(const Target &X, const FenceRules &Rules,
-                     llvm::MachineFunction &MF);
+FencePlan planFences(const FenceGraph &Graph);
 
 } // namespace fenceline
 

@@ -3,14 +3,11 @@
 // taint.
 
 #include "Analysis/Fences/Walk.h"
-#include "Analysis/Liveness.h"
+#include "llvm/ADT/STLExtras.h"
 
 using namespace llvm;
 
 namespace fenceline {
-
-/// How far ahead a fence looks for loads, which keeps the walk linear.
-static constexpr unsigned Horizon = 24;
 
 bool Pending::join(const Pending &Other) {
   bool Grows = !Tainted.contains(Other.Tainted) ||
@@ -24,33 +21,68 @@ bool Pending::join(const Pending &Other) {
   return Grows;
 }
 
-FenceWalk::FenceWalk(const Target &X, const FenceRules &Rules,
-                     MachineBasicBlock &Block, const Pending &AtStart,
-                     RegisterSet WantedLater)
-    : Now(AtStart), X(X), Rules(Rules) {
+RegisterSet revealedBy(const FenceStep &Step, const FenceRules &Rules) {
+  // Such a callee trusts the stack pointer. It trusts its arguments too, unless
+  // it allows for being called by mistake.
+  if (Step.CallsHardenedCode)
+    return Rules.ForBranches == Waits::Nothing ? Rules.Stack | Step.Inputs
+                                               : Rules.Stack;
+  return Rules.CoversTiming && Step.hasVariableTime()
+             ? Step.revealed() | Step.Inputs
+             : Step.revealed();
+}
+
+FenceWalk::FenceWalk(const FenceGraph &Graph, const FenceBlock &Block,
+                     const Pending &AtStart, Requests Later)
+    : Now(AtStart), Graph(Graph), Rules(Graph.Rules), Block(Block) {
   for (unsigned R : std::exchange(Now.Armed, {}))
     ArmedInputs[R] = RegisterSet::general(R);
-  auto Terminators = Block.getFirstTerminator();
-  for (MachineInstr &MI : make_range(Block.begin(), Terminators))
-    if (!emitsNoCode(MI) && !Moved.contains(&MI)) {
-      protect(MI);
-      execute(MI);
-    }
+  ArrayRef<FenceStep> Steps = Block.Steps;
+  for (const FenceStep &Step : Steps.drop_back(Block.Terminators)) {
+    if (Moved.contains(Step.Site))
+      continue;
+    if (needsFence(Step))
+      addFence(Step);
+    else
+      Disarmed |= armedInputsOf(revealedBy(Step, Rules));
+    execute(Step);
+  }
 
   // A group of jumps has one fence, since it tests one set of flags.
-  if (any_of(Block.terminators(),
-             [this](const MachineInstr &MI) { return needsFence(MI); }))
-    addFence(*Terminators);
-  for (const MachineInstr &MI : Block.terminators())
-    Disarmed |= armedInputsOf(revealedBy(MI));
-  leave(WantedLater);
+  ArrayRef<FenceStep> Jumps = Steps.take_back(Block.Terminators);
+  if (any_of(Jumps, [&](const FenceStep &Jump) {
+        return needsFence(Jump) || (Now.Tainted & Later.Settle);
+      }))
+    addFence(Jumps.front());
+  for (const FenceStep &Jump : Jumps)
+    Disarmed |= armedInputsOf(revealedBy(Jump, Rules));
+  leave(Later.Disarm);
   RegisterSet Clean = RegisterSet::allGeneral() - Now.Tainted - Rules.Frame;
-  for (const MachineInstr &MI : Block.terminators())
-    execute(MI);
-  if (Rules.Disarms && soleConditionalJump(X, Block)) {
+  for (const FenceStep &Jump : Jumps)
+    execute(Jump);
+  if (Rules.Disarms && Block.Chooses) {
     Now.Tainted -= Clean;
     Now.Armed = Clean;
   }
+}
+
+bool FenceWalk::needsFence(const FenceStep &Step) const {
+  RegisterSet Revealed = revealedBy(Step, Rules);
+  // Code that is out of sight may reveal what it loads, too.
+  bool RevealsMemory = Revealed == RegisterSet::all();
+  if (Now.IsUnderBranch) {
+    // On a wrong path, even a constant address may hold a secret.
+    bool TimesItsLoad =
+        Rules.CoversTiming && Step.hasVariableTime() && Step.Traits.Loads;
+    if (RevealsMemory || TimesItsLoad ||
+        (Rules.ForBranches == Waits::Everything && Step.isObservable()))
+      return true;
+  }
+  if (Now.HasStoredTaint &&
+      (RevealsMemory || (Rules.ForLoads == Waits::Everything &&
+                         Step.Traits.Memory != Access::None)))
+    return true;
+  return bool(Revealed & Now.Tainted);
 }
 
 RegisterSet FenceWalk::armedInputsOf(RegisterSet Registers) const {
@@ -60,20 +92,23 @@ RegisterSet FenceWalk::armedInputsOf(RegisterSet Registers) const {
   return Inputs;
 }
 
-void FenceWalk::protect(MachineInstr &MI) {
-  if (needsFence(MI))
-    addFence(MI);
-  else
-    Disarmed |= armedInputsOf(revealedBy(MI));
-}
-
-/// Disarms what the successors need. A register that could have been disarmed,
-/// and was not, is simply tainted from here on.
-void FenceWalk::leave(RegisterSet WantedLater) {
-  Disarmed |= armedInputsOf(WantedLater);
-  for (unsigned R : RegisterSet::all())
-    if (!Disarmed.contains(ArmedInputs[R]))
-      Now.Tainted |= RegisterSet::general(R);
+void FenceWalk::addFence(const FenceStep &Step) {
+  PlannedFence &Fence = Fences.emplace_back(PlannedFence{Step.Site});
+  for (unsigned R : revealedBy(Step, Rules) & Now.Tainted)
+    if (Origins[R])
+      Fence.Source = Origins[R]->Site;
+  if (Graph.FindMovableLoads)
+    Fence.Loads = Graph.FindMovableLoads(Step.Site, Now.Tainted, Moved);
+  const FenceStep *Load = &Step;
+  for (unsigned Site : Fence.Loads) {
+    Load = std::find_if(Load, &Block.Steps.back(),
+                        [Site](const FenceStep &S) { return S.Site == Site; });
+    assert(Load->Site == Site && !(Load->AddressedBy & Now.Tainted) &&
+           "a load moves within its block, and only with a settled address");
+    Disarmed |= armedInputsOf(Load->AddressedBy);
+    Moved.insert(Site);
+  }
+  settle();
 }
 
 void FenceWalk::settle() {
@@ -82,128 +117,56 @@ void FenceWalk::settle() {
   ArmedInputs = {};
 }
 
-RegisterSet FenceWalk::revealedBy(const MachineInstr &MI) const {
-  const OpcodeTraits &Traits = X.traits(MI.getOpcode());
-  RegisterSet Stack = X.setOf(X.Reg.RSP);
-  switch (transferOf(X, MI)) {
-  case Transfer::None:
-    break;
-  case Transfer::Jump:
-    return {};
-  case Transfer::ConditionalJump:
-    return RegisterSet::flags();
-  case Transfer::Call:
-  case Transfer::TailCall:
-    if (Rules.MayReachPlainCode(MI))
-      return RegisterSet::all();
-    // A hardened callee trusts nothing else.
-    return Rules.CoversWrongPaths ? Stack : Stack | viewOf(X, MI).Inputs;
-  default:
-    return RegisterSet::all();
-  }
-  if (Traits.Memory == Access::Unknown)
-    return RegisterSet::all();
-  RegisterFlow F = viewOf(X, MI);
-  return Traits.Time == Timing::Variable && Rules.CoversWrongPaths
-             ? F.AddressedBy | F.Inputs
-             : F.AddressedBy;
-}
-
-bool FenceWalk::needsFence(const MachineInstr &MI) const {
-  RegisterSet Revealed = revealedBy(MI);
-  const OpcodeTraits &Traits = X.traits(MI.getOpcode());
-  if (Revealed == RegisterSet::all() &&
-      (Now.IsUnderBranch || Now.HasStoredTaint))
-    return true;
-  // On a wrong path, even a constant address may hold a secret.
-  if (Rules.CoversWrongPaths && Traits.Loads &&
-      Traits.Time == Timing::Variable && !MI.isCall() && Now.IsUnderBranch)
-    return true;
-  return bool(Revealed & Now.Tainted);
-}
-
-void FenceWalk::addFence(MachineInstr &MI) {
-  PlannedFence Fence = {&MI, {nullptr, &MI}};
-  for (unsigned R : revealedBy(MI) & Now.Tainted)
-    if (Origins[R])
-      Fence.Why.Source = Origins[R];
-  if (Rules.GroupsLoads)
-    gatherLoads(Fence);
-  Fences.push_back(std::move(Fence));
-  settle();
-}
-
-/// Takes the plain loads that follow whose addresses are settled already.
-void FenceWalk::gatherLoads(PlannedFence &Fence) {
-  RegisterSet Read, Written, Unsettled = Now.Tainted;
-  SmallVector<const MachineInstr *> Stores;
-  unsigned Seen = 0;
-  for (MachineInstr *MI = Fence.Before; MI && Seen != Horizon;
-       MI = MI->getNextNode()) {
-    if (MI->isDebugInstr() || MI->isCFIInstruction() || Moved.contains(MI))
-      continue;
-    ++Seen;
-    if (transferOf(X, *MI) != Transfer::None || emitsNoCode(*MI) ||
-        MI->hasUnmodeledSideEffects() || MI->hasOrderedMemoryRef() ||
-        MI->getPreInstrSymbol() || MI->getPostInstrSymbol())
-      return;
-    const OpcodeTraits &Traits = X.traits(MI->getOpcode());
-    RegisterEffects Effects = effectsOf(X, *MI);
-    RegisterFlow F = viewOf(X, *MI);
-    bool IsPlainLoad =
-        Traits.Memory == Access::Operand && !Traits.Stores && !F.Inputs &&
-        F.Writes == Effects.Writes && F.Writes == F.Replaces &&
-        (RegisterSet::allGeneral() - Rules.Frame).contains(F.Writes) &&
-        !MI->getFlag(MachineInstr::FrameDestroy);
-    if (IsPlainLoad && MI != Fence.Before &&
-        !(F.AddressedBy & (Written | Unsettled)) &&
-        !(F.Writes & (Read | Written)) &&
-        none_of(Stores, [MI](const MachineInstr *Store) {
-          return MI->mayAlias(static_cast<AAResults *>(nullptr), *Store, false);
-        })) {
-      Fence.Loads.push_back(MI);
-      Disarmed |= armedInputsOf(F.AddressedBy);
-      Moved.insert(MI);
-      Unsettled |= F.Writes;
-      continue;
-    }
-    Read |= Effects.Reads | F.Inputs;
-    Written |= Effects.Writes;
-    if (Traits.Stores)
-      Stores.push_back(MI);
-  }
-}
-
-void FenceWalk::execute(const MachineInstr &MI) {
-  const OpcodeTraits &Traits = X.traits(MI.getOpcode());
-  Transfer Kind = transferOf(X, MI);
-  bool Calls = Kind == Transfer::Call || isIndirect(Kind);
-  if (MI.getOpcode() == X.Op.LFENCE || (Calls && !Rules.CoversWrongPaths)) {
-    settle();
-  } else if (Kind == Transfer::ConditionalJump ||
-             Kind == Transfer::ConditionalTailCall) {
-    if (Rules.CoversWrongPaths)
-      Now.mispredict(Rules.Frame);
-  } else if (Kind == Transfer::Jump || emitsNoCode(MI)) {
+/// Disarms what the successors need. A register that could have been disarmed,
+/// and was not, is simply tainted from here on.
+void FenceWalk::leave(RegisterSet WantedLater) {
+  if (!Rules.Disarms)
     return;
-  } else if (Kind != Transfer::None || Traits.Memory == Access::Unknown) {
-    Now.mispredict(X.setOf(X.Reg.RSP));
+  Disarmed |= armedInputsOf(WantedLater);
+  for (unsigned R : RegisterSet::all())
+    if (!Disarmed.contains(ArmedInputs[R]))
+      Now.Tainted |= RegisterSet::general(R);
+}
+
+void FenceWalk::compute(const FenceStep &Step) {
+  bool IsSource = Step.Traits.Loads && Rules.ForLoads != Waits::Nothing;
+  const FenceStep *Origin = IsSource ? &Step : nullptr;
+  for (unsigned R : Step.Inputs & Now.Tainted)
+    Origin = Origin ? Origin : Origins[R];
+  RegisterSet Armed = armedInputsOf(Step.Inputs);
+  for (unsigned R : Step.Writes) {
+    Origins[R] = Origin;
+    ArmedInputs[R] = Step.Replaces.contains(RegisterSet::general(R))
+                         ? Armed
+                         : Armed | ArmedInputs[R];
+  }
+  bool TrustsNothing = Rules.ForLoads == Waits::Everything;
+  Now.HasStoredTaint |=
+      Step.Traits.Stores &&
+      (TrustsNothing || IsSource || Armed || (Step.Inputs & Now.Tainted));
+  Now.Tainted = Step.after(Now.Tainted, IsSource);
+  if (IsSource && (TrustsNothing || Step.isUnknown()))
+    Now.Tainted = RegisterSet::all();
+  // All that follows such a load is handled as a wrong path.
+  Now.IsUnderBranch |= IsSource && TrustsNothing;
+}
+
+void FenceWalk::execute(const FenceStep &Step) {
+  bool HasWrongPaths = Rules.ForBranches != Waits::Nothing;
+  Transfer Kind = Step.Kind;
+  bool ComesBackSettled =
+      !HasWrongPaths &&
+      (Kind == Transfer::Call || isIndirect(Kind));
+  if (Kind == Transfer::None) {
+    compute(Step);
+  } else if (Kind == Transfer::Fence || ComesBackSettled) {
+    settle();
+  } else if (isConditional(Kind) || Kind == Transfer::ConditionalTailCall) {
+    if (HasWrongPaths)
+      Now.mispredict(Rules.Frame);
+  } else if (Kind != Transfer::Jump && Kind != Transfer::Unmask) {
+    Now.mispredict(Rules.Stack);
     Origins = {};
-  } else {
-    RegisterFlow F = viewOf(X, MI);
-    const MachineInstr *Origin = Traits.Loads ? &MI : nullptr;
-    for (unsigned R : F.Inputs & Now.Tainted)
-      Origin = Origin ? Origin : Origins[R];
-    RegisterSet Armed = armedInputsOf(F.Inputs);
-    for (unsigned R : F.Writes) {
-      Origins[R] = Origin;
-      ArmedInputs[R] = F.Replaces.contains(RegisterSet::general(R))
-                           ? Armed
-                           : Armed | ArmedInputs[R];
-    }
-    Now.HasStoredTaint |=
-        Traits.Stores && (Traits.Loads || Armed || (F.Inputs & Now.Tainted));
-    Now.Tainted = F.after(Now.Tainted, Traits.Loads);
   }
 }
 

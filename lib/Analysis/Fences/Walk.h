@@ -4,32 +4,23 @@
 #define FENCELINE_ANALYSIS_FENCES_WALK_H
 
 #include "Analysis/Fences/Plan.h"
-#include "llvm/ADT/SmallPtrSet.h"
+#include <array>
 
 namespace fenceline {
 
-/// What may be speculative since the last fence.
-struct Pending {
-  RegisterSet Tainted;
-  /// Tainted by the last branch alone, so a move on its edge can disarm them.
-  RegisterSet Armed = {};
-  bool IsUnderBranch = false;
-  /// Plain code could load it from there and reveal it.
-  bool HasStoredTaint = false;
-
-  /// Returns whether this grew.
-  bool join(const Pending &Other);
-  void mispredict(RegisterSet Spared) {
-    join({RegisterSet::all() - Spared, {}, true});
-  }
-};
+/// The registers that must not be tainted when \p Step runs.
+RegisterSet revealedBy(const FenceStep &Step, const FenceRules &Rules);
 
 class FenceWalk {
 public:
-  /// \p WantedLater are the registers that the successors would disarm.
-  FenceWalk(const Target &X, const FenceRules &Rules,
-            llvm::MachineBasicBlock &Block, const Pending &AtStart,
-            RegisterSet WantedLater);
+  /// The registers that the successors would like to get untainted: through
+  /// moves on the edges into this block, and through a fence at its end.
+  struct Requests {
+    RegisterSet Disarm, Settle;
+  };
+
+  FenceWalk(const FenceGraph &Graph, const FenceBlock &Block,
+            const Pending &AtStart, Requests Later);
 
   std::vector<PlannedFence> Fences;
   /// What each conditional edge into the block has to disarm.
@@ -38,23 +29,22 @@ public:
   Pending Now;
 
 private:
-  RegisterSet revealedBy(const llvm::MachineInstr &MI) const;
-  bool needsFence(const llvm::MachineInstr &MI) const;
+  bool needsFence(const FenceStep &Step) const;
   RegisterSet armedInputsOf(RegisterSet Registers) const;
-  void protect(llvm::MachineInstr &MI);
-  void addFence(llvm::MachineInstr &MI);
-  void gatherLoads(PlannedFence &Fence);
+  void addFence(const FenceStep &Step);
   void settle();
   void leave(RegisterSet WantedLater);
-  void execute(const llvm::MachineInstr &MI);
+  void compute(const FenceStep &Step);
+  void execute(const FenceStep &Step);
 
-  const Target &X;
+  const FenceGraph &Graph;
   const FenceRules &Rules;
+  const FenceBlock &Block;
   /// The load behind each tainted register, if it is in this block.
-  std::array<const llvm::MachineInstr *, RegisterSet::Size> Origins = {};
+  std::array<const FenceStep *, RegisterSet::Size> Origins = {};
   /// The armed registers at the block's start that each register comes from.
   std::array<RegisterSet, RegisterSet::Size> ArmedInputs = {};
-  llvm::SmallPtrSet<const llvm::MachineInstr *, 8> Moved;
+  SiteSet Moved;
 };
 
 } // namespace fenceline

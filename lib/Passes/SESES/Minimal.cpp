@@ -32,33 +32,30 @@
 // loop.
 
 #include "Passes/SESES/Minimal.h"
-#include "Analysis/Fences/Plan.h"
+#include "Analysis/Fences/Machine.h"
 #include "Analysis/Liveness.h"
 #include "Passes/Blocks.h"
 #include "Passes/PrintPlans.h"
 #include "Passes/Remarks.h"
 #include "X86/Builder.h"
-#include "llvm/IR/Function.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace llvm;
 
 namespace fenceline {
 
-static void addFence(const Context &C, const PlannedFence &Fence) {
-  MachineBasicBlock &Block = *Fence.Before->getParent();
-  for (MachineInstr *Load : Fence.Loads) {
-    Block.splice(Fence.Before, &Block, Load);
-    Load->clearKillInfo();
+static void addFence(const Target &X, const MachineFenceGraph &Graph,
+                     const PlannedFence &Fence) {
+  MachineInstr &Sink = *Graph.InstructionAt[Fence.Before];
+  for (unsigned Site : Fence.Loads) {
+    MachineInstr &Load = *Graph.InstructionAt[Site];
+    Sink.getParent()->splice(Sink, Sink.getParent(), Load);
+    Load.clearKillInfo();
   }
-  Builder::before(C.X, *Fence.Before).fence();
+  Builder::before(X, Sink).fence();
 }
 
-static void fenceArrival(const Context &C, const FencedArrival &Arrival) {
-  divertEdges(C.X, *Arrival.Block, Arrival.Spared);
-  Builder(C.X, *Arrival.Block, Arrival.Block->end()).fence();
-}
-
-/// A block that runs on the edge from \p From to \p To alone. It follows \p
+/// A block that runs only on the edge from \p From to \p To. It follows \p
 /// From, whose unwind directives then hold in it.
 static MachineBasicBlock &blockOnEdge(const Target &X, MachineBasicBlock &From,
                                       MachineBasicBlock &To) {
@@ -77,11 +74,11 @@ static MachineBasicBlock &blockOnEdge(const Target &X, MachineBasicBlock &From,
   return Between;
 }
 
-static void editEdge(const Target &X, const EdgeEdit &Edge) {
-  MachineBasicBlock &From = *Edge.From;
+static void editEdge(const Target &X, MachineBasicBlock &From,
+                     MachineBasicBlock &To, const EdgeEdit &Edge) {
   if (From.succ_size() == 1)
     return Builder(X, From, From.getFirstTerminator()).fence();
-  MachineBasicBlock &Block = blockOnEdge(X, From, *Edge.To);
+  MachineBasicBlock &Block = blockOnEdge(X, From, To);
   Builder B = Builder::atStart(X, Block);
   if (!Edge.Registers)
     return B.fence();
@@ -98,49 +95,65 @@ static void editEdge(const Target &X, const EdgeEdit &Edge) {
   Block.sortUniqueLiveIns();
 }
 
-void fenceFlows(const Context &C) {
+static FenceRules chooseRules(const Context &C) {
   FenceRules Rules;
-  Rules.CoversWrongPaths = C.P.SESES.coversWrongPaths();
+  Rules.CoversTiming = C.P.SESES.coversWrongPaths();
+  Rules.ForBranches =
+      C.P.SESES.coversWrongPaths() ? Waits::Dependents : Waits::Nothing;
+  Rules.ForLoads = Waits::Dependents;
+  Rules.Stack = C.X.setOf(C.X.Reg.RSP);
   Rules.Frame = frameRegisters(C.X, C.MF);
   // __builtin_longjmp brings a frame pointer that it has loaded.
   if (any_of(C.MF, std::mem_fn(&MachineBasicBlock::isMachineBlockAddressTaken)))
-    Rules.Frame = C.X.setOf(C.X.Reg.RSP);
-  Rules.GroupsLoads = !C.MF.getFunction().hasOptNone();
+    Rules.Frame = Rules.Stack;
   // The blocks have been dealt out to their sections by now.
   Rules.AddsBlocks = !C.MF.hasBBSections();
   // Disarming SLH's state would undo its poison.
   Rules.Disarms =
-      Rules.CoversWrongPaths && Rules.AddsBlocks && !C.State.SLHState;
-  Rules.MayReachPlainCode = mayReachPlainCode;
-  FencePlan Plan = planFences(C.X, Rules, C.MF);
-  printPlan(C, Plan);
-  if (wantsRemarks(C)) {
-    for (const PlannedFence &Fence : Plan.Fences)
-      explainProtection(C, "Fence", "fence", *Fence.Before->getParent(),
-                        Fence.Before, Fence.Why);
-    for (const FencedArrival &Arrival : Plan.Arrivals)
-      explainArrival(C, *Arrival.Block);
-    for (const EdgeEdit &Edge : Plan.Edges)
-      if (Edge.Registers)
-        explainProtection(C, "Mask", "conditional moves", *Edge.From,
-                          &*Edge.From->getFirstTerminator(), {});
-      else
-        explainArrival(C, *Edge.To);
+      C.P.SESES.coversWrongPaths() && Rules.AddsBlocks && !C.State.SLHState;
+  return Rules;
+}
+
+static void explain(const Context &C, const MachineFenceGraph &Graph,
+                    const FencePlan &Plan) {
+  for (const PlannedFence &Fence : Plan.Fences) {
+    MachineInstr *Sink = Graph.InstructionAt[Fence.Before];
+    explainProtection(
+        C, "Fence", "fence", *Sink->getParent(), Sink,
+        {Fence.Source ? Graph.InstructionAt[*Fence.Source] : nullptr, Sink});
   }
+  for (const FencedArrival &Arrival : Plan.Arrivals)
+    explainArrival(C, *Graph.BlockAt[Arrival.Block]);
+  for (const EdgeEdit &Edge : Plan.Edges) {
+    MachineBasicBlock &From = *Graph.BlockAt[Edge.From];
+    if (Edge.Registers)
+      explainProtection(C, "Mask", "conditional moves", From,
+                        &*From.getFirstTerminator(), {});
+    else
+      explainArrival(C, *Graph.BlockAt[Edge.To]);
+  }
+}
+
+void fenceFlows(const Context &C) {
+  MachineFenceGraph Graph(C.X, chooseRules(C), C.MF, mayReachPlainCode);
+  FencePlan Plan = planFences(Graph);
+  printPlan(C, Graph, Plan);
+  if (wantsRemarks(C))
+    explain(C, Graph, Plan);
   for (const PlannedFence &Fence : Plan.Fences)
-    addFence(C, Fence);
-  // Splitting a block hands its edges to a new one, which others may name.
-  DenseMap<MachineBasicBlock *, MachineBasicBlock *> Bodies;
-  for (FencedArrival &Arrival : Plan.Arrivals) {
-    for (MachineBasicBlock *&From : Arrival.Spared)
-      From = Bodies.lookup_or(From, From);
-    fenceArrival(C, Arrival);
-    Bodies[Arrival.Block] = Arrival.Block->getNextNode();
+    addFence(C.X, Graph, Fence);
+  // An arrival splits its block. The second half has the edges that leave it.
+  std::vector<MachineBasicBlock *> Ends = Graph.BlockAt;
+  for (const FencedArrival &Arrival : Plan.Arrivals) {
+    MachineBasicBlock &Block = *Graph.BlockAt[Arrival.Block];
+    divertEdges(C.X, Block,
+                map_to_vector(Arrival.Spared,
+                              [&Ends](unsigned From) { return Ends[From]; }));
+    Builder(C.X, Block, Block.end()).fence();
+    Ends[Arrival.Block] = Block.getNextNode();
   }
-  for (EdgeEdit &Edge : Plan.Edges) {
-    Edge.From = Bodies.lookup_or(Edge.From, Edge.From);
-    editEdge(C.X, Edge);
-  }
+  for (const EdgeEdit &Edge : Plan.Edges)
+    editEdge(C.X, *Ends[Edge.From], *Graph.BlockAt[Edge.To], Edge);
 }
 
 } // namespace fenceline

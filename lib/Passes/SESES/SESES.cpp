@@ -78,7 +78,8 @@ static bool isExempt(const Context &C, const MachineBasicBlock &Block) {
 static bool needsFence(const Context &C, const MachineInstr &MI,
                        bool MaySpeculate) {
   const SESESPolicy &P = C.P.SESES;
-  switch (transferOf(C.X, MI)) {
+  InstructionView View = viewOf(C.X, MI);
+  switch (View.Kind) {
   case Transfer::None:
     break;
   case Transfer::Jump:
@@ -90,12 +91,11 @@ static bool needsFence(const Context &C, const MachineInstr &MI,
   default:
     return true;
   }
-  const OpcodeTraits &Traits = C.X.traits(MI.getOpcode());
-  if (Traits.Stores)
+  if (View.Traits.Stores)
     return true;
-  if (Traits.Loads)
-    return P.FenceDataInvariant || Traits.Time == Timing::Variable;
-  return Traits.Time == Timing::Variable && MaySpeculate;
+  if (View.Traits.Loads)
+    return P.FenceDataInvariant || View.hasVariableTime();
+  return View.isObservable() && MaySpeculate;
 }
 
 static void fenceBlock(const Context &C, MachineBasicBlock &Block) {
