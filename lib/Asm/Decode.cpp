@@ -7,10 +7,8 @@
 //   .Ltable:
 //     .byte 0xf3, 0xc3, 7    # follows a return, and no branch names it
 
+#include "Asm/Bytes.h"
 #include "Asm/Pointers.h"
-#include "llvm/ADT/DenseSet.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/MC/MCDisassembler/MCDisassembler.h"
 
 using namespace llvm;
 
@@ -29,70 +27,17 @@ struct Approach {
   SmallVector<const MCSymbol *> Labels;
 };
 
-/// Adjacent statements of numbers, as one string of bytes.
-struct Run {
-  explicit Run(ArrayRef<Statement> From);
-
-  ArrayRef<Statement> Parts;
-  /// Where each part ends.
-  SmallVector<size_t> Ends;
-  std::string Bytes, OtherBytes;
-};
-
-struct Decoded {
-  size_t Size;
-  InstructionFacts Facts;
-};
-
 enum class Verdict : uint8_t { Constants, Code, Unclear, Arguments };
-
-/// What the text does with the addresses of its labels.
-struct PointerUses {
-  DenseSet<const MCSymbol *> Accessed, BranchedTo, MayBeBranchedTo, HandedOn;
-};
-
-PointerUses followPointers(Listing &L) {
-  PointerUses Found;
-  bool HasIndirectBranch = any_of(L.Statements, [](const Statement &S) {
-    return S.Facts.Kind == Transfer::IndirectJump ||
-           S.Facts.Kind == Transfer::IndirectCall;
-  });
-  for (ArrayRef<Statement *> Code : L.bySection())
-    for (auto [N, S] : enumerate(Code)) {
-      if (S->What != Kind::Instruction || S->Facts.isDirectBranch() ||
-          S->Uses.size() != 1 || !L.factsOf(S->Uses[0]).IsDefined)
-        continue;
-      if (S->Facts.Traits.Loads && S->Relocation != "gotpcrel") {
-        Found.Accessed.insert(S->Uses[0]);
-        continue;
-      }
-      PointerFate Fate = followPointer(L, Code, N);
-      if (Fate.Escapes)
-        Found.HandedOn.insert(S->Uses[0]);
-      // A table of offsets is read, and a branch goes to its address plus one.
-      if (Fate.Branch && (!Fate.IsAccessed || Fate.Stride == 0))
-        Found.BranchedTo.insert(S->Uses[0]);
-      else if (Fate.IsAccessed)
-        Found.Accessed.insert(S->Uses[0]);
-      else if (Fate.Escapes || HasIndirectBranch)
-        Found.MayBeBranchedTo.insert(S->Uses[0]);
-    }
-  return Found;
-}
 
 class Decoder {
 public:
   explicit Decoder(Listing &L)
-      : L(L), Pointers(followPointers(L)), In(std::exchange(L.Statements, {})),
-        Approaches(L.Sections.size()) {}
+      : L(L), Reader(L), Pointers(followPointers(L)),
+        In(std::exchange(L.Statements, {})), Approaches(L.Sections.size()) {}
   void run();
 
 private:
-  std::optional<Decoded> decodeAt(const Run &R, size_t At);
-  std::optional<Transfer> lastInstruction(const Run &R);
-  bool onlyFills(const Run &R);
   bool startsAsCode(const Run &R);
-  bool startsAsFunction(const Run &R);
   bool anyLabel(const Approach &Way, bool (*Test)(SymbolFacts)) const;
   bool isReached(const Approach &Way) const;
   ArrayRef<Statement> after(const Run &R) const;
@@ -101,96 +46,18 @@ private:
   Verdict judge(const Run &R, const Approach &Way);
   void split(const Run &R, Approach &Way);
   void checkRelative(Statement &S);
-  std::optional<MCInst> disassemble(StringRef Bytes, uint64_t &Size);
-  void excuseIdlePrefixes();
   void addNumbers(const Run &R, Approach &Way);
   void addOther(const Statement &S, Approach &Way);
   void dropStrayFill(ArrayRef<Statement> Rest, const Approach &Way);
 
   Listing &L;
+  ByteReader Reader;
   PointerUses Pointers;
   std::vector<Statement> In;
   std::vector<Approach> Approaches;
-  std::unique_ptr<MCDisassembler> Disassembler;
 };
 
 } // namespace
-
-Run::Run(ArrayRef<Statement> From)
-    : Parts(From.take_while(
-          [](const Statement &S) { return S.What == Kind::Numbers; })) {
-  for (const Statement &S : Parts) {
-    Bytes += S.Bytes;
-    OtherBytes += S.OtherBytes;
-    Ends.push_back(Bytes.size());
-  }
-}
-
-static bool isPadding(StringRef Bytes) {
-  return Bytes.find_first_not_of("\x90\xcc") == StringRef::npos;
-}
-
-std::optional<MCInst> Decoder::disassemble(StringRef Bytes, uint64_t &Size) {
-  if (!Disassembler)
-    Disassembler.reset(
-        L.MC.Registry.createMCDisassembler(*L.MC.STI, L.Context));
-  // LLVM does not know Zhaoxin's `rep xsha512`, which OpenSSL has. It uses its
-  // registers as `rep xsha256` does.
-  if (Bytes.starts_with("\xf3\x0f\xa6\xe0"))
-    Bytes = "\xf3\x0f\xa6\xd0";
-  MCInst Inst;
-  if (!Disassembler ||
-      Disassembler->getInstruction(Inst, Size, arrayRefFromStringRef(Bytes), 0,
-                                   nulls()) != MCDisassembler::Success)
-    return std::nullopt;
-  return Inst;
-}
-
-std::optional<Decoded> Decoder::decodeAt(const Run &R, size_t At) {
-  constexpr size_t LongestInstruction = 15;
-  StringRef Bytes = StringRef(R.Bytes).substr(At, LongestInstruction);
-  StringRef Other = StringRef(R.OtherBytes).substr(At, LongestInstruction);
-  if (std::optional<Prefixes> Found = decodePrefixes(Bytes)) {
-    InstructionFacts Facts;
-    Facts.Kind = Transfer::Prefix;
-    Facts.Prefixed = *Found;
-    return Decoded{Bytes.size(), Facts};
-  }
-  uint64_t Size = 0, OtherSize = 0;
-  std::optional<MCInst> Inst = disassemble(Bytes, Size);
-  std::optional<MCInst> OtherInst = disassemble(Other, OtherSize);
-  // A symbol may supply an operand, but not say which instruction this is.
-  if (!Inst || !OtherInst || Size != OtherSize ||
-      Inst->getOpcode() != OtherInst->getOpcode())
-    return std::nullopt;
-  return Decoded{Size, describe(L.MC.X, *L.MC.MII, *Inst)};
-}
-
-/// The kind of instruction that \p R ends with, if all of it reads as code.
-std::optional<Transfer> Decoder::lastInstruction(const Run &R) {
-  for (size_t At = 0;;) {
-    std::optional<Decoded> Next = decodeAt(R, At);
-    if (!Next)
-      return std::nullopt;
-    At += Next->Size;
-    if (reachAfter(Next->Facts.Kind) == Reach::Never)
-      return isPadding(StringRef(R.Bytes).substr(At))
-                 ? std::optional(Next->Facts.Kind)
-                 : std::nullopt;
-    if (At == R.Bytes.size())
-      return Next->Facts.Kind;
-  }
-}
-
-bool Decoder::onlyFills(const Run &R) {
-  for (size_t At = 0; At != R.Bytes.size();) {
-    std::optional<Decoded> Next = decodeAt(R, At);
-    if (!Next || !Next->Facts.IsFiller)
-      return false;
-    At += Next->Size;
-  }
-  return true;
-}
 
 bool Decoder::anyLabel(const Approach &Way, bool (*Test)(SymbolFacts)) const {
   return any_of(Way.Labels,
@@ -212,12 +79,12 @@ ArrayRef<Statement> Decoder::after(const Run &R) const {
   return {R.Parts.end(), In.data() + In.size()};
 }
 
-/// Whether \p R reads as instructions until control leaves it or runs into
-/// others, whatever comes after. Two zeros are an instruction only to a
-/// decoder.
+/// Whether \p R reads as instructions up to a jump, call or return, or else up
+/// to its end, with written instructions after it. Two zero bytes decode as
+/// `addb %al, (%rax)`, which nobody means.
 bool Decoder::startsAsCode(const Run &R) {
   for (size_t At = 0; At != R.Bytes.size();) {
-    std::optional<Decoded> Next = decodeAt(R, At);
+    std::optional<Decoded> Next = Reader.decodeAt(R, At);
     if (!Next || StringRef(R.Bytes).substr(At).starts_with({"\0\0", 2}))
       return false;
     if (reachAfter(Next->Facts.Kind) != Reach::Always)
@@ -229,25 +96,6 @@ bool Decoder::startsAsCode(const Run &R) {
            (S.What == Kind::Instruction || S.isData());
   });
   return Next != after(R).end() && Next->What == Kind::Instruction;
-}
-
-/// Whether \p R starts with ordinary instructions and a bare `ret`, which few
-/// constants do.
-bool Decoder::startsAsFunction(const Run &R) {
-  for (size_t At = 0;
-       At != R.Bytes.size() &&
-       !StringRef(R.Bytes).substr(At).starts_with({"\0\0", 2});) {
-    std::optional<Decoded> Next = decodeAt(R, At);
-    if (!Next)
-      return false;
-    At += Next->Size;
-    if (Next->Facts.Kind == Transfer::Return)
-      return At > Next->Size && R.Bytes[At - 1] == '\xc3';
-    if (Next->Facts.Kind != Transfer::None ||
-        Next->Facts.Traits.Memory == Access::Unknown)
-      return false;
-  }
-  return false;
 }
 
 /// A call over some constants pushes their address.
@@ -285,11 +133,11 @@ Verdict Decoder::judge(const Run &R, const Approach &Way) {
                                               : !Way.Labels.empty();
   // Macros leave a return after a jump. It is dead, but can be predicted into.
   if (Way.HasLeft && Way.Labels.empty() &&
-      lastInstruction(R) == Transfer::Return)
+      Reader.lastInstruction(R) == Transfer::Return)
     return Verdict::Code;
   if (!IsNamed)
     return Way.Continues == Reach::IfItReturns &&
-                   (Way.Labels.empty() || lastInstruction(R))
+                   (Way.Labels.empty() || Reader.lastInstruction(R))
                ? Verdict::Code
                : Verdict::Constants;
 
@@ -306,45 +154,15 @@ Verdict Decoder::judge(const Run &R, const Approach &Way) {
   if (HasLabelIn(Pointers.MayBeBranchedTo) && !HasLabelIn(Pointers.Accessed) &&
       startsAsCode(R))
     return Verdict::Unclear;
-  if (HasLabelIn(Pointers.HandedOn) && startsAsFunction(R))
+  if (HasLabelIn(Pointers.HandedOn) && Reader.startsAsFunction(R))
     return Verdict::Unclear;
   SymbolFacts Following = L.factsOf(NextLabel);
   bool RunsIntoCode = Following.has(Use::Branch) && !Following.IsGlobal &&
                       Following.Type == SymbolType::None;
-  std::optional<Transfer> Last = lastInstruction(R);
+  std::optional<Transfer> Last = Reader.lastInstruction(R);
   return Last && (reachAfter(*Last) == Reach::Never || RunsIntoCode)
              ? Verdict::Unclear
              : Verdict::Constants;
-}
-
-/// The bytes of \p R from \p From to \p To, as one statement. Nothing if that
-/// would cut through a statement that has a symbol.
-static std::optional<Statement> slice(const Run &R, size_t From, size_t To) {
-  size_t First = upper_bound(R.Ends, From) - R.Ends.begin();
-  const Statement &Model = R.Parts[First];
-  Statement S;
-  S.What = Kind::Numbers;
-  S.Where = Model.Where;
-  S.Section = Model.Section;
-  S.IsIntel = Model.IsIntel;
-  S.Size = To - From;
-  SmallVector<std::string> Texts;
-  for (size_t N = First, At = From; At != To; ++N) {
-    const Statement &Part = R.Parts[N];
-    StringRef Bytes = StringRef(R.Bytes).slice(At, std::min(To, R.Ends[N]));
-    At += Bytes.size();
-    append_range(S.Uses, Part.Uses);
-    if (Bytes.size() == Part.Bytes.size())
-      Texts.push_back(Part.Text);
-    else if (Part.Bytes != Part.OtherBytes)
-      return std::nullopt;
-    else
-      Texts.push_back(
-          ".byte " +
-          join(map_range(Bytes, [](uint8_t B) { return utostr(B); }), ","));
-  }
-  S.Text = join(Texts, "; ");
-  return S;
 }
 
 void Decoder::checkRelative(Statement &S) {
@@ -365,7 +183,7 @@ void Decoder::checkRelative(Statement &S) {
 void Decoder::split(const Run &R, Approach &Way) {
   size_t At = 0;
   do {
-    std::optional<Decoded> Next = decodeAt(R, At);
+    std::optional<Decoded> Next = Reader.decodeAt(R, At);
     std::optional<Statement> S;
     if (Next)
       S = slice(R, At, At + Next->Size);
@@ -409,13 +227,13 @@ void Decoder::addNumbers(const Run &R, Approach &Way) {
     L.refuse(R.Parts.front(),
              "the callee may read these numbers and return past them",
              "pass them in a register");
-  std::optional<Decoded> First = decodeAt(R, 0);
+  std::optional<Decoded> First = Reader.decodeAt(R, 0);
   bool IsFiller = isPadding(R.Bytes) ||
                   (Way.Labels.empty() && First && First->Facts.IsTrap &&
                    First->Size == R.Bytes.size());
   bool Pads = (IsFiller && !L.Statements.empty() &&
                L.Statements.back().What == Kind::Instruction) ||
-              (Way.HasLeft && Way.Labels.empty() && onlyFills(R));
+              (Way.HasLeft && Way.Labels.empty() && Reader.onlyFills(R));
   for (const Statement &Part : R.Parts)
     L.Statements.emplace_back(Part).What = Pads ? Kind::Padding : Part.What;
   Way.Continues = Reach::Never;
@@ -439,9 +257,10 @@ void Decoder::addOther(const Statement &S, Approach &Way) {
   }
 }
 
-/// An alignment between two instructions may have been empty as it was written,
-/// or have followed a call that never returns. So its fill, which \p Rest
-/// starts with and has in Bytes, becomes no-ops unless it is a trap.
+/// The fill of an alignment between two instructions may never have run as the
+/// text was written, because the alignment was empty or followed a call that
+/// never returns. Hardening moves it, so any fill but nop and int3 becomes
+/// no-ops. The alignment is the first of \p Rest.
 void Decoder::dropStrayFill(ArrayRef<Statement> Rest, const Approach &Way) {
   const Statement &Padding = Rest.front();
   if (Padding.What != Kind::Padding || isPadding(Padding.Bytes) ||
@@ -458,41 +277,6 @@ void Decoder::dropStrayFill(ArrayRef<Statement> Rest, const Approach &Way) {
   L.Statements.back().Text =
       (Alignment + (Most.empty() ? "" : ",,") + Most).str();
   L.HasChanged = true;
-}
-
-static bool areAlike(const MCInst &A, const MCInst &B) {
-  auto IsSame = [](const MCOperand &X, const MCOperand &Y) {
-    return X.isReg() ? Y.isReg() && X.getReg() == Y.getReg()
-                     : Y.isImm() && X.getImm() == Y.getImm();
-  };
-  return A.getOpcode() == B.getOpcode() && equal(A, B, IsSame);
-}
-
-/// Tuned code pads instructions with prefixes that change nothing.
-void Decoder::excuseIdlePrefixes() {
-  SmallVector<Statement *> Prefixes;
-  std::string Bytes;
-  for (Statement &S : L.Statements) {
-    if (S.Facts.Kind == Transfer::Prefix) {
-      Prefixes.push_back(&S);
-      Bytes += S.Bytes;
-      continue;
-    }
-    uint64_t Size = 0;
-    if (!Prefixes.empty() && S.What == Kind::Instruction &&
-        S.Facts.Kind == Transfer::None &&
-        S.Facts.Traits.Memory != Access::Unknown &&
-        Bytes.find_first_not_of("\x2e\x66\x67") == std::string::npos) {
-      std::optional<MCInst> Bare = disassemble(S.Bytes, Size);
-      std::optional<MCInst> Whole = disassemble(Bytes + S.Bytes, Size);
-      if (Bare && Whole && Size == Bytes.size() + S.Bytes.size() &&
-          areAlike(*Bare, *Whole))
-        for (Statement *Prefix : Prefixes)
-          Prefix->Facts.Prefixed.HasOthers = false;
-    }
-    Prefixes.clear();
-    Bytes.clear();
-  }
 }
 
 void Decoder::run() {
@@ -520,7 +304,7 @@ void Decoder::run() {
       Way.HasLeft = false;
     }
   }
-  excuseIdlePrefixes();
+  Reader.excuseIdlePrefixes();
 }
 
 void decodeNumbers(Listing &L) { Decoder(L).run(); }

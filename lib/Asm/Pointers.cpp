@@ -175,4 +175,33 @@ PointerFate followPointer(const Listing &L, ArrayRef<Statement *> Code,
   return Fate;
 }
 
+PointerUses followPointers(Listing &L) {
+  PointerUses Found;
+  bool HasIndirectBranch = any_of(L.Statements, [](const Statement &S) {
+    return S.Facts.Kind == Transfer::IndirectJump ||
+           S.Facts.Kind == Transfer::IndirectCall;
+  });
+  for (ArrayRef<Statement *> Code : L.bySection())
+    for (auto [N, S] : enumerate(Code)) {
+      if (S->What != Kind::Instruction || S->Facts.isDirectBranch() ||
+          S->Uses.size() != 1 || !L.factsOf(S->Uses[0]).IsDefined)
+        continue;
+      if (S->Facts.Traits.Loads && S->Relocation != "gotpcrel") {
+        Found.Accessed.insert(S->Uses[0]);
+        continue;
+      }
+      PointerFate Fate = followPointer(L, Code, N);
+      if (Fate.Escapes)
+        Found.HandedOn.insert(S->Uses[0]);
+      // A table of offsets is read, and a branch goes to its address plus one.
+      if (Fate.Branch && (!Fate.IsAccessed || Fate.Stride == 0))
+        Found.BranchedTo.insert(S->Uses[0]);
+      else if (Fate.IsAccessed)
+        Found.Accessed.insert(S->Uses[0]);
+      else if (Fate.Escapes || HasIndirectBranch)
+        Found.MayBeBranchedTo.insert(S->Uses[0]);
+    }
+  return Found;
+}
+
 } // namespace fenceline::assembly

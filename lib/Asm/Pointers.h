@@ -10,6 +10,7 @@
 #define FENCELINE_ASM_POINTERS_H
 
 #include "Asm/Listing.h"
+#include "llvm/ADT/DenseSet.h"
 
 namespace fenceline::assembly {
 
@@ -29,6 +30,18 @@ struct PointerFate {
 /// Statement \p N of \p Code names a label's address, or loads an address.
 PointerFate followPointer(const Listing &L, llvm::ArrayRef<Statement *> Code,
                           size_t N);
+
+/// What the text does with the addresses of its labels.
+struct PointerUses {
+  llvm::DenseSet<const llvm::MCSymbol *> Accessed, BranchedTo;
+  /// Those that are not seen to be used either way, where a branch could get
+  /// them.
+  llvm::DenseSet<const llvm::MCSymbol *> MayBeBranchedTo;
+  /// Those that are stored, returned or passed to another file.
+  llvm::DenseSet<const llvm::MCSymbol *> HandedOn;
+};
+
+PointerUses followPointers(Listing &L);
 
 } // namespace fenceline::assembly
 
