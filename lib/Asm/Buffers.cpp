@@ -39,7 +39,8 @@ void OpenBuffers::close(SMLoc At) {
   unsigned Number = find(At);
   if (Files.getMemoryBuffer(Number)->getBufferIdentifier() == "<instantiation>")
     erase(Open, Number);
-  // A new list has to count the main file's lines again.
+  // A new list has to count the main file's lines again, so one is made only
+  // when enough buffers have been closed to pay for that.
   uint64_t Closed = Few.getNumBuffers() - Open.size();
   if (Closed * Closed < Files.getMemoryBuffer(Open.front())->getBufferSize())
     return;

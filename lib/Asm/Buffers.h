@@ -1,6 +1,7 @@
-// LLVM keeps a buffer for each use of a macro, and searches them all to place a
-// message. That is how the reader learns each statement's line, so it searches
-// a second list, from which the uses that have ended are dropped.
+// The reader learns each statement's line by having LLVM place a message there.
+// LLVM keeps a buffer for each use of a macro, and searches them all to do so,
+// which takes quadratic time. So it is given a second list to search, without
+// the uses that have ended.
 
 #ifndef FENCELINE_ASM_BUFFERS_H
 #define FENCELINE_ASM_BUFFERS_H
@@ -18,7 +19,7 @@ public:
   llvm::StringRef around(llvm::SMLoc At);
   /// The parser leaves the macro or the repetition that \p At lies in.
   void close(llvm::SMLoc At);
-  /// Runs \p Report while the source manager holds little else than these.
+  /// Runs \p Report with the short list in the place of the parser's own.
   void narrow(llvm::function_ref<void()> Report);
 
 private:

@@ -14,6 +14,7 @@ Run::Run(ArrayRef<Statement> From)
     Bytes += S.Bytes;
     OtherBytes += S.OtherBytes;
     Ends.push_back(Bytes.size());
+    assert(Bytes.size() == OtherBytes.size() && "a guess changes no size");
   }
 }
 
@@ -99,6 +100,7 @@ bool ByteReader::startsAsFunction(const Run &R) {
 }
 
 std::optional<Statement> slice(const Run &R, size_t From, size_t To) {
+  assert(From < To && To <= R.Bytes.size() && "a slice lies within its run");
   size_t First = upper_bound(R.Ends, From) - R.Ends.begin();
   const Statement &Model = R.Parts[First];
   Statement S;

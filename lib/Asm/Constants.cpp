@@ -1,6 +1,8 @@
 // Constants in a code section are instructions to a mispredicted branch, and
 // nothing can be proven of them. So they go to .rodata, wherever it is certain
-// that the code finds them by their labels and not by their place.
+// that the code finds them by their labels and not by their place. A *gap* is
+// all that lies between two instructions, and its *island* is the part that
+// would move: the data, with its labels and its alignment.
 
 #include "Asm/Listing.h"
 #include "llvm/ADT/DenseSet.h"
@@ -19,17 +21,18 @@ using Rows = DenseSet<const Statement *>;
 
 static bool isContent(const Statement &S) { return S.isData(); }
 
-/// Such as .type, which may stand anywhere.
+/// Whether \p S only says something of a symbol, as .type does, and so may
+/// stand anywhere.
 static bool declaresSymbol(const Statement &S) {
   return is_contained({".globl", ".global", ".hidden", ".type"}, S.Directive);
 }
 
-/// Within a gap, this names the section that the text is in already.
+/// A gap lies in one section, so such a directive in it changes nothing.
 static bool selectsSection(const Statement &S) {
   return S.Directive == ".text" || S.Directive == ".section";
 }
 
-/// As the counter of a `.rept` is set.
+/// Whether \p S sets a symbol to a number, such as the counter of a `.rept`.
 static bool setsNumber(const Statement &S) {
   return S.What == Kind::Directive && S.Subject && !S.EndsFunction &&
          S.Uses.empty();
@@ -64,7 +67,8 @@ static Range findIsland(const Listing &L, Range Gap) {
   return {First, End};
 }
 
-/// As a jump table's targets are.
+/// Whether \p Symbol is a local label inside a function, as the targets of a
+/// jump table are.
 static bool isInnerLabel(const Listing &L, const MCSymbol *Symbol) {
   SymbolFacts Label = L.factsOf(Symbol);
   return Label.IsDefined && Label.Type == SymbolType::None && !Label.IsHere &&
@@ -128,8 +132,8 @@ public:
   bool canMove(const Statement &S) const {
     return S.What == Kind::Label ? canMoveLabel(S.Subject) : canMoveOther(S);
   }
-  /// Whether \p S is a line of a jump table that counts from within the island,
-  /// if it counts at all.
+  /// Whether \p S is a line of a jump table whose entries are addresses, or
+  /// distances from a label of the island.
   bool isRow(const Statement &S) const;
   /// Whether \p Symbol is there only as a target of such lines and of branches.
   bool isOnlyTarget(const MCSymbol *Symbol) const;
@@ -173,7 +177,8 @@ bool Ties::isOnlyTarget(const MCSymbol *Symbol) const {
          });
 }
 
-/// As `.Lsecond = . - .Lconstants` does. Such a distance holds anywhere.
+/// Whether \p S sets a symbol to a distance within the island, as `.Lsecond = .
+/// - .Lconstants` does. That holds wherever the island goes.
 bool Ties::measuresWithin(const Statement &S) const {
   auto IsWithin = [&](const MCSymbol *Symbol) { return isWithin(Symbol, S); };
   if (S.What == Kind::Instruction)

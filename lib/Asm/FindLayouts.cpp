@@ -87,7 +87,8 @@ static bool isUsedAgain(const Listing &L, Section Rest, const Statement &Branch,
 
 /// The labels with whose address something calculates.
 static DenseMap<const MCSymbol *, Arithmetic> findBases(Listing &L) {
-  // With offsets that the assembler works out, any layout will do.
+  // The labels that a table counts its distances from. The assembler works
+  // those out anew, so they hold in any layout.
   DenseSet<const MCSymbol *> Origins;
   for (const Statement &S : L.Statements)
     if (S.isData() && !L.Sections[S.Section].DescribesCode)
@@ -121,7 +122,8 @@ static DenseMap<const MCSymbol *, Arithmetic> findBases(Listing &L) {
       if (isUsedAgain(L, Code.drop_front(N), *Branch, Followed))
         Bases[Code[N]->Uses[0]].add({false, 1});
   }
-  // The assembler would measure the hardened code, and not the jumps.
+  // Jumps cannot take the place of code that a distance measures: the assembler
+  // would measure the hardened code, and not the jumps.
   for (const Statement &S : L.Statements)
     for (Distance D : distancesIn(L, S))
       for (const MCSymbol *End : {D.From, D.To})
@@ -221,7 +223,8 @@ static bool makeRoomForJumps(const Listing &L, Section Code, size_t Base,
          });
 }
 
-/// Any instruction may be the target, back to the jump if that comes first.
+/// The layout of straight code that is jumped into. Any of its instructions may
+/// be the target, back to the last indirect jump or the start of the function.
 static ComputedLayout layOutSteps(const Listing &L, Section Code,
                                   const Offsets &Original, size_t Base,
                                   size_t End, const Arithmetic &Sums) {
@@ -262,7 +265,7 @@ findLayoutAt(const Listing &L, Section Code, std::optional<Offsets> &Original,
   std::vector<Piece> Pieces = findPieces(L, Code, Base, Sums.has_value(), End);
   SmallVector<Piece> Orphans(
       make_filter_range(Pieces, std::mem_fn(&Piece::IsOrphan)));
-  // One unpadded orphan is what macros leave behind.
+  // A single orphan with no padding is dead code that a macro has left behind.
   if (!Sums &&
       (Orphans.empty() || (Orphans.size() == 1 && !Orphans[0].FollowsPadding)))
     return std::nullopt;

@@ -71,7 +71,8 @@ bool GraphBuilder::mayChange(Code Function) const {
   return !Body.empty();
 }
 
-/// The processor guesses where a repeated comparison ends.
+/// Every transfer ends a block. So does a string comparison, since the
+/// processor guesses where a repeated one ends.
 static bool endsBlock(const InstructionFacts &Facts) {
   return !is_contained({Transfer::None, Transfer::Fence}, Facts.Kind) ||
          !Facts.StringComparison.empty();
@@ -153,7 +154,7 @@ void GraphBuilder::addFunction(Code Function, bool IsFallenInto,
   }
   if (!Blocks.back().Steps.empty())
     StartBlock();
-  // This stands for whatever follows.
+  // The last block is empty, and stands for whatever follows the function.
   Blocks.back().IsEntry = Blocks.back().Escapes = true;
   bool ReachesBelow = any_of(Function, [this](const Statement *S) {
     return mayReachBelowStack(L.MC.X, S->Facts);
@@ -228,7 +229,8 @@ static RegisterSet liveBefore(const Block::Step &S, RegisterSet Live) {
   return IsClear ? (Live - Facts.Replaces) | Facts.Needs : RegisterSet::all();
 }
 
-/// What a callee leaves alone is live at its return, and so at its start.
+/// All registers are live at a return, so those that a callee leaves alone are
+/// live at its start. A call therefore needs nothing from the block after it.
 void GraphBuilder::findLiveness() {
   Solver<unsigned> Work;
   Work.scheduleAll(seq<unsigned>(Blocks.size()));
@@ -242,7 +244,8 @@ void GraphBuilder::findLiveness() {
     B.LiveOut = Live;
     for (Block::Step &S : reverse(B.Steps))
       S.LiveBefore = Live = liveBefore(S, Live);
-    if (!(std::exchange(B.LiveIn, Live) == Live))
+    assert(Live.contains(B.LiveIn) && "liveness only grows, so this ends");
+    if (std::exchange(B.LiveIn, Live) != Live)
       Work.scheduleAll(B.WaysIn);
   });
 }
@@ -251,6 +254,8 @@ std::vector<Block> GraphBuilder::run() && {
   if (L.From.Within == Scope::File || L.From.Within == Scope::Function)
     for (Code Section : L.bySection())
       addSection(Section);
+  assert((Blocks.empty() || Blocks.back().Steps.empty()) &&
+         "each function ends in an empty block");
   link();
   findLiveness();
   return std::move(Blocks);

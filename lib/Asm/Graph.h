@@ -17,7 +17,7 @@ struct Block {
 
   struct Step {
     Statement *Instruction;
-    /// The same, or the first of its prefixes.
+    /// The first of its prefixes, or else Instruction itself.
     Statement *First;
     /// Whether a prefix makes it other than its facts say.
     bool IsAltered = false;
@@ -29,7 +29,8 @@ struct Block {
   std::vector<Step> Steps = {};
   /// Where it runs on to, and what its last instruction jumps to or calls.
   unsigned Next = None, Target = None;
-  /// The same as Target, or else a global, which the linker may replace.
+  /// Target, or else the block of a global that it names, which the linker may
+  /// replace.
   unsigned LikelyTarget = None;
   std::vector<unsigned> WaysIn = {};
   /// Whether control may get here in a way that WaysIn does not show.
@@ -57,7 +58,8 @@ struct Block {
 
 /// Whether it has an access at %rsp plus its Displacement.
 bool accessesFrame(const Target &X, const InstructionFacts &Facts);
-/// A copy of %rsp could reach anywhere.
+/// Whether it touches memory below %rsp, or copies %rsp, since the copy could
+/// reach anywhere.
 bool mayReachBelowStack(const Target &X, const InstructionFacts &Facts);
 
 /// Leaves out each function whose bytes may be copied, patched, counted or

@@ -18,7 +18,8 @@ using namespace llvm;
 
 namespace fenceline::assembly {
 
-/// Local labels from this number on are ours.
+/// The numeric labels that this file adds start here, far from those that
+/// people write.
 static constexpr unsigned FirstLabel = 98800;
 
 static constexpr int64_t JumpSize = 5, ShortJumpSize = 2, ShortReach = 127,
@@ -54,6 +55,9 @@ bool hasRoomForJumps(ArrayRef<Slot> Slots) {
 /// The jumps for the slots before the base end at its label, and control that
 /// runs into them goes round. \p Unused is the first free number for a label.
 static void putJumpsInPlace(const ComputedLayout &Layout, unsigned &Unused) {
+  assert(is_sorted(Layout.Slots,
+                   [](Slot A, Slot B) { return A.Offset < B.Offset; }) &&
+         hasRoomForJumps(Layout.Slots) && "these slots cannot be kept");
   ArrayRef<Slot> Slots = Layout.Slots;
   size_t AtBase = count_if(Slots, [](Slot S) { return S.Offset < 0; });
   std::string Start = utostr(Unused++), Table = Start + ":", Behind, LongJumps;
@@ -75,7 +79,8 @@ static void putJumpsInPlace(const ComputedLayout &Layout, unsigned &Unused) {
     Layout.Base->Before += inATT(*Layout.Base, Behind) + "; ";
   Statement &First = *Slots[AtBase].First;
   First.Before.insert(0, inATT(First, Table + LongJumps + " int3") + "; ");
-  // These would now have to move backwards.
+  // The slots have grown, so an `.org` or a computed `.skip` between them would
+  // now have to move backwards.
   for (Statement *S : Layout.Extent)
     if (S > Slots[0].First &&
         (S->Pads == Pad::ToAddress || S->Pads == Pad::ByCount))
@@ -96,8 +101,9 @@ static void keepLayout(Listing &L, const ComputedLayout &Layout,
            "jump through a table of labels");
 }
 
-/// `label + 4` in a table, an immediate or an alias, and `label - 4` in a
-/// table.
+/// Refuses `label + 4` in a table, an immediate or an alias, if the code after
+/// the label has grown. So too `label - 4` in a table, if the label has lost
+/// the instruction before it.
 static void
 refuseCountedBytes(Listing &L, const Statement &S,
                    const DenseSet<const MCSymbol *> &Growing,

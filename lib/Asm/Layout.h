@@ -8,7 +8,8 @@
 
 namespace fenceline::assembly {
 
-/// The longest slot that is recognised by its shape alone.
+/// In bytes, the longest slot that is found with no arithmetic on its address
+/// in sight.
 constexpr int64_t LongestSlot = 256;
 
 /// A stretch of code that is entered at offsets from its first label.
@@ -21,7 +22,8 @@ struct ComputedLayout {
   Statement *Base;
   /// All that must not grow, in order.
   std::vector<Statement *> Extent;
-  /// Empty if they are not known, or if jumps cannot take their place.
+  /// The places that are entered. Empty if those are not known, or if jumps
+  /// cannot take their place.
   std::vector<Slot> Slots;
 };
 
@@ -36,8 +38,8 @@ struct Stretch {
   bool IsBackward;
 };
 
-/// In order of their offsets, which count from the base. As for
-/// ComputedLayout::Slots, there may be none.
+/// The slots of such a stretch, in order of their offsets from the base. Empty
+/// in the same cases as ComputedLayout::Slots.
 std::vector<ComputedLayout::Slot> findSteps(const Listing &L,
                                             llvm::ArrayRef<Statement *> Section,
                                             const Offsets &Original,
@@ -45,14 +47,16 @@ std::vector<ComputedLayout::Slot> findSteps(const Listing &L,
 
 /// The bytes that a long jump needs in the place of \p Slot.
 int64_t roomForJump(const ComputedLayout::Slot &Slot);
-/// Whether each slot has that, or can reach such a jump with a short one.
+/// Whether each slot has room for a long jump, or can reach one with a short
+/// jump.
 bool hasRoomForJumps(llvm::ArrayRef<ComputedLayout::Slot> Slots);
 
-/// Before anything is added. Marks the start of each slot as an entry.
+/// Runs before anything is added. Marks the start of each slot as an entry.
 std::vector<ComputedLayout> findComputedLayouts(Listing &L);
 
-/// Afterwards: restores the distances in \p Layouts, or reports that it cannot.
-/// Also refuses what has changed in code that is measured or counted into.
+/// Runs after all is added. Restores the distances in \p Layouts, or reports
+/// that it cannot. Also refuses what has changed in code that is measured or
+/// counted into.
 void keepLayouts(Listing &L, const Policy &P,
                  llvm::ArrayRef<ComputedLayout> Layouts);
 

@@ -18,8 +18,8 @@ using namespace llvm;
 
 namespace fenceline::assembly {
 
-/// Later kernels have these two in place of a section for each kind of note. An
-/// entry is one statement, with a label and then the number of its kind.
+/// Later kernels have these two sections in place of one for each kind of note.
+/// An entry is one statement, with a label and then the number of its kind.
 static constexpr StringLiteral CodeAnnotations = ".discard.annotate_insn";
 static constexpr StringLiteral DataAnnotations = ".discard.annotate_data";
 
@@ -39,7 +39,7 @@ static constexpr StringLiteral Tables[] = {
     Alternatives,  "__ex_table", "__jump_table",
     "__bug_table", ".smp_locks", ".discard.retpoline_safe"};
 
-/// All that is here is code, bytes too.
+/// The patches of alternatives. All of this section is code, its numbers too.
 static constexpr StringLiteral Patches = ".altinstr_replacement";
 
 /// The tests of the CPU's features that run until their sites are patched. The

@@ -30,9 +30,9 @@ enum class Kind : uint8_t {
 /// What decides the size of a statement.
 enum class Pad : uint8_t {
   Fixed,
-  /// Its size is the alignment.
+  /// The statement's Size is the alignment that it pads to.
   ToAlignment,
-  /// Its first value says where it ends, or how long it is.
+  /// The first of the statement's Values says where it ends, or how long it is.
   ToAddress,
   ByCount,
   Unknown
@@ -57,7 +57,7 @@ struct Statement {
   /// The symbol that it defines, or gives a size to.
   const llvm::MCSymbol *Subject = nullptr;
   llvm::SmallVector<const llvm::MCSymbol *, 1> Uses;
-  /// The expressions that they are in.
+  /// The expressions in which it uses those symbols.
   llvm::SmallVector<const llvm::MCExpr *, 1> Values;
   /// `.size` or `.cfi_endproc`.
   bool EndsFunction = false;
@@ -72,16 +72,17 @@ struct Statement {
   /// Where a direct branch goes.
   const llvm::MCSymbol *Target = nullptr;
 
-  /// The numbers, twice: with different guesses for those that are symbolic.
-  /// An instruction has only the first, with zeros for its symbols.
+  /// The bytes of its numbers. A number that depends on a symbol is guessed one
+  /// way in Bytes and another in OtherBytes, so the two differ exactly there.
+  /// An instruction has only Bytes, with zeros for its symbols.
   std::string Bytes, OtherBytes;
 
   /// Instructions to put in front of it, each ended by a semicolon.
   std::string Before;
   /// Those to put behind it, each started by a semicolon.
   std::string After;
-  /// Whether masks make it safe on a wrong path, and whether they do so for the
-  /// block that it runs or jumps into.
+  /// Whether masks make it safe on a wrong path, and whether it runs or jumps
+  /// into a block that has masks.
   bool IsMasked = false, LeadsToMasks = false;
   /// Whether its text has been replaced, and by a branch to a thunk.
   bool IsRewritten = false, UsesThunk = false;
@@ -126,7 +127,7 @@ enum class Landing : uint8_t {
   Mark,
   /// Control arrives at it by its address. It may be a mark as well.
   LikelyEntry,
-  /// It is as likely to be either.
+  /// It is as likely to be a mark as an entry.
   Unclear
 };
 
@@ -259,7 +260,8 @@ struct Listing {
 /// Fills the listing. \p Files must be the context's source manager.
 void readStatements(Listing &L, llvm::SourceMgr &Files);
 
-/// Adds what is known of Linux's vDSO too, which is built as a program's code.
+/// Adds what is known of Linux's vDSO. That is built as a program's code, so
+/// this runs for every text.
 void readAsVDSO(Listing &L);
 /// Adds what else is known of the kernel's sections.
 void readAsLinux(Listing &L);

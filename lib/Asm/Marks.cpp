@@ -20,8 +20,9 @@ using Code = ArrayRef<Statement *>;
 
 static constexpr int64_t FarthestOffset = 0xffff;
 
-/// A table whose slots have kept their places has the mark of the largest such
-/// power of two that divides their distances.
+/// If the slots of a table have kept their places, other files may still count
+/// to them. The table's mark then has a *step*: the largest power of two, up to
+/// this, that divides the distances of its slots.
 static constexpr int64_t LargestStep = 16;
 
 /// A \p Step of zero is for code in which no distance has been kept.
@@ -108,8 +109,9 @@ Marker::Marker(Listing &L, const Policy &P) : L(L), P(P) {
   }
 }
 
-/// Where only the same C file can name the label, the mark is local, and the
-/// assembler stops.
+/// Defines the mark that says that the code at \p Label has changed. If only
+/// the same C file can name the label, the mark is local, and it is the
+/// assembler that reports the duplicate.
 void Marker::offer(const Statement &Label,
                    function_ref<std::string(StringRef)> MarkFor) {
   SymbolFacts Facts = L.factsOf(Label.Subject);
@@ -281,7 +283,7 @@ bool Marker::keepsScratchAt(Code Section, size_t Branch) const {
   auto Last = find_if(Before, [&](const Statement *S) {
     return Matters(S) || S->Facts.isDirectBranch();
   });
-  // A pop may only drop a word.
+  // A pop into %r11 may be there only to drop a word from the stack.
   if (Last == Before.end() || (*Last)->Facts.StackStep != 0 ||
       !((*Last)->Facts.Writes & (*Last)->Facts.Names & Scratch))
     return false;

@@ -7,9 +7,10 @@
 // twice. The name of the symbol is the message.
 //
 // The file that defines f makes the mark an absolute symbol. Many files may
-// rely on f, so each of them puts it into an empty COMDAT group of its name.
-// Not so in a kernel, where objtool would break the group: there it is absolute
-// too, with another value. Linkers but mold let equal values pass.
+// rely on f, so each of them puts it into an empty COMDAT group of its name. In
+// a kernel objtool would break that group, so there these files make it
+// absolute too, with another value than f's file gives it. Every linker but
+// mold accepts several absolute definitions with one value.
 
 #ifndef FENCELINE_ASM_MARKS_H
 #define FENCELINE_ASM_MARKS_H

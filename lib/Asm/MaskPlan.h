@@ -1,5 +1,5 @@
 // Which blocks of assembly get masks in place of their fence, and where. The
-// plan is plain data; it changes no text.
+// plan is only data; it changes no text.
 //
 // To *mask* a register is to give it, on wrong paths alone, an address that is
 // far from all memory. It stays masked while small numbers are added to it, so

@@ -29,7 +29,8 @@ static bool measuresCode(const Listing &L, const Statement &S) {
                                  }) >= 2;
 }
 
-/// Whether the entries of an unwind table have lengths that follow their text.
+/// Whether the entries of an unwind table give their lengths as distances
+/// between labels, so that an entry may grow.
 static bool measuresItself(const Listing &L, unsigned Section) {
   DenseSet<const MCSymbol *> Own;
   for (const Statement &S : L.Statements)

@@ -84,7 +84,8 @@ std::vector<int64_t> Offsets::from(size_t First, size_t End) const {
     return N < Found.size() ? std::optional(Found[N]) : std::nullopt;
   };
   // By how much the last offset may be too small, after a jump that could have
-  // either size. Padding may absorb that. Until then, only Sure offsets count.
+  // either size. A later alignment may absorb that. Until one does, only the
+  // first Sure offsets are certain.
   int64_t Slack = 0;
   size_t Sure = 1;
   for (size_t N = First; N + 1 < End; ++N) {

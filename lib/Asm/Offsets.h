@@ -27,7 +27,8 @@ private:
   const Listing &L;
   llvm::ArrayRef<Statement *> Section;
   llvm::DenseMap<const llvm::MCSymbol *, size_t> Labels;
-  /// Of each statement in the section, whatever the size of its jumps.
+  /// The least and the greatest offset of each statement, whichever form the
+  /// assembler gives each jump.
   std::vector<Bounds> Starts;
 };
 

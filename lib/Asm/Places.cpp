@@ -23,9 +23,10 @@ namespace fenceline::assembly {
 namespace {
 /// All that bears on one label.
 struct Evidence {
-  /// By an instruction or an alias, by a table, and in a distance.
+  /// Whether an instruction or an alias names it, whether a table does, and
+  /// whether it is one end of a distance.
   bool IsTaken = false, IsListed = false, IsMeasured = false;
-  /// Whether such a table is named by an instruction, and by another file.
+  /// Whether an instruction names such a table, and whether another file can.
   bool TableIsTaken = false, TableIsVisible = false;
   /// Whether control also runs into it, and does so from a call or a trap.
   bool IsFallenInto = false, IsReturnAddress = false;
@@ -118,8 +119,9 @@ static void findNames(const Listing &L, AllEvidence &All) {
   }
 }
 
-/// A table gives the place and the length of such code, and nothing runs into
-/// it. It runs where it is copied to, and not on into the piece after it.
+/// Whether \p Label starts a patch: code whose place and length a table gives,
+/// and that nothing runs into. A patch runs where it is copied to, so it does
+/// not run on into the code after it.
 static bool startsCopy(const Listing &L, const MCSymbol *Label,
                        const Evidence &E) {
   SymbolFacts Facts = L.factsOf(Label);
@@ -175,9 +177,9 @@ static void findWaysIn(const Listing &L, ArrayRef<Statement *> Section,
   EndFunction();
 }
 
-/// A signal handler tells whether a system call has been made by whether the
-/// thread stopped between two labels, of which the second follows the call. A
-/// fence may then stand after the first.
+/// Finds the pairs of labels around a system call. A signal handler tells
+/// whether the call has been made by whether the thread stopped between them.
+/// So a fence may follow the opening label, but not the call.
 static void findRanges(Listing &L, ArrayRef<Statement *> Section) {
   const MCSymbol *Start = nullptr;
   bool FollowsSystemCall = false;
@@ -218,7 +220,8 @@ static Landing judge(const Listing &L, const MCSymbol *Label, const Evidence &E,
                                                           : Landing::Mark;
 }
 
-/// Where one place has labels of both kinds, the fence goes between them.
+/// Where one place has both an entry and a mark, the fence has to come after
+/// the entry and before the mark. So this puts the marks last.
 static void putMarksLast(Listing &L) {
   auto IsMark = [&L](const Statement &S) {
     return S.What == Kind::Label && L.factsOf(S.Subject).Lands == Landing::Mark;

@@ -351,6 +351,7 @@ void Protector::visit(Statement &S) {
   bool IsCode = L.isCode(S) && !S.isData();
   if (IsCode &&
       (Pinned.contains(S.Subject) || S.Facts.Kind == Transfer::Prefix)) {
+    assert(!Closed.contains(S.Subject) && "a pinned label is an entry");
     State->Joined.push_back(&S);
     if (L.factsOf(S.Subject).IsPatchSite)
       Fencer.settleAll(before(S));

@@ -39,7 +39,7 @@ public:
   /// Drops the current statement, and whatever it emits.
   void forget() { L.Statements.pop_back(), Start = {}; }
 
-  /// Until then, what is emitted is no part of the text.
+  /// Starts to record. What is emitted before this call is no part of the text.
   void listenTo(MCAsmParser &Running);
 
   bool Is64Bit = true;
@@ -476,7 +476,9 @@ ParseStatus Listener::parseDirective(AsmToken Directive) {
   if (Name == ".cfi_endproc")
     S.EndsFunction = true;
 
-  // These would act twice, or need a frame or a file that began earlier.
+  // These directives are recorded, but not run. They would act twice, since the
+  // output is assembled again, or would need a frame or a file that began
+  // before this text.
   if (!Name.starts_with(".cfi_") &&
       !is_contained({".file", ".loc", ".incbin", ".print"}, Name))
     return X86->parseDirective(Directive);

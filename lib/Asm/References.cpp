@@ -32,7 +32,8 @@ static DenseSet<const MCSymbol *> findCodeLabels(const Listing &L) {
   return Found;
 }
 
-/// `jmp .+2` and `call .+5`, whatever is put around them.
+/// Whether it is `jmp .+2` or `call .+5`, which reach the next instruction
+/// whatever is put around them.
 static bool namesNextInstruction(Transfer Kind, int64_t Offset) {
   return (Kind == Transfer::Jump && Offset == 2) ||
          (Kind == Transfer::Call && Offset == 5);

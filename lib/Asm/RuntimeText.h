@@ -25,7 +25,8 @@ struct RuntimeText {
 RuntimeText instantiateRuntime(llvm::StringRef File,
                                llvm::ArrayRef<RuntimeParameter> Parameters);
 
-/// The two steps of that: filling in the parameters, and binding the symbols.
+/// The two steps of instantiateRuntime(): filling in the parameters, and
+/// binding the symbols.
 std::string fillInRuntime(llvm::StringRef File,
                           llvm::ArrayRef<RuntimeParameter> Parameters);
 RuntimeText makeSymbolsUnique(llvm::StringRef Text);
@@ -34,7 +35,8 @@ struct RetpolineShape {
   std::string Name, Register;
   bool IsJump, ChecksShadowStack, IsNoTrack, IsFenced;
 };
-/// It has parameters of its own, so it goes first.
+/// The parameter for the end of a retpoline. Its text names other parameters,
+/// so it must be the first in their list.
 RuntimeParameter endOfRetpoline();
 /// For the file retpoline.s.
 std::vector<RuntimeParameter> parametersOf(const RetpolineShape &Shape);

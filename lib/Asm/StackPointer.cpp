@@ -86,7 +86,7 @@ static void followArguments(const Target &X, const InstructionFacts &Facts,
                !(Facts.Names & At.Used);
   At.MayHaveArguments |= Stores && !Saves;
   At.Used |= Facts.Writes | (Saves ? Facts.Names : RegisterSet());
-  // A push of %rax rounds the frame off.
+  // A push of %rax only aligns the frame, and stores no argument.
   if (Facts.StackStep != 0 && (!Saves || Facts.Names == X.setOf(X.Reg.RAX)))
     At.Used = RegisterSet::all();
 }
@@ -141,8 +141,9 @@ static std::vector<Position> findPositions(const Target &X,
   return AtStart;
 }
 
-/// Data could look like a poisoned state. A value that has served as a whole
-/// address cannot.
+/// Finds the blocks in which %rsp may hold any number, which could look like a
+/// poisoned state. Once %rsp has served as a whole address, it holds no such
+/// number.
 static SetVector<unsigned> findData(const Target &X, ArrayRef<Block> Blocks) {
   RegisterSet Stack = X.setOf(X.Reg.RSP);
   SetVector<unsigned> Found;

@@ -25,7 +25,8 @@ static bool isNamedPlace(const Listing &L, const Statement *S) {
          L.factsOf(S->Subject).Lands != Landing::Unnamed;
 }
 
-/// Code that nothing runs into, and that has an address of its own, is no step.
+/// Where the steps end: at the first code that nothing runs into and that has a
+/// named label of its own.
 static size_t findEnd(const Listing &L, Code Section, size_t Base, size_t End) {
   bool RunsOn = true;
   for (size_t N = Base; N != End; ++N) {

@@ -62,7 +62,8 @@ static bool keepsStack(const Listing &L) {
   return all_of(Offsets, [](int64_t Offset) { return Offset == 0; });
 }
 
-/// Unlike other pushes and pops, these have %rsp among what they write.
+/// Unlike other pushes and pops, these count %rsp among their results, though
+/// they move it by a constant.
 static bool pushesOrPopsMemory(const Listing &L, const Statement &S) {
   return is_contained({"PUSH64rmm", "POP64rmm"},
                       L.MC.MII->getName(S.Inst.getOpcode()));
@@ -75,7 +76,7 @@ static bool isStraight(const Listing &L, const Statement &S) {
     return false;
   if (S.What == Kind::Label)
     return !mayBeEntered(L, S.Subject);
-  // These two hold SLH's state, which a push or a pop keeps.
+  // %r10 and %rsp hold SLH's state. A push or a pop keeps it.
   RegisterSet State = X.setOf(X.Reg.R10);
   if (!pushesOrPopsMemory(L, S))
     State |= X.setOf(X.Reg.RSP);
@@ -171,7 +172,9 @@ std::optional<StraightCode> takeStraight(const Listing &L) {
     // `rep` counts only with a string instruction, which has a fence.
     if (S.Facts.IsFiller || S.Facts.Kind == Transfer::Prefix)
       continue;
-    // A patch may take the place of the first instructions, but no jump can.
+    // A register that an earlier instruction has replaced is not needed from
+    // outside. That holds only if the earlier one is sure to have run, and a
+    // patch or a jump may skip it.
     Code.Needs |= S.Facts.Needs -
                   (HasOneWay || Code.Branches ? Code.Replaces : RegisterSet());
     Code.Writes |= S.Facts.Writes;

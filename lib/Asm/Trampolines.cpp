@@ -138,9 +138,9 @@ static std::vector<std::string> cutIntoPieces(const Listing &L, const Policy &P,
 /// in their own branch.
 static std::vector<std::string> lastPieces(const Listing &L, const Policy &P,
                                            const Statement &Jump) {
-  std::string Plain = "lfence; " + L.printInATT(Jump.Inst) + "; int3";
+  std::string Fenced = "lfence; " + L.printInATT(Jump.Inst) + "; int3";
   if (!P.Indirect.isOn())
-    return {Plain};
+    return {Fenced};
   std::string Register = "%" + L.nameOf(Jump.Facts.TargetRegister);
   std::vector<std::string> Pieces = {
       "lfence; callq 98772f; 98771: pause; lfence; jmp 98771b; int3",
@@ -154,7 +154,7 @@ static std::vector<std::string> lastPieces(const Listing &L, const Policy &P,
                 {"lfence; jmp 98776f",
                  "98776: xorl %r11d, %r11d; rdsspq %r11; testq %r11, %r11; "
                  "jz 98774f; jmp 98773f",
-                 "98773: " + Plain});
+                 "98773: " + Fenced});
   return Pieces;
 }
 

@@ -59,7 +59,7 @@ struct InstructionFacts : InstructionView {
   RegisterSet Names;
   /// Inputs and AddressedBy as they were written: all that must be live for it.
   RegisterSet Needs;
-  /// The register of which its result is a copy, give or take a small number.
+  /// The register that its result is a copy of, give or take a small number.
   RegisterSet Advances;
   /// What it adds to %rsp, unless that is no constant. Not for a branch.
   std::optional<int64_t> StackStep = 0;

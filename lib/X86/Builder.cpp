@@ -24,8 +24,8 @@ Builder Builder::before(const Target &X, MachineInstr &MI) {
 }
 
 Builder Builder::after(const Target &X, MachineInstr &MI) {
-  // Its unwind directives belong to it, and so does the mark where longjmp
-  // lands after a call of setjmp.
+  // The unwind directives after MI have to stay with it, and so does the mark
+  // where longjmp lands after a call of setjmp.
   auto Next = std::next(MI.getIterator());
   for (auto At = Next; At != MI.getParent()->end(); ++At)
     if (At->isCFIInstruction() || At->getOpcode() == X.Op.ENDBR64)
@@ -192,7 +192,8 @@ MachineBasicBlock::iterator firstInsertionPoint(const Target &X,
 }
 
 unsigned nearTailJump(const Target &X, const MachineFunction &MF) {
-  // In that model, LLVM 23 prints the usual one as APX's jmpabs on any CPU.
+  // In the large code model, LLVM 23 prints TAILJMPd64 as APX's jmpabs on any
+  // CPU.
   return MF.getTarget().getCodeModel() == CodeModel::Large ? X.Op.TAILJMPd
                                                            : X.Op.TAILJMPd64;
 }

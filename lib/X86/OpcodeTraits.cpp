@@ -61,7 +61,8 @@ static bool isX87(StringRef Name) {
                   "UCOM_F* WAIT XAM_F* XCH_F");
 }
 
-/// LLVM gives these unmodelled side effects, but none is a hidden access.
+/// LLVM says that these opcodes have unmodelled side effects, but none of them
+/// touches memory that its operands do not name.
 static bool hasOnlyVisibleAccesses(StringRef Name, StringRef Family) {
   return isX87(Name) ||
          isListed(Family, "DIV IDIV ENDBR LCMPXCHG LEA LOCK LXADD OR XCHG "

@@ -59,6 +59,7 @@ InstructionView viewOf(const Target &X, const MCInstrDesc &Desc,
   addUnlistedOperands(X, View);
   if (View.Traits.CancelsEqualInputs && Operands[1] == Operands[2])
     View.Inputs = {};
+  assert(View.Writes.contains(View.Replaces) && "only a result is replaced");
   return View;
 }
 

@@ -69,10 +69,10 @@ Statements of asm in C
 Fences, under seses
   full     as under slh, and also between a load or store and the next access,
            and between a load and the next branch or variable-time instruction
-  minimal  the same, but an access waits only for the loads that its address
-           depends on
-  lvi      only for loaded values; a label needs none if every way to it has
-           settled what its block reveals
+  minimal  as under slh, and also between a load and the address, branch,
+           variable-time instruction or call that depends on it
+  lvi      only between a load and the address, branch or call that depends on
+           it; a label needs none if every way to it has settled what it reveals
   No fence is put straight after a prefix or sti, inside a thread-local
   sequence, or in the stub that returns from a signal.
 

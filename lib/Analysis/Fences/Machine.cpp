@@ -134,6 +134,7 @@ MachineFenceGraph::MachineFenceGraph(
       Step.CallsHardenedCode =
           (Step.Kind == Transfer::Call || Step.Kind == Transfer::TailCall) &&
           !MayReachPlainCode(MI);
+      assert((MI.isTerminator() || !Block.Terminators) && "jumps come last");
       Block.Terminators += MI.isTerminator();
     }
   }

@@ -155,8 +155,7 @@ void FenceWalk::execute(const FenceStep &Step) {
   bool HasWrongPaths = Rules.ForBranches != Waits::Nothing;
   Transfer Kind = Step.Kind;
   bool ComesBackSettled =
-      !HasWrongPaths &&
-      (Kind == Transfer::Call || isIndirect(Kind));
+      !HasWrongPaths && (Kind == Transfer::Call || isIndirect(Kind));
   if (Kind == Transfer::None) {
     compute(Step);
   } else if (Kind == Transfer::Fence || ComesBackSettled) {

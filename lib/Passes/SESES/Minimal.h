@@ -7,7 +7,7 @@
 
 namespace fenceline {
 
-/// Adds the fences of seses=minimal to those that the function has.
+/// Adds the fences of those levels to the ones that the function has.
 void fenceFlows(const Context &C);
 
 } // namespace fenceline
