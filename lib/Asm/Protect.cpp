@@ -210,9 +210,11 @@ void Protector::protectIndirect(Statement &S, Transfer Kind) {
   Fencer.add(Step, before(S));
   if (!P.needsEveryIndirectBranch())
     return;
-  if (State->IsInTLSSequence || S.Relocation == "tlscall")
+  if (State->IsInTLSSequence)
     L.refuse(S, "the linker rewrites this call, so it cannot be hardened",
-             "reach the variable through @gottpoff");
+             "reach the variable through @tlsdesc or @gottpoff");
+  else if (S.Relocation == "tlscall")
+    replace(S, Rewrites.callDescriptor(S, Prefixed));
   else if (!S.Facts.TargetRegister || P.Indirect.isOn())
     replace(S, Rewrites.branchThrough(S, Kind, Prefixed));
 }

@@ -121,4 +121,24 @@ std::optional<std::string> Rewriter::branchThrough(Statement &S, Transfer Kind,
                              "*%" + Name);
 }
 
+/// In a program, the linker makes the `lea` before the call give the variable's
+/// offset, which is never positive, and would make the call a no-op. It cannot
+/// do that to a thunk, so a test takes its place.
+std::optional<std::string> Rewriter::callDescriptor(Statement &S,
+                                                    const Prefixes &Prefixed) {
+  constexpr unsigned Displacement = 3;
+  Statement Call = S;
+  Call.Text = S.Text.substr(0, S.LastOperand) +
+              (S.IsIntel ? "qword ptr [rax]" : "(%rax)");
+  Call.Inst.getOperand(Displacement) = MCOperand::createImm(0);
+  std::optional<std::string> Text =
+      branchThrough(Call, Transfer::IndirectCall, Prefixed);
+  if (!Text)
+    return std::nullopt;
+  S.UsesThunk = Call.UsesThunk;
+  S.TakesScratch = Call.TakesScratch;
+  return inATT(S, "testq %rax, %rax; jle 98769f; lfence") + "; " + *Text +
+         "; 98769:";
+}
+
 } // namespace fenceline::assembly

@@ -30,6 +30,9 @@ public:
   /// A protected branch of \p Kind to the target of \p S.
   std::optional<std::string> branchThrough(Statement &S, Transfer Kind,
                                            const Prefixes &Prefixed);
+  /// For `call *x@tlscall(%rax)`.
+  std::optional<std::string> callDescriptor(Statement &S,
+                                            const Prefixes &Prefixed);
 
 private:
   bool canUseScratch(const Statement &S) const;

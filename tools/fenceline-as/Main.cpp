@@ -125,7 +125,7 @@ Errors
   - bytes that control reaches and that do not decode, or may be code or data;
   - a branch or a division that has to be rewritten, but has a prefix, is
     patched, is written in bytes or finds no free register;
-  - a TLS descriptor, or __tls_get_addr through the GOT or a register.
+  - __tls_get_addr through the GOT or a register.
 
 Sums that stop a link
   Another file counts the bytes of a hardened f if it adds a number below 65,536
