@@ -107,7 +107,7 @@ void Fences::write() {
   for (const PlannedFence &Fence : Planned) {
     assert(Places[Fence.Before] && "a written step has to be safe as it is");
     auto [Text, Offset, Spelling] = *Places[Fence.Before];
-    Text->insert(Offset, Spelling.data());
+    Text->insert(Offset, Spelling.str());
     L.HasChanged = true;
   }
 }
