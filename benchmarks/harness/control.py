@@ -13,9 +13,9 @@ RULE = (
 )
 
 
-def is_steady(control: Estimate) -> bool:
+def is_steady(control: Estimate, tolerance: float = TOLERANCE) -> bool:
     return control.interval is not None and all(
-        1 - TOLERANCE <= end <= 1 + TOLERANCE for end in control.interval
+        1 - tolerance <= end <= 1 + tolerance for end in control.interval
     )
 
 

@@ -15,7 +15,7 @@ from statistics import median
 from . import cli
 from .builder import Build
 from .configurations import CONTROL, PLAIN, Configuration, parse
-from .control import RULE, WITHHELD, is_steady
+from .control import RULE, TOLERANCE, WITHHELD, is_steady
 from .plain_glibc import build_plain_glibc
 from .recipes import LUA, SQLITE
 from .small_programs import LIBC_CALLS
@@ -30,6 +30,8 @@ _HARDENED = Configuration("hardened")
 _SYSTEM = Configuration("system", peer=_HARDENED.name)
 _TURN_SECONDS = 0.005
 _EXTRA_SECONDS = 60
+# A call of a few nanoseconds varies by some percent from one process to the next.
+_CALL_TOLERANCE = 0.1
 
 
 def _on_loader(build: Build, configuration: Configuration, root: Path, folder: Path) -> Build:
@@ -49,8 +51,9 @@ def _print_rows(title: str, samples: Mapping[str, Sequence[Sample]]) -> bool:
             estimate([each.times[part] / each.plain[part] for each in samples[side.name]])
             for side in (_HARDENED, _SYSTEM)
         ]
-        are_steady &= is_steady(control)
-        cells = [str(each) if is_steady(control) else WITHHELD for each in ratios]
+        is_usable = is_steady(control, TOLERANCE if part == WHOLE else _CALL_TOLERANCE)
+        are_steady &= is_usable
+        cells = [str(each) if is_usable else WITHHELD for each in ratios]
         seconds = median(each.plain[part] for each in rounds)
         name, time = (title, f"{seconds:.2f} s") if part == WHOLE else (part, _short(seconds))
         print(f"| {name} | {time} | {' | '.join(cells)} | {control} |", flush=True)
@@ -77,7 +80,8 @@ def main() -> int:
     plain = build_plain_glibc(builder.cache, builder.plugin_build, builder.jobs)
     roots = {PLAIN: plain.root, CONTROL: plain.root, _HARDENED: sysroot, _SYSTEM: Path("/")}
 
-    print(f"{RULE}\n\n| | Plain glibc | `{selected.name}` | The system's | Control |")
+    print(f"{RULE} For single calls, that is {_CALL_TOLERANCE:.0%}.\n")
+    print(f"| | Plain glibc | `{selected.name}` | The system's | Control |")
     print("|---|---:|---:|---:|---:|", flush=True)
     are_steady = True
     with tempfile.TemporaryDirectory() as folder, pinned(usable_cores()[-1]):
