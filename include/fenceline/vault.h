@@ -13,8 +13,14 @@
    seses, slh=lfence, slh-fence-calls, call-depth or -mno-red-zone. Where a
    link's files differ in that, the first file decides. */
 
-/* What the C library gives a gate. These work under _FORTIFY_SOURCE and through
-   pointers too, with glibc and musl. Any other function is an import.
+#ifndef FENCELINE_VAULT_H
+#define FENCELINE_VAULT_H
+
+#include <stddef.h>
+
+/* Marks a gate. It may call the following, under _FORTIFY_SOURCE and through
+   pointers too, with glibc and musl. Any other function of the C library is an
+   import.
 
    Hardened copies, in the "C" locale:
      memcpy, mempcpy, memmove, memset, memcmp, memchr, memrchr, memmem, strlen,
@@ -63,15 +69,10 @@
    Run with the vault closed, at the cost of a gate and with public arguments:
      fclose, fflush, fseek, ftell, feof and their kin, opendir, readdir,
      closedir, getenv, strerror, gmtime_r, getauxval, sysconf, sleep, perror,
-     raise, fork, abort, exit, atexit, assert. */
+     raise, fork, abort, exit, atexit, assert.
 
-#ifndef FENCELINE_VAULT_H
-#define FENCELINE_VAULT_H
-
-#include <stddef.h>
-
-/* Marks a gate. The plugin takes the section away. Without the plugin it stays,
-   and the assembler refuses to put code there. */
+   The plugin takes the mark's section away. Without the plugin it stays, and
+   the assembler refuses to put code there. */
 #if !defined(__clang__) || !defined(__x86_64__) || !defined(__linux__)
 #define FENCELINE_VAULT                                                        \
   _Pragma("GCC error \"FENCELINE_VAULT needs fenceline-cc on x86-64 Linux\"")

@@ -3,6 +3,12 @@
 // that the code finds them by their labels and not by their place. A *gap* is
 // all that lies between two instructions, and its *island* is the part that
 // would move: the data, with its labels and its alignment.
+//
+// An island stays if it holds a symbol, lies in a function's unwind range, is
+// measured from outside or by a label at its end, has a global or tabled label
+// that is no @object, or adjoins code as a boot header or a trap's details do.
+// A jump table of .long or .quad moves even from inside its function, if it
+// lists local labels, as they are or counted from the table.
 
 #include "Asm/Listing.h"
 #include "llvm/ADT/DenseSet.h"

@@ -6,6 +6,10 @@
 //     .byte 0xf3, 0xc3       # reached from the line above: `rep ret`
 //   .Ltable:
 //     .byte 0xf3, 0xc3, 7    # follows a return, and no branch names it
+//
+// They are code after an instruction that runs on, at a function or a branch's
+// target, at a label that runs into instructions, and at one whose address is
+// taken for a branch.
 
 #include "Asm/Bytes.h"
 #include "Asm/Pointers.h"

@@ -9,6 +9,18 @@
 // A demand is met at the nearest place before it where the flags are dead, or
 // else on the edges into its block. Where it can go no further back, the flags
 // are saved around it. A block that has no room for that keeps its fence.
+//
+// These keep a fence too:
+// - an indirect branch, a `ret` to a stored address, and a jump to a global;
+// - a call whose frame may hold arguments;
+// - the entry of a function whose address the file takes;
+// - at the strong level, all entries, returns and calls, except between the
+//   file's own local functions;
+// - a global function's first block, if it opens with a store, or with a load
+//   into a vector or the flags;
+// - a block with a system call, a string instruction or an unknown instruction;
+// - a block that loads %rsp, except from a copy that it has just made, and all
+//   after it until an access through %rsp.
 
 #include "Asm/MaskPlan.h"
 #include "Analysis/Solver.h"

@@ -20,6 +20,9 @@
 //
 // One pass over the statements has the Rewriter replace those that need it, and
 // tells Fences what each does. The planner of compiled code places the fences.
+//
+// No fence goes straight after a prefix or sti, inside a sequence that finds a
+// thread-local variable, or into the stub that returns from a signal.
 
 #include "Asm/Fences.h"
 #include "Asm/Graph.h"

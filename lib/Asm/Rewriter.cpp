@@ -1,4 +1,8 @@
 // Finds a register for the loaded value, which is %r11 where that is free.
+//
+// A register is borrowed only if every way on overwrites it. The exception is
+// %r11, at a branch that the ABI sends through the PLT, and around an `asm`
+// statement. With no register, a branch may get a retpoline that needs none.
 
 #include "Asm/Rewriter.h"
 #include "Asm/Room.h"

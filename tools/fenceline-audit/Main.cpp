@@ -28,7 +28,8 @@ archives are hardened. A folder stands for all of those below it. Without
   --strict               let the C library's start-up files fail too, and
                          unwinding behind a gate
   --only-reach           of vault, check only what gates reach, as a link does
-  --verbose              list all that the summary only counts
+  --verbose              also list hashes, assumptions, coverage, exemptions,
+                         imports, and the functions outside your code
   --quiet                print no text for a pass, except warnings
 
   --ignore-list=FILE     excuse functions, sources or objects; repeatable
@@ -36,78 +37,16 @@ archives are hardened. A folder stands for all of those below it. Without
                          function's object
   --baseline=FILE        excuse the findings recorded in FILE
   --write-baseline=FILE  record the findings in FILE, and accept them
-  --format=FORMAT        text (default), json or sarif
+  --format=FORMAT        text (default); or json or sarif, which hold all that
+                         --verbose lists
   --max-findings=N       show N for each file in text (default 20; 0 for all)
-  --color=WHEN           auto (default), always or never
+  --color=WHEN           auto (default; off if NO_COLOR is set), always or never
   --progress=WHEN        auto (on a terminal, after a second), always or never
-  --threads=N            default: one for each core
+  --threads=N            default: one for each core; the report is the same
   --help, --version
 
-Exits 0 when clean, 1 with findings, and 2 when it could not check.
-
-LIST
-  slh-fence-calls, slh-track-calls, randpoline-bits, call-depth-entries,
-  call-depth-strict, seses-omit-branch-lfences and seses-lfence-data-invariant
-  change what is checked. The seses options that drop fences block by block
-  leave only control-flow to prove. Other finer options change nothing.
-
-Debug files
-  One must have the stripped file's build ID, or if there is none the checksum
-  of its .gnu_debuglink. It may be compressed, or have been through dwz. It is
-  not audited itself. The report names it, or one that is from another build.
-  The search goes:
-  1. by build ID, in the folders among the PATHs;
-  2. by .gnu_debuglink, in those folders, beside the file, in .debug/ there, and
-     under /usr/lib/debug;
-  3. by build ID, in /usr/lib/debug/.build-id.
-
-What a gate can reach
-  The audit follows calls and tail calls from each gate, in landing pads too,
-  and functions that are handed to other code to call, such as the destructor of
-  what is thrown. A call through a pointer may reach each function or import
-  whose address is in the program's data or tables of offsets, or is stored,
-  returned or passed on by its code. An address does not count if it is only
-  called or compared, or goes to atexit, pthread_create, qsort or their kin.
-
-  Given symbols, nor do the pointers that a static C or C++ library, or a
-  sanitizer's run-time, keeps to its own functions. A gate that calls into such
-  a library is reported at the first function. The run-time for C++ exceptions,
-  the unwinder, the standard exception classes, pthread_exit and a longjmp
-  within a gate are exempt without --strict.
-
-  In an ignore list, fun: matches the caller or the import under [vault-import].
-  Under [vault-plain] it matches any symbol of a function that is plain or is
-  hardened too little.
-
-Ignore lists and baselines
-  Both may be UTF-8 or UTF-16, with any line ends. In a list, a line that asks
-  for hardening, such as fun:f=sanitize, takes back what earlier lines excused.
-  A baseline is JSON with a "version". It counts findings by file name, symbol,
-  requirement and ID, so it outlives a rebuild. A function without a symbol is
-  named by its address, so keep the debug file.
-
-Reports
-  The text starts with any findings, grouped by object and cause, and has a line
-  for each file. Its last line gives the verdict and the libraries that were not
-  checked. --verbose, JSON and SARIF also hold each file's SHA-256 and build ID,
-  the guarantees' assumptions, the coverage, each exemption, the functions that
-  lie outside your code, and the imports.
-
-  In the coverage, a function is protected if it has no finding, as when it has
-  nothing to protect; exempt if all its findings are excused; and otherwise open
-  or not-understood.
-
-  Equal inputs give equal reports, with any number of threads. C++ and Rust
-  names are demangled. Control characters and invalid UTF-8 are written as \xNN.
-  NO_COLOR in the environment turns colour off.
-
-  JSON has "version": 1, a "verdict" (pass, fail, incomplete or none), "errors",
-  and for each of "files" the lists "findings" and "exempt". A finding's
-  "fingerprint" does not depend on addresses.
-
-  SARIF is 2.1.0. Each open finding is a result, up to the 5,000 that GitHub
-  shows. Exempt findings and all else are in property bags. Paths count from the
-  top of the Git checkout that the audit runs in.
+Exits 0 when clean, 1 with findings, and 2 when it could not check. The
+manual's audit.md says what is proven, and explains findings and reports.
 )";
 
 enum ExitStatus { Clean, HasFindings, CouldNotCheck };

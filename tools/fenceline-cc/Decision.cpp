@@ -1,4 +1,6 @@
 // Reads the marks of a command's sources, and weighs them against its flags.
+// A mark from another build of the plugin is an error. When a server gives it,
+// distcc compiles locally instead.
 
 #include "Decision.h"
 #include "Launchers.h"

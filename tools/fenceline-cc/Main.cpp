@@ -54,32 +54,9 @@ Options:
 Further items of LIST:
 )";
 
-static constexpr const char *CacheHelp = R"(
-Caches and distributors:
-  -E and -save-temps put a mark into preprocessed text: one line with the
-  selection, the contents of the ignore lists, the source's name and a digest of
-  the plugin. It is a line marker, which other compilers ignore, also with
-  -frewrite-includes or -fdirectives-only. Under -E -P it is a line of spaces
-  and tabs. -M, -dM, and C under -E -P with no declaration get none.
-
-  The mark of any source is read, from a file or a pipe. It beats $FENCELINE and
-  the default, and its copy of an ignore list beats a file of that name. Flags
-  add to it. A warning says if $FENCELINE asks for more, or if a flag, or a
-  blank mark in a .c or .S file, takes protection away. The sources of one
-  command must agree in their selections and lists.
-
-  ccache and sccache run the preprocessor each time, in their direct modes too,
-  so a hit costs that much. ccache gets no hits in its depend mode, nor, in new
-  versions, with the sloppiness time_macros.
-
-  ccache never preprocesses .s and .i files. One that has no mark is refused
-  until ccache can see what decides its code: give the selection as a flag, or
-  set CCACHE_COMPILERCHECK='%compiler% --version', whose output has a digest of
-  $FENCELINE and the plugin. Name lists that flags give in CCACHE_EXTRAFILES.
-
-  A distcc server refuses a mark from another build of the plugin, and distcc
-  then compiles locally. It refuses text that has no mark, as in pump mode,
-  unless a flag gives the selection.
+static constexpr const char *EndOfHelp = R"(
+Exits with clang's status, or with 1 for an error of its own, such as a link
+that fails the audit. The manual starts with usage.md.
 )";
 
 static void printItems(Audience For) {
@@ -99,7 +76,7 @@ static void printHelp(StringRef Name) {
   printItems(Audience::Tuning);
   outs() << "\nExperiments from the papers, which few programs need:\n";
   printItems(Audience::Experiment);
-  outs() << CacheHelp;
+  outs() << EndOfHelp;
 }
 
 static void printQuoted(StringRef Prefix, ArrayRef<std::string> Arguments) {

@@ -1,5 +1,8 @@
 // Clang cannot write the mark itself under -P or -frewrite-includes, so the
 // wrapper adds it afterwards.
+//
+// The output of -M and -dM gets no mark, and nor does C under -P that has no
+// declaration.
 
 #include "Preprocess.h"
 #include "Launchers.h"

@@ -1,4 +1,8 @@
-// Looks among the files of the audit, and then where GDB would.
+// Looks among the files of the audit, and then where GDB would:
+//  1. by build ID, among those files;
+//  2. by .gnu_debuglink, among them, beside the program, in .debug/ there, and
+//     under /usr/lib/debug;
+//  3. by build ID, in /usr/lib/debug/.build-id.
 
 #include "Audit/Binary/DebugFiles.h"
 #include "llvm/ADT/StringExtras.h"

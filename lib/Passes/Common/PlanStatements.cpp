@@ -1,5 +1,14 @@
 // Chooses the cheapest protection that fits each `asm` statement. This comes
 // after LLVM's last optimisation, so nothing moves or removes what is lifted.
+//
+// - A simple statement (Asm/Simple.cpp) is lifted, if it is in AT&T syntax and
+//   uses only the general registers that it declares. That takes optimised
+//   code, and masks or a level of SESES that follows values.
+// - Under SLH without SESES, a straight statement (Asm/Straight.cpp) needs no
+//   fence after it. It needs none before it either, if each access is through
+//   an operand or a register that it has not changed.
+// - There too, one that branches only within itself shares the state. It must
+//   not push, pop or give a result in the flags.
 
 #include "Analysis/Liveness.h"
 #include "Passes/Common/InlineAssembly.h"

@@ -5,10 +5,10 @@
 //     if (context->uc_mcontext.gregs[REG_RIP] == (greg_t)f)
 //
 // A sum counts where it leaves the arithmetic: where it is called, compared,
-// stored to, or handed on. One that is only read through sees the code as it
-// is, as does one that bounds a walk over the bytes. Leaves open: an address
-// that passes through memory or another function before something is added to
-// it.
+// stored to, or handed on. One that is only read through or printed, by the
+// file or the C library, sees the code as it is. So does one that bounds a walk
+// over the bytes. Leaves open: an address that passes through memory or another
+// function before something is added to it.
 
 #include "Passes/Common/Reliances.h"
 #include "Asm/Harden.h"

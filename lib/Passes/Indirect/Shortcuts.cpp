@@ -11,6 +11,11 @@
 //
 // Either form goes to the address in %r11, so whatever the linker or the loader
 // has bound to `f` is called, as under --wrap or LD_PRELOAD.
+//
+// Both files need the same kind of thunk, bits and levels, and none of `seses`,
+// `kernel`, the register hop and the large code model. lld takes the override
+// only if it reads the object that defines `f` before any that calls it. After
+// LTO, calls within a program are direct anyway, unless it has -fPIC.
 
 #include "Passes/Indirect/Shortcuts.h"
 #include "Analysis/Liveness.h"

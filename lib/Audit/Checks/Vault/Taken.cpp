@@ -3,6 +3,10 @@
 //    the program refers to that table;
 //  - one to a function of a linked-in system library, unless it is in a
 //    table of the program's.
+//
+// An address in code counts if it is stored, returned or passed on. It does not
+// if it is only called or compared, or goes to atexit(), pthread_create(),
+// qsort() or their kin: see Uses.cpp.
 
 #include "Audit/Checks/Vault/Taken.h"
 #include "Audit/Checks/Vault/FixedCalls.h"
