@@ -6,8 +6,8 @@ target_compile_options(list-opcodes PRIVATE -O0)
 set_target_properties(list-opcodes PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}>")
 
-# conda-forge's LLVM has none, and any release's will do.
-find_program(FENCELINE_LIT lit HINTS "${LLVM_TOOLS_BINARY_DIR}" /usr/lib/llvm-${default_llvm}/bin)
+# Any release's will do. conda-forge's LLVM has none, and an unpacked one's does not start.
+find_program(FENCELINE_LIT lit HINTS /usr/lib/llvm-${default_llvm}/bin "${LLVM_TOOLS_BINARY_DIR}")
 set(tested Fenceline fenceline-cc fenceline-audit FencelineData list-opcodes)
 add_custom_target(check
   COMMAND "${FENCELINE_LIT}" -sv --show-unsupported "${CMAKE_CURRENT_BINARY_DIR}"
