@@ -1,10 +1,11 @@
-// A quick look at a link's output. Every link takes one, so it loads no
-// disassembler.
+// A quick look at a link's output, and one repair. Every link takes these, so
+// they load no disassembler.
 
 #ifndef FENCELINE_TOOLS_FENCELINE_CC_LINKEDFILE_H
 #define FENCELINE_TOOLS_FENCELINE_CC_LINKEDFILE_H
 
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
 
 namespace fenceline {
 
@@ -14,6 +15,11 @@ bool mayHaveGate(llvm::StringRef Path);
 
 /// Whether two linked files have code, and the same bytes of it.
 bool haveSameCode(llvm::StringRef Path, llvm::StringRef OtherPath);
+
+/// GNU ld leaves DT_PLTGOT out of a library that has TLS descriptors and no PLT
+/// at all, as hardened code may. glibc's loader then crashes whenever it
+/// profiles or traces calls. This puts the tag into a spare entry.
+llvm::Error addMissingGOTTag(llvm::StringRef Path);
 
 } // namespace fenceline
 

@@ -153,9 +153,12 @@ Expected<int> GateCheck::run() {
   auto Before = versionOf(Output);
   Expected<int> Status = runToEnd(L.Command);
   auto After = versionOf(Output);
-  if (!Status || *Status != 0 || !After || After == Before ||
-      !mayHaveGate(Output))
+  if (!Status || *Status != 0 || !After || After == Before)
     return Status;
+  if (Error E = addMissingGOTTag(Output))
+    return E;
+  if (!mayHaveGate(Output))
+    return 0;
 
   sys::RemoveFileOnSignal(Output);
   Status = auditOutput();
