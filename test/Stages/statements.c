@@ -14,9 +14,12 @@ long lifted(long Sum, const long *P) {
   return Sum;
 }
 
+// LLVM 23 cannot read an "m" operand back from MIR.
 // CHECK-LABEL: name: covered
-// CHECK: INLINEASM &"1: lock; incl $0{{.*}} &fenceline.covered,
-void covered(int *P) { __asm__ volatile("1: lock; incl %0" : "+m"(*P)); }
+// CHECK: INLINEASM &"1: lock; incl ($0){{.*}} &fenceline.covered,
+void covered(int *P) {
+  __asm__ volatile("1: lock; incl (%0)" : : "r"(P) : "memory");
+}
 
 // CHECK-LABEL: name: sharesState
 // CHECK: INLINEASM {{.*}} &fenceline.shares-state, {{.*}} implicit $r10
