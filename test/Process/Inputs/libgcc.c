@@ -1,4 +1,4 @@
-// Prints a digest of what libgcc_s's arithmetic gives for random bits, in each
+// Prints a digest of what libgcc's arithmetic gives for random bits, in each
 // rounding mode. One build of that library is compared with another by it.
 
 #include <fenv.h>
@@ -10,6 +10,9 @@ typedef __int128 Signed;
 typedef unsigned __int128 Unsigned;
 typedef __float128 Quad;
 typedef _Complex float __attribute__((mode(TC))) ComplexQuad;
+
+double f64addf128(Quad, Quad);
+Quad logf128(Quad);
 
 static unsigned long Digest;
 
@@ -69,6 +72,9 @@ static void tryReals(void) {
   TRY(Quad, (_Float16)A)
   TRY(long, (Signed)((Quad)A * B / 3))
   TRY(long, (Signed)((double)A * (B >> 1)))
+  TRY(Quad, f64addf128(A, B))
+  TRY(Quad, (feclearexcept(FE_ALL_EXCEPT), logf128(A * 0), fetestexcept(FE_DIVBYZERO)))
+  TRY(double, (_Float16)(1.0L + A))
   TRY(float, (_Float16)A)
   TRY(double, (_Float16)A)
   TRY(double, __builtin_powi(A, (int)random() % 9 - 4))

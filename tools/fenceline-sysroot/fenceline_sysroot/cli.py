@@ -23,8 +23,8 @@ _HELP = f"""\
 usage: fenceline-sysroot [--fenceline=LIST] [OPTION]... DIR
 
 Builds hardened C and C++ libraries, so that every instruction of a program is
-covered. They are libc with its loader and start-up files, compiler-rt,
-an unwinder and libc++. After an interruption, run the same command again.
+covered. They are libc with its loader and start-up files, the compiler's
+helpers and libc++. After an interruption, run the same command again.
 
   fenceline-sysroot --fenceline=slh,randpoline hardened
   fenceline-c++ --fenceline-sysroot=hardened a.cpp -o a

@@ -121,6 +121,7 @@ GLIBC = Libc(
     tools={"gawk": "gawk", "bison": "bison", "readelf": "binutils"},
     check_site=_check_site,
     install_headers=_install_headers,
+    build_helpers=libgcc.build_helpers,
     build=_build,
     cxx_settings={
         "LIBCXXABI_HAS_CXA_THREAD_ATEXIT_IMPL": "ON",
@@ -129,5 +130,5 @@ GLIBC = Libc(
         "LIBCXXABI_ADDITIONAL_COMPILE_FLAGS": "-D_Unwind_RaiseException=_Unwind_Resume_or_Rethrow",
     },
     unwinder="libgcc",
-    build_unwinder=libgcc.build,
+    build_unwinder=libgcc.build_unwinder,
 )

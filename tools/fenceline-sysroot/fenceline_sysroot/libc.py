@@ -18,6 +18,8 @@ class Libc:
     # Raises Failure, before anything is written, if it cannot be built there.
     check_site: Callable[[Site], None]
     install_headers: Callable[[Site], None]
+    # The archive of functions that the compiler calls for what no instruction does.
+    build_helpers: Callable[[Site], None]
     build: Callable[[Site], None]
     # CMake's settings for libc++ and libc++abi.
     cxx_settings: Mapping[str, str]

@@ -2,7 +2,8 @@
 
 glibc loads libgcc_s.so.1 to cancel a thread, and the system's programs and libraries need it too.
 LLVM's unwinder cannot stand in: a program linked with -static-libgcc has a private copy of GCC's,
-and hands that copy's data to the shared one.
+and hands that copy's data to the shared one. Nor can compiler-rt: glibc's libm counts on the
+arithmetic for _Float128 to heed the rounding mode, and to raise exceptions.
 """
 
 import shutil
@@ -54,9 +55,9 @@ _VARIABLES = (
     f"LIBGCC2_CFLAGS={' '.join(_FLAGS)}",
     # It clears the stack below its own frame, and so must not call memset.
     "CFLAGS-strub.c=-fno-builtin",
-    # No start-up files, and no question that only GCC can answer.
+    # No start-up files, and none of the assembly that only GCC's own code calls.
     "EXTRA_PARTS=",
-    "MULTIOSDIR=.",
+    "LIB2ADD_ST=",
 )
 
 # The original reads the rounding mode with an operand modifier that only GCC knows.
@@ -76,19 +77,32 @@ def _stand_in_for_gcc(folder: Path, tree: Path) -> None:
     (folder / "cpuid.h").symlink_to(tree / "gcc/config/i386/cpuid.h")
 
 
-def build(site: Site) -> None:
-    tree, top = site.unpack(SOURCE), site.work / "gcc"
-    shutil.rmtree(top, ignore_errors=True)
-    folder = top / site.target / "libgcc"
+def _build_folder(site: Site) -> Path:
+    return site.work / "gcc" / site.target / "libgcc"
+
+
+def _make(site: Site, *names: str) -> None:
+    site.run(["make", f"-j{site.jobs}", *_VARIABLES, *names], _build_folder(site))
+
+
+def build_helpers(site: Site) -> None:
+    """This needs only glibc's headers."""
+    tree, folder = site.unpack(SOURCE), _build_folder(site)
+    shutil.rmtree(site.work / "gcc", ignore_errors=True)
     folder.mkdir(parents=True)
-    _stand_in_for_gcc(top / "gcc", tree)
+    _stand_in_for_gcc(site.work / "gcc/gcc", tree)
     site.run([tree / "libgcc/configure", *_OPTIONS], folder)
     (folder / "sfp-machine.h").write_text(_SOFT_FLOAT)
-    # The static helpers are compiler-rt's, here and for any build that asks for -lgcc.
-    site.link("lib/libgcc.a", str(llvm.builtins_in(site, Path("..", llvm.RESOURCES))))
-    (folder / "libgcc.a").symlink_to(site.root / "lib/libgcc.a")
-    goals = ["--assume-old=libgcc.a", "libgcc_s.so", "libgcc_eh.a"]
-    site.run(["make", f"-j{site.jobs}", *_VARIABLES, *goals], folder)
+    _make(site, "libgcc.a")
+    # Under this name, clang links it with no installation of GCC in sight.
+    builtins = llvm.builtins_in(site, Path(llvm.RESOURCES))
+    (site.root / builtins).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(folder / "libgcc.a", site.root / builtins)
+    site.link("lib/libgcc.a", f"../{builtins}")
+
+
+def build_unwinder(site: Site) -> None:
+    _make(site, "libgcc_s.so", "libgcc_eh.a")
     for name in ("libgcc_s.so.1", "libgcc_eh.a"):
-        shutil.copy(folder / name, site.root / "lib")
+        shutil.copy(_build_folder(site) / name, site.root / "lib")
     site.link("lib/libgcc_s.so", "libgcc_s.so.1")

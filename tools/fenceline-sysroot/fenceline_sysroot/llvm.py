@@ -60,7 +60,10 @@ def build_builtins(site: Site) -> None:
         COMPILER_RT_DEFAULT_TARGET_ONLY="ON",
         LLVM_ENABLE_PER_TARGET_RUNTIME_DIR="ON",
     )
-    # CMake's rule for these two cannot take a space in a path.
+
+
+def build_start_files(site: Site) -> None:
+    """CMake's rule for these two cannot take a space in a path."""
     for name in ("crtbegin", "crtend"):
         source = site.unpack(SOURCE) / f"compiler-rt/lib/builtins/{name}.c"
         output = builtins_in(site, site.root / RESOURCES).with_name(f"clang_rt.{name}.o")

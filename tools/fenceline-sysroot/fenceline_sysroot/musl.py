@@ -45,6 +45,7 @@ MUSL = Libc(
     tools={},
     check_site=lambda _: None,
     install_headers=_install_headers,
+    build_helpers=llvm.build_builtins,
     build=_build,
     cxx_settings={"LIBCXX_HAS_MUSL_LIBC": "ON", "LIBCXXABI_HAS_CXA_THREAD_ATEXIT_IMPL": "OFF"},
     unwinder="libunwind",

@@ -74,6 +74,11 @@ def _install_headers(libc: Libc, site: Site) -> None:
     libc.install_headers(site)
 
 
+def _build_helpers(libc: Libc, site: Site) -> None:
+    libc.build_helpers(site)
+    llvm.build_start_files(site)
+
+
 def _build_cxx_libraries(libc: Libc, site: Site) -> None:
     llvm.build_atomics(site)
     llvm.build_cxx(site, libc.cxx_settings)
@@ -103,7 +108,7 @@ def steps_for_c(libc: Libc) -> list[Step]:
     return [
         ("sources", partial(_get_sources, libc)),
         ("headers", partial(_install_headers, libc)),
-        ("compiler-rt", llvm.build_builtins),
+        ("the compiler's helpers", partial(_build_helpers, libc)),
         (libc.source.package, libc.build),
         (libc.unwinder, libc.build_unwinder),
     ]
