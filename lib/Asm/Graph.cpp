@@ -243,7 +243,7 @@ void GraphBuilder::findLiveness() {
       Live |= Blocks[B.Next].LiveIn;
     B.LiveOut = Live;
     for (Block::Step &S : reverse(B.Steps))
-      S.LiveBefore = Live = liveBefore(S, Live);
+      S.LiveBefore = Live = liveBefore(S, Live) | S.Instruction->UnwindsBy;
     assert(Live.contains(B.LiveIn) && "liveness only grows, so this ends");
     if (std::exchange(B.LiveIn, Live) != Live)
       Work.scheduleAll(B.WaysIn);

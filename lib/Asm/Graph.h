@@ -49,6 +49,14 @@ struct Block {
   bool Escapes = false;
   RegisterSet LiveIn = {}, LiveOut = {};
 
+  /// These must not change for a moment, even if they are put back.
+  RegisterSet unwindsBy() const {
+    RegisterSet All;
+    for (const Step &S : Steps)
+      All |= S.Instruction->UnwindsBy;
+    return All;
+  }
+
   /// An `asm` statement ends in an empty block.
   Transfer lastKind() const {
     return Steps.empty() ? Transfer::None

@@ -95,6 +95,13 @@ static void printPlace(const Place &Where, raw_ostream &Out) {
   Out << "# " << Where.Line << " \"" << File << "\"\n";
 }
 
+/// Such a directive says what the instruction before it has done to the frame.
+/// Code that is added behind that instruction has to follow it.
+static bool updatesFrame(const Statement &S) {
+  return StringRef(S.Directive).starts_with(".cfi_") && !S.EndsFunction &&
+         S.Directive != ".cfi_startproc";
+}
+
 static std::string print(const Listing &L) {
   std::string Text;
   raw_string_ostream Out(Text);
@@ -102,13 +109,17 @@ static std::string print(const Listing &L) {
   if (IsFile && !L.Statements.empty())
     printPlace({L.Statements.front().Where.File, 1}, Out);
   bool IsInData = false;
-  for (const Statement &S : L.Statements) {
+  std::string After;
+  for (auto [N, S] : enumerate(L.Statements)) {
     if (std::exchange(IsInData, S.IsMoved) != S.IsMoved)
       Out << (S.IsMoved ? "\t.pushsection .rodata\n" : "\t.popsection\n");
     if (IsFile)
       printPlace(S.Where, Out);
-    Out << (S.What == Kind::Label ? "" : "\t") << S.Before << S.Text << S.After
-        << "\n";
+    Out << (S.What == Kind::Label ? "" : "\t") << S.Before << S.Text;
+    After += S.After;
+    if (N + 1 == L.Statements.size() || !updatesFrame(L.Statements[N + 1]))
+      Out << std::exchange(After, "");
+    Out << "\n";
   }
   if (IsInData)
     Out << "\t.popsection\n";
@@ -201,6 +212,7 @@ Result harden(const Tools &MC, const Source &From, const Policy &P) {
   if (!hasErrors(L)) {
     understand(L, P);
     splitSharedInstructions(L, P);
+    followUnwindRules(L);
     std::vector<ComputedLayout> Layouts = findComputedLayouts(L);
     addMasks(L, P, Layouts);
     if (P.SESES.coversWrongPaths())

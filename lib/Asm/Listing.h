@@ -69,6 +69,10 @@ struct Statement {
   InstructionFacts Facts;
   /// Where the last operand starts in Text. Zero for decoded numbers.
   size_t LastOperand = 0;
+  /// What an unwinder reads at it beside %rsp, and whether its frame's address
+  /// is %rsp plus a number: see Unwinding.cpp.
+  RegisterSet UnwindsBy;
+  bool FrameCountsFromStack = false;
   /// Where a direct branch goes.
   const llvm::MCSymbol *Target = nullptr;
 
@@ -293,6 +297,9 @@ void foldTrampolines(Listing &L, const Policy &P);
 /// Finds the target of each direct branch and the uses of each symbol, and
 /// refuses addresses that count bytes of code.
 void resolveReferences(Listing &L);
+
+/// Tells each statement what an unwinder reads at it.
+void followUnwindRules(Listing &L);
 
 /// Turns the numbers that control can reach into instructions.
 void decodeNumbers(Listing &L);

@@ -252,7 +252,12 @@ bool Planner::planBlock(unsigned N) {
   if ((Wanted - Stack) && (First || !hasOnlyEdges(N)) && !MaskBefore(First))
     return false;
   Plan.OnEntry |= Wanted;
-  return true;
+  // The flags would wait in %rax.
+  return none_of(zip(B.Steps, Plan.BeforeStep), [this](auto Pair) {
+    auto [S, Masks] = Pair;
+    return Masks && (S.LiveBefore & Flags) &&
+           (S.Instruction->UnwindsBy & X.setOf(X.Reg.RAX));
+  });
 }
 
 /// A register stays masked to the end of its block, or until it is changed.
@@ -276,7 +281,7 @@ void Planner::dropRepeats(unsigned N) {
 std::vector<BlockMasks> Planner::run() && {
   for (auto [N, B] : enumerate(Blocks)) {
     if (crossesCalls() && Stacks[N].HasFreeRedZone)
-      Plans[N].MayPark = RegisterSet::all();
+      Plans[N].MayPark = RegisterSet::all() - B.unwindsBy();
     Plans[N].IsMasked =
         Stacks[N].Use != StackUse::Data && canEnter(N) && canLeave(N) &&
         all_of(B.Steps, [this](const Block::Step &S) { return canRun(S); });

@@ -37,7 +37,7 @@ struct MaskLevel {
 };
 
 struct BlockMasks {
-  /// The registers that may wait in the red zone: all, or none.
+  /// The registers that may wait in the red zone.
   RegisterSet MayPark = {};
   /// If not, the block keeps its fence, and the rest is empty.
   bool IsMasked = false;

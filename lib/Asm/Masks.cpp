@@ -197,8 +197,11 @@ std::string Writer::enter(const Block &From, unsigned To, Condition WrongIf,
   RegisterSet Busy = RegisterSet::allGeneral() - volatileRegisters(X);
   for (const Block::Step &S : From.Steps)
     Busy |= S.Instruction->Facts.Names;
-  MCRegister Idle = Dead ? Dead : findDead(X, Busy);
-  MCRegister Copy = Idle ? Idle : X.Reg.R11;
+  RegisterSet Unwinds = From.unwindsBy();
+  MCRegister Idle = Dead ? Dead : findDead(X, Busy | Unwinds);
+  MCRegister Copy = Idle                           ? Idle
+                    : Unwinds & X.setOf(X.Reg.R11) ? X.Reg.R10
+                                                   : X.Reg.R11;
   return formatv(
       "{0} %rsp, {1}; bswapq {1}; {2}bswapq {1}; cmov{3} {1}, %rsp; {4}",
       Dead ? "movq" : "cmov" + If, nameOf(Copy),

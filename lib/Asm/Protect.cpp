@@ -342,6 +342,11 @@ void Protector::visitEntry(const Statement &S) {
 }
 
 void Protector::visit(Statement &S) {
+  // A function that ends in a call of abort() must not return into the next.
+  if (S.EndsFunction && State->Last &&
+      is_contained({Transfer::Call, Transfer::IndirectCall},
+                   State->Last->Facts.Kind))
+    settleBehindLast();
   if (S.What == Kind::Padding)
     State->Named = nullptr;
   if (S.What == Kind::Directive || S.What == Kind::Padding)

@@ -6,6 +6,7 @@
 
 #include "Asm/Rewriter.h"
 #include "Asm/Room.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
 
@@ -68,10 +69,16 @@ std::optional<std::string> Rewriter::splitDivision(const Statement &S) {
     return load(S, S.lastOperand(), Scratch) + "lfence; " + inATT(S, Division);
   // The register waits past the red zone.
   constexpr int64_t Depth = 136;
-  return inATT(S, "leaq -128(%rsp), %rsp; pushq %r11; lfence; mov " +
-                      *addressBelow(L, S, Depth) + ", %" + Scratch) +
+  auto Moved = [&S](int By) {
+    return S.FrameCountsFromStack ? "; .cfi_adjust_cfa_offset " + itostr(By)
+                                  : "";
+  };
+  return inATT(S, "leaq -128(%rsp), %rsp" + Moved(128) + "; pushq %r11" +
+                      Moved(8) + "; lfence; mov " + *addressBelow(L, S, Depth) +
+                      ", %" + Scratch) +
          "; lfence; " +
-         inATT(S, Division + "; popq %r11; leaq 128(%rsp), %rsp; lfence");
+         inATT(S, Division + "; popq %r11" + Moved(-8) +
+                      "; leaq 128(%rsp), %rsp" + Moved(-128) + "; lfence");
 }
 
 /// Each value that `repe cmps` loads decides whether it loads another.

@@ -54,7 +54,8 @@ static void printPosition(const MachineInstr *Before) {
   }
   errs() << " before ";
   Before->print(errs(), /*IsStandalone=*/true, /*SkipOpers=*/false,
-                /*SkipDebugLoc=*/true);
+                /*SkipDebugLoc=*/true, /*AddNewLine=*/false);
+  errs() << "\n";
 }
 
 void printPlan(const Context &C, StringRef Title, const MaskCut &Plan) {

@@ -229,8 +229,8 @@ static Expected<int> run(ArrayRef<const char *> Arguments) {
   Expected<int> Status = assemble(R, Text, IsInput && !Outcome.Text);
   if (Status && *Status != 0 && Outcome.Text)
     return createStringError(
-        "the hardened text does not assemble. If that is because a distance no "
-        "longer fits, " +
+        "the text does not assemble. If plain clang takes it, a distance no "
+        "longer fits after hardening: " +
         assembly::HowToExempt);
   return Status;
 }

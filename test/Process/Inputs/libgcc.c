@@ -73,7 +73,8 @@ static void tryReals(void) {
   TRY(long, (Signed)((Quad)A * B / 3))
   TRY(long, (Signed)((double)A * (B >> 1)))
   TRY(Quad, f64addf128(A, B))
-  TRY(Quad, (feclearexcept(FE_ALL_EXCEPT), logf128(A * 0), fetestexcept(FE_DIVBYZERO)))
+  TRY(Quad, (feclearexcept(FE_ALL_EXCEPT), logf128(A * 0),
+             fetestexcept(FE_DIVBYZERO)))
   TRY(double, (_Float16)(1.0L + A))
   TRY(float, (_Float16)A)
   TRY(double, (_Float16)A)
