@@ -74,7 +74,7 @@ def build_start_files(site: Site) -> None:
 def _link_shared(site: Site, name: str, soname: str, *flags: str) -> None:
     """From the archive's objects, which halves the time to compile."""
     folder = site.root / "lib"
-    whole = ["-Wl,--whole-archive", folder / f"{name}.a", "-Wl,--no-whole-archive", *flags]
+    whole = ["-Wl,--whole-archive", f"{folder}/{name}.a", "-Wl,--no-whole-archive", *flags]
     site.run(["sysroot-cc", "-shared", *whole, f"-Wl,-soname,{soname}", "-o", folder / soname])
     site.link(f"lib/{name}.so", soname)
 
