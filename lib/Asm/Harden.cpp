@@ -170,6 +170,21 @@ void Hardener::read(const Source &From,
   Visit(Read.L);
 }
 
+std::optional<std::string>
+Hardener::handOverIFuncs(const Source &From,
+                         function_ref<bool(StringRef)> Takes) const {
+  Reading Read(*MC, From);
+  Listing &L = Read.L;
+  if (hasErrors(L))
+    return std::nullopt;
+  for (Statement &S : L.Statements)
+    if (S.MakesIFunc && Takes(S.MakesIFunc->getName())) {
+      S.Text.clear();
+      L.HasChanged = true;
+    }
+  return L.HasChanged ? std::optional(print(L)) : std::nullopt;
+}
+
 /// Finds out what is code, and what each label stands for.
 static void understand(Listing &L, const Policy &P) {
   readAsVDSO(L);
@@ -209,6 +224,15 @@ Result harden(const Tools &MC, const Source &From, const Policy &P) {
   assert((From.Destination || !From.IsCopied) && "there is nobody to copy it");
   Reading Read(MC, From);
   Listing &L = Read.L;
+  if (!hasErrors(L) && From.Within != Scope::Function &&
+      P.needsEveryIndirectBranch() && !P.Kernel.isKernel() &&
+      putStubsBeforeIFuncs(L)) {
+    std::string Text = print(L);
+    Source WithStubs = From;
+    WithStubs.Text = Text;
+    WithStubs.IsAlwaysPrinted = true;
+    return harden(MC, WithStubs, P);
+  }
   if (!hasErrors(L)) {
     understand(L, P);
     splitSharedInstructions(L, P);

@@ -187,6 +187,11 @@ public:
   /// Shows \p Visit the statements of \p From, with nothing added.
   void read(const Source &From,
             llvm::function_ref<void(Listing &)> Visit) const;
+  /// Offers \p Takes each symbol that the text makes an ifunc. Returns the text
+  /// without the directives for those that it took, if there are any.
+  std::optional<std::string>
+  handOverIFuncs(const Source &From,
+                 llvm::function_ref<bool(llvm::StringRef)> Takes) const;
   /// Whether -x86-asm-syntax has made Intel's the default.
   bool defaultsToIntel() const;
 

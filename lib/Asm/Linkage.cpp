@@ -72,6 +72,11 @@ static SmallVector<const MCSymbol *, 2> chainOf(const MCSymbol *Symbol) {
   return Chain;
 }
 
+bool isIFunc(const Listing &L, const MCSymbol *Symbol) {
+  return any_of(chainOf(Symbol),
+                [&L](const MCSymbol *Link) { return L.factsOf(Link).IsIFunc; });
+}
+
 Statement *Router::labelOf(const MCSymbol *Symbol) const {
   for (const MCSymbol *Link : chainOf(Symbol))
     if (Statement *Label = Labels.lookup(Link))
@@ -84,8 +89,7 @@ Route Router::routeToOwn(const MCSymbol *Symbol) const {
   SymbolFacts Facts = L.factsOf(Symbol);
   if (P.Kernel.isKernel())
     return Route::Direct;
-  if (any_of(chainOf(Symbol),
-             [this](const MCSymbol *Link) { return L.factsOf(Link).IsIFunc; }))
+  if (isIFunc(L, Symbol))
     return Route::GOT;
   if (!Facts.IsGlobal || Facts.StaysInModule)
     return Route::Direct;

@@ -56,6 +56,8 @@ struct Statement {
   std::string Relocation;
   /// The symbol that it defines, or gives a size to.
   const llvm::MCSymbol *Subject = nullptr;
+  /// The symbol to which it gives an ifunc's type.
+  const llvm::MCSymbol *MakesIFunc = nullptr;
   llvm::SmallVector<const llvm::MCSymbol *, 1> Uses;
   /// The expressions in which it uses those symbols.
   llvm::SmallVector<const llvm::MCExpr *, 1> Values;
@@ -317,6 +319,12 @@ llvm::SmallVector<Tail, 1> tailsIn(const Listing &L, const Statement &S);
 
 /// Gives each way into an instruction with prefixes a copy of its own.
 void splitSharedInstructions(Listing &L, const Policy &P);
+
+/// Whether \p Symbol is an ifunc, or another name for one.
+bool isIFunc(const Listing &L, const llvm::MCSymbol *Symbol);
+/// Returns whether it has changed the statements' text, which must then be read
+/// again.
+bool putStubsBeforeIFuncs(Listing &L);
 
 /// Finds the branches that would use the PLT, and gives some a stub instead.
 void avoidPLT(Listing &L, const Policy &P);

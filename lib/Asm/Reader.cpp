@@ -312,7 +312,10 @@ bool Recorder::emitSymbolAttribute(MCSymbol *Symbol, MCSymbolAttr Attribute) {
   Facts.IsWeak |= Attribute == MCSA_Weak;
   Facts.StaysInModule |=
       is_contained({MCSA_Hidden, MCSA_Internal, MCSA_Protected}, Attribute);
-  Facts.IsIFunc |= Attribute == MCSA_ELF_TypeIndFunction;
+  if (Attribute == MCSA_ELF_TypeIndFunction) {
+    Facts.IsIFunc = true;
+    current().MakesIFunc = Symbol;
+  }
   if (Attribute == MCSA_ELF_TypeFunction ||
       Attribute == MCSA_ELF_TypeIndFunction)
     Facts.Type = SymbolType::Function;

@@ -13,6 +13,7 @@
 #include "Passes/Common/Host.h"
 #include "Passes/Common/Reliances.h"
 #include "Passes/Common/StatementOperands.h"
+#include "Passes/Indirect/Stubs.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -278,11 +279,30 @@ void hardenInlineAssembly(const Context &C) {
   }
 }
 
-static void hardenPiece(std::string &Text, const Module &M, const Policy &P) {
+static assembly::Source atFileScope(const std::string &Text) {
+  return {Text, "file-scope assembly", Scope::Module,
+          threadHardener().defaultsToIntel()};
+}
+
+/// A `.type` directive can make an ifunc of a C function. The IR has to say so,
+/// or calls of it would look direct.
+static void adoptIFuncs(std::string &Text, Module &M) {
+  // The assembler has these two spellings. Most texts are spared a reading.
+  if (!StringRef(Text).contains("gnu_indirect_function") &&
+      !StringRef(Text).contains("STT_GNU_IFUNC"))
+    return;
+  if (std::optional<std::string> Rest = threadHardener().handOverIFuncs(
+          atFileScope(Text),
+          [&M](StringRef Name) { return turnIntoIFunc(M, Name); }))
+    Text = std::move(*Rest);
+}
+
+static void hardenPiece(std::string &Text, Module &M, const Policy &P) {
   if (StringRef(Text).starts_with(ModuleMark))
     return;
-  assembly::Source From = {Text, "file-scope assembly", Scope::Module,
-                           threadHardener().defaultsToIntel()};
+  if (P.needsEveryIndirectBranch())
+    adoptIFuncs(Text, M);
+  assembly::Source From = atFileScope(Text);
   From.Replaceable = findReplaceable(Text, M, P);
   assembly::Result Outcome = threadHardener().harden(From, P);
   bool HasFailed = false;

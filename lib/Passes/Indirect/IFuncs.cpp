@@ -18,12 +18,37 @@ using namespace llvm;
 
 namespace fenceline {
 
+bool turnIntoIFunc(Module &M, StringRef Name) {
+  GlobalValue *Old = M.getNamedValue(Name);
+  if (!Old || Old->isDeclarationForLinker())
+    return false;
+  auto *Resolver = dyn_cast_if_present<Function>(Old->getAliaseeObject());
+  if (!Resolver)
+    return isa_and_nonnull<GlobalIFunc>(Old->getAliaseeObject());
+  auto *New =
+      GlobalIFunc::create(Resolver->getFunctionType(), /*AddressSpace=*/0,
+                          Old->getLinkage(), "", /*Resolver=*/nullptr, &M);
+  New->takeName(Old);
+  New->setVisibility(Old->getVisibility());
+  New->setDSOLocal(Old->isDSOLocal());
+  Old->replaceAllUsesWith(New);
+  if (Old == Resolver) {
+    Resolver->setName(Name + ".resolver");
+    Resolver->setLinkage(GlobalValue::InternalLinkage);
+    Resolver->setComdat(nullptr);
+  } else {
+    Old->eraseFromParent();
+  }
+  New->setResolver(Resolver);
+  return true;
+}
+
 static bool mayBeCalledDirectly(const GlobalValue &Name,
                                 const TargetMachine &TM) {
   // Each file that uses a function with versions has a copy of its ifunc.
   if (!Name.hasExternalLinkage() && !Name.hasWeakAnyLinkage())
     return false;
-  return Name.hasHiddenVisibility() || !TM.isPositionIndependent() ||
+  return !Name.hasDefaultVisibility() || !TM.isPositionIndependent() ||
          Name.getParent()->getPIELevel() != PIELevel::Default;
 }
 

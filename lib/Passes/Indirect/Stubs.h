@@ -13,6 +13,9 @@ void avoidPLT(llvm::Module &M);
 /// Whether the linker may put a PLT stub in the place of \p Global.
 bool mayBeStub(const llvm::GlobalValue &Global);
 
+/// Makes the function that is defined as \p Name the resolver of an ifunc of
+/// that name. Returns whether \p M has such an ifunc afterwards.
+bool turnIntoIFunc(llvm::Module &M, llvm::StringRef Name);
 /// Gives other files a hardened way to each ifunc that they may call directly.
 void putStubsBeforeIFuncs(llvm::Module &M, const llvm::TargetMachine &TM);
 
