@@ -13,7 +13,7 @@ add_custom_target(check
   COMMAND "${FENCELINE_LIT}" -sv --show-unsupported "${CMAKE_CURRENT_BINARY_DIR}"
   DEPENDS ${tested} provider USES_TERMINAL VERBATIM)
 
-# With a second build of Fenceline, and each case unoptimised too.
+# With a second build of Fenceline, a second guest for the vault, and the full sweeps.
 add_custom_target(check-all
   COMMAND "${FENCELINE_LIT}" -sv --show-unsupported --param campaign "${CMAKE_CURRENT_BINARY_DIR}"
   DEPENDS ${tested} provider USES_TERMINAL VERBATIM)

@@ -41,6 +41,8 @@ llc_loads = "-load" if config.llvm_version == "21" else "-load-pass-plugin"
 cases = "%python %S/Inputs/run_cases.py %fenceline-cc %fenceline-cxx %audit %t"
 config.substitutions += [
     ("%cases", f"{cases} --levels={'0,2' if is_campaign else '2'}"),
+    ("%sweep-levels", "0,1,2,3,s" if is_campaign else "0,2,s"),
+    ("%sweep-seeds", "0-39" if is_campaign else "0-19"),
     ("%fenceline-cc", quoted(build / "bin/fenceline-cc")),
     ("%fenceline-cxx", quoted(build / "bin/fenceline-c++")),
     # The audit exits with 1 for a finding, and with 2 if it could not check.

@@ -9,6 +9,7 @@
 // The new text is then hardened as if a person had written it.
 
 #include "Asm/Listing.h"
+#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;

@@ -52,7 +52,6 @@ private:
              Kind Tag);
   bool load(const Place &Name, const Requester &By, Kind Tag, Purpose For);
 
-  const Launch &Start;
   const GlibcSearch &Search;
   const Requester &Program;
   LoadedFiles &Out;
@@ -77,7 +76,7 @@ static void inherit(Requester &File, const Places &Above,
 
 Namespace::Namespace(const Launch &Start, const GlibcSearch &Search,
                      const Requester &Program, LoadedFiles &Out)
-    : Start(Start), Search(Search), Program(Program), Out(Out) {
+    : Search(Search), Program(Program), Out(Out) {
   learn(Start.Loader, {Start.Loader, true});
   if (std::optional<Dependencies> Needs = readDependencies(Start.Loader))
     learn(Needs->OwnName, {Start.Loader, true});
