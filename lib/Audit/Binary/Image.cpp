@@ -145,6 +145,13 @@ static bool isForTracer(const Image &File, uint64_t Place, uint64_t Value) {
                (I->Operation == Op::Nop && File.codeAt(Value)[0] != 0xf3));
 }
 
+/// These are read by their own rules. Their packed numbers often spell an
+/// address.
+static bool isForUnwinder(const Section &S) {
+  return is_contained({".eh_frame", ".eh_frame_hdr", ".gcc_except_table"},
+                      S.Name);
+}
+
 void Image::forEachPointer(function_ref<void(uint64_t, uint64_t)> Visit) const {
   for (auto [Place, Value] : Pointers)
     if (!isForTracer(*this, Place, Value))
@@ -152,7 +159,7 @@ void Image::forEachPointer(function_ref<void(uint64_t, uint64_t)> Visit) const {
   // Without relocations, any word may be a pointer.
   if (Kind == ImageKind::FixedAddress)
     for (const Section &S : Sections)
-      if (!S.IsCode && S.Name != ".eh_frame" && S.Type != ELF::SHT_RELA)
+      if (!S.IsCode && !isForUnwinder(S) && S.Type != ELF::SHT_RELA)
         for (uint64_t At = alignTo(S.Address, 8); At + 8 <= S.end(); At += 8)
           if (uint64_t Word = *read(At, 8); !codeAt(Word).empty() &&
                                             !endsString(*this, S, At) &&

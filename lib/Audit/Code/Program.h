@@ -115,6 +115,9 @@ struct Program {
   std::vector<Function> Functions;
   /// Every address that code or data mentions other than by a direct transfer.
   std::vector<uint64_t> Referenced;
+  /// Those that only an immediate with no relocation mentions. It may be a mere
+  /// number, as "Jul" and a zero are 0x6c754a.
+  std::set<uint64_t> OnlySpelled = {};
   /// The words that stuffing code adds to an offset, to find the depth counter.
   std::set<uint64_t> CounterDistances = {};
   CodeStore Code = {};

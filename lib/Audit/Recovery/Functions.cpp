@@ -8,6 +8,7 @@
 #include "Audit/Recovery/Recovery.h"
 #include "Audit/Recovery/StartUp.h"
 #include "Audit/Recovery/Undeclared.h"
+#include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
 
@@ -32,7 +33,7 @@ using Starts = std::map<uint64_t, Start>;
 
 /// What one pass over the bytes of a function finds.
 struct Sweep {
-  std::vector<uint64_t> Referenced, Called, JumpedTo;
+  std::vector<uint64_t> Referenced, Spelled, Called, JumpedTo;
   /// The variables that it adds to a register.
   std::vector<uint64_t> Added;
   bool MayReturn = false, Stuffs = false;
@@ -197,9 +198,9 @@ static bool storesMereNumber(const Program &P, const Function &F,
 
 static Sweep sweep(const Program &P, const Function &F) {
   Sweep Result;
-  auto Mention = [&](uint64_t Address) {
+  auto Mention = [&](uint64_t Address, bool MayBeNumber = false) {
     if (P.File.sectionAt(Address))
-      Result.Referenced.push_back(Address);
+      (MayBeNumber ? Result.Spelled : Result.Referenced).push_back(Address);
   };
   bool RunsOn = true;
   for (uint64_t At = F.Extent.Start; At < F.Extent.End;) {
@@ -214,7 +215,7 @@ static Sweep sweep(const Program &P, const Function &F) {
     // The factor that stands for a division can look like a kernel's address.
     if (I->Transfer == Control::Next && I->Operation != Op::Multiply &&
         P.File.mayHaveAddressAsImmediate(*I) && !storesMereNumber(P, F, *I))
-      Mention(I->Immediate);
+      Mention(I->Immediate, P.File.Kind == ImageKind::FixedAddress);
     if (I->Operation == Op::Add && I->B == Mem && I->Base == RIP)
       Result.Added.push_back(I->Displacement);
     bool IsInside = F.Extent.contains(I->target());
@@ -385,6 +386,19 @@ static std::vector<Sweep> sweepAll(const Program &P) {
   return Sweeps;
 }
 
+static void collectReferences(Program &P, ArrayRef<Sweep> Sweeps) {
+  for (const Sweep &S : Sweeps) {
+    append_range(P.Referenced, S.Referenced);
+    P.OnlySpelled.insert(S.Spelled.begin(), S.Spelled.end());
+  }
+  P.File.forEachPointer(
+      [&P](uint64_t, uint64_t Value) { P.Referenced.push_back(Value); });
+  set_subtract(P.OnlySpelled, P.Referenced);
+  append_range(P.Referenced, P.OnlySpelled);
+  sort(P.Referenced);
+  P.Referenced.erase(unique(P.Referenced), P.Referenced.end());
+}
+
 void findFunctions(Program &P) {
   Starts All;
   addDeclared(P, All);
@@ -401,15 +415,10 @@ void findFunctions(Program &P) {
   LayOutIfGrown();
 
   std::vector<Sweep> Sweeps = sweepAll(P);
-  for (const Sweep &S : Sweeps) {
-    append_range(P.Referenced, S.Referenced);
+  collectReferences(P, Sweeps);
+  for (const Sweep &S : Sweeps)
     if (S.Stuffs)
       P.CounterDistances.insert(S.Added.begin(), S.Added.end());
-  }
-  P.File.forEachPointer(
-      [&P](uint64_t, uint64_t Value) { P.Referenced.push_back(Value); });
-  sort(P.Referenced);
-  P.Referenced.erase(unique(P.Referenced), P.Referenced.end());
 
   size_t Swept = Known;
   addRandpolineTables(P, All);

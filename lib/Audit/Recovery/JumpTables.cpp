@@ -45,18 +45,24 @@ std::optional<std::vector<IndirectJump>> traceJumps(const Program &P,
   for (IndirectJump &Jump : Jumps)
     if (Jump.Table)
       if (auto Last = LastOffsets.find(Jump.Table->Address);
-          Last != LastOffsets.end())
+          Last != LastOffsets.end() && Last->second != UINT64_MAX)
         Jump.Table->MostEntries = Last->second / Jump.Table->EntrySize + 1;
   return Jumps;
 }
 
 /// A table ends at the bound on its index. What a wrong path reads past that is
 /// no target of the program's, and is for the checks to mind. It also ends at
-/// the next address that anything mentions, and where a variable starts.
+/// the next address that anything mentions, and where a variable starts. What
+/// may be a mere number counts for less than a bound.
 std::vector<uint64_t> readTable(const Program &P, const Function &F,
                                 const JumpTable &Table) {
   std::vector<uint64_t> Entries;
   auto Next = upper_bound(P.Referenced, Table.Address);
+  uint64_t Doubtful = Next == P.Referenced.end() ? UINT64_MAX : *Next;
+  if (Table.MostEntries != UINT64_MAX)
+    Next = std::find_if(Next, P.Referenced.end(), [&P](uint64_t Address) {
+      return !P.OnlySpelled.count(Address);
+    });
   uint64_t Limit = Next == P.Referenced.end() ? UINT64_MAX : *Next;
   // Zeros after an entry may also be the padding before other data.
   bool MayHaveEnded = false;
@@ -77,7 +83,8 @@ std::vector<uint64_t> readTable(const Program &P, const Function &F,
       MayHaveEnded = !Entries.empty();
       continue;
     }
-    if (!IsCode || (MayHaveEnded && !F.Extent.contains(Target)))
+    if (!IsCode ||
+        ((MayHaveEnded || At >= Doubtful) && !F.Extent.contains(Target)))
       break;
     // Anything else is an array of function pointers.
     if (!Table.IsRelative &&
