@@ -60,18 +60,48 @@ HELPER bool setAction(const Action *New, Action *Old) {
                      sizeof New->Mask, 0, 0);
 }
 
+HELPER const char *readState(const TaskList *List, Report *R) {
+  __fenceline_vault_read_task(List, "stat", R);
+  // The state follows the name, which may hold any character.
+  const char *State = NULL;
+  for (const char *At = R->Text; *At; ++At)
+    State = *At == ')' ? At + 2 : State;
+  return State;
+}
+
 /// A first thread that has ended stays listed, and so do io_uring's workers.
 HELPER bool runsNoCode(const TaskList *List) {
   enum { IsIOWorker = 0x10, FlagsAfterState = 6 };
   Report R;
-  __fenceline_vault_read_task(List, "stat", &R);
-  // The state follows the name, which may hold any character.
-  const char *State = NULL;
-  for (const char *At = R.Text; *At; ++At)
-    State = *At == ')' ? At + 2 : State;
+  const char *State = readState(List, &R);
   return State &&
          (*State == 'Z' ||
           (IsIOWorker & __fenceline_vault_number_in(State, FlagsAfterState)));
+}
+
+/// In nanoseconds, or 0 if Linux does not say.
+HELPER int64_t timeRunBy(long Thread) {
+  // This is the clock that pthread_getcpuclockid() gives.
+  long Clock = ~Thread * 8 + 6;
+  struct __kernel_timespec Time = {0, 0};
+  systemCall3(__NR_clock_gettime, Clock, (long)&Time, 0);
+  return Time.tv_sec * 1000000000 + Time.tv_nsec;
+}
+
+/// A thread answers from inside the handler, whose code dlclose() may take away
+/// as soon as we go on. The rest of the handler is short and never sleeps, so a
+/// thread that sleeps or has run for long has left it.
+HELPER void awaitReturn(const TaskList *List, long Thread) {
+  enum { Pause = 50000, LongRun = 1000000, MostPauses = 50000 };
+  int64_t Before = timeRunBy(Thread);
+  for (int Pauses = 0; Pauses != MostPauses; ++Pauses) {
+    Report R;
+    const char *State = readState(List, &R);
+    if (!State || *State == 'S' || *State == 'Z' || !Before ||
+        timeRunBy(Thread) - Before > LongRun)
+      return;
+    sleepFor(Pause);
+  }
 }
 
 /// From best to worst.
@@ -97,6 +127,7 @@ HELPER enum Outcome summon(const TaskList *List, long Thread) {
     systemCall(__NR_futex, (long)&SUMMONS.Answer, FUTEX_WAIT_PRIVATE, 0,
                (long)&Time, 0, 0);
     if (__atomic_load_n(&SUMMONS.Answer, __ATOMIC_ACQUIRE) == Thread) {
+      awaitReturn(List, Thread);
       if (!SUMMONS.WillReopen)
         return SUMMONS.WasOpen ? SomeWereOpen : AllClosed;
       sleepFor(Time.tv_nsec);

@@ -1,6 +1,6 @@
 // A plain program that loads module.c.
 //
-// usage: host once|reload|wipe|exit|jail MODULE
+// usage: host once|reload|brief|wipe|exit|jail MODULE
 
 #define _GNU_SOURCE
 #include "module.h"
@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/stat.h>
 #ifdef __GLIBC__
 #include "filter.h"
@@ -101,6 +102,32 @@ static void reload(void) {
   REQUIRE(statusOf("RssAnon:") <= Resident + SlackKiB);
 }
 
+static void *yieldToAll(void *) {
+  REQUIRE(!pthread_setschedparam(pthread_self(), SCHED_IDLE,
+                                 &(struct sched_param){0}));
+  meet();
+  for (;;)
+    pause();
+}
+
+/// With protection keys, the other thread is sent a signal. It loses the only
+/// CPU as soon as it answers, while it still runs the module's handler.
+static void unloadAtOnce(void) {
+  cpu_set_t One = {0};
+  CPU_SET(sched_getcpu(), &One);
+  REQUIRE(!sched_setaffinity(0, sizeof One, &One));
+  pthread_barrier_init(&Step, NULL, 2);
+  pthread_t Thread;
+  REQUIRE(!pthread_create(&Thread, NULL, yieldToAll, NULL));
+  meet();
+  for (int Round = 0; Round != 5; ++Round) {
+    load();
+    use(Left, nothing);
+    REQUIRE(!dlclose(Module));
+    usleep(10000);
+  }
+}
+
 /// /proc reads past both mechanisms.
 static int countMarks(void) {
   int Memory = open("/proc/self/mem", O_RDONLY), Found = 0;
@@ -157,9 +184,10 @@ int main(int Count, char **Arguments) {
   REQUIRE(Count == 3);
   const char *How = Arguments[1];
   Path = Arguments[2];
-  (!strcmp(How, "reload") ? reload
-   : !strcmp(How, "wipe") ? wipe
-   : !strcmp(How, "exit") ? useAtExit
-   : !strcmp(How, "jail") ? loadInJail
-                          : once)();
+  (!strcmp(How, "reload")  ? reload
+   : !strcmp(How, "brief") ? unloadAtOnce
+   : !strcmp(How, "wipe")  ? wipe
+   : !strcmp(How, "exit")  ? useAtExit
+   : !strcmp(How, "jail")  ? loadInJail
+                           : once)();
 }
